@@ -50,6 +50,9 @@ type Result struct {
 	Err error
 	// Replaced says that an earlier version of the file had been delivered.
 	Replaced bool
+	// Repeated says that this same run had delivered the file before Finish made
+	// it due again, so a summary has counted it already.
+	Repeated bool
 	// Rows were loaded, Rejected went to the rejects table, and Superseded are
 	// an earlier version's rows that were moved aside.
 	Rows, Rejected, Superseded int64
