@@ -1,0 +1,193 @@
+// Package connect turns the paths and URLs that users type into open stores.
+//
+// A URL here is not an RFC 3986 URL. Its path is a key, and keys are opaque:
+// nothing is decoded or cleaned, and #, %, + and spaces stand for themselves.
+// Only the user, the password and the values of options are percent-decoded.
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The schemes of stores. A local path has none.
+const (
+	S3    = "s3"
+	GCS   = "gs"
+	Azure = "az"
+	SFTP  = "sftp"
+)
+
+// schemes maps the spellings in common use to ours.
+var schemes = map[string]string{
+	"s3": S3, "s3a": S3, "gs": GCS, "gcs": GCS, "az": Azure, "azure": Azure, "sftp": SFTP,
+}
+
+var (
+	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+	// azureHost is how the Azure portal spells a container, with or without a SAS.
+	azureHost  = regexp.MustCompile(`^([a-z0-9]+)\.(?:blob|dfs)\.core\.windows\.net/`)
+	bucketName = regexp.MustCompile(`^[\w$][\w.-]*$`)
+	hostName   = regexp.MustCompile(`^(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?$`)
+)
+
+// An Address says where files are and how to reach them.
+type Address struct {
+	// Scheme is [S3], [GCS], [Azure], [SFTP], or empty for a local path.
+	Scheme string
+	// Host is a bucket, a container, or an SFTP host with its port if one was given.
+	Host string
+	// User is the SFTP login.
+	User string
+	// Path is the part before any glob: a local path, or what follows the host's slash.
+	Path string
+	// Glob is the glob that a source carried, relative to Path.
+	Glob string
+	// Options holds the URL's options under their documented names.
+	Options map[string]string
+
+	// secrets are the credentials that the URL held.
+	secrets map[string]string
+	// destination says that Path is a folder which need not exist yet.
+	destination bool
+}
+
+// Parse reads a source: one file, one folder, or a folder and a glob. It looks
+// at the local disk, since a path that exists is no glob, but sends no request.
+func Parse(raw string) (Address, error) {
+	a, err := parse(raw)
+	if err != nil {
+		return Address{}, err
+	}
+	if a.Scheme == "" {
+		a.Path, a.Glob = splitLocalGlob(a.Path)
+	} else {
+		a.Path, a.Glob = splitGlob(a.Path, 0)
+	}
+	return a, nil
+}
+
+// ParseFolder reads a destination or an archive, which is never a glob or a
+// file and need not exist. Its Path is empty or ends in a slash.
+func ParseFolder(raw string) (Address, error) {
+	a, err := parse(raw)
+	if err != nil {
+		return Address{}, err
+	}
+	a.Path, a.destination = asFolder(a.Path), true
+	return a, nil
+}
+
+func parse(raw string) (Address, error) {
+	if strings.TrimSpace(raw) == "" {
+		return Address{}, errors.New("give a path or a URL, such as ./inbox or s3://bucket/folder/")
+	}
+	prefix := schemePrefix.FindStringSubmatch(raw)
+	if prefix == nil {
+		return parseLocal(raw)
+	}
+	scheme, rest := strings.ToLower(prefix[1]), raw[len(prefix[0]):]
+	if scheme == "file" {
+		return parseFileURL(rest)
+	}
+	a := Address{Scheme: schemes[scheme], Options: map[string]string{}, secrets: map[string]string{}}
+	if portal := azureHost.FindStringSubmatch(rest); portal != nil && scheme == "https" {
+		a.Scheme, a.Options["account"], rest = Azure, portal[1], rest[len(portal[0]):]
+	}
+	if a.Scheme == "" {
+		return Address{}, fmt.Errorf("%s:// is not a kind of store: use a local path, s3://, gs://, az:// or sftp://", scheme)
+	}
+	if err := a.readURL(rest); err != nil {
+		return Address{}, fmt.Errorf("%s: %w", Redact(raw), err)
+	}
+	return a, nil
+}
+
+// readURL reads what follows the scheme.
+func (a *Address) readURL(rest string) error {
+	login, rest := cutLogin(rest)
+	if err := a.readLogin(login); err != nil {
+		return err
+	}
+	rest, query := cutOptions(a.Scheme, rest)
+	if err := a.readOptions(query); err != nil {
+		return err
+	}
+	a.Host, a.Path, _ = strings.Cut(rest, "/")
+	switch {
+	case a.Scheme == SFTP && !hostName.MatchString(a.Host):
+		return errors.New("write it as sftp://user@host/folder or sftp://user@host:port/folder")
+	case a.Scheme == SFTP:
+		if a.Path == "" && !strings.HasSuffix(rest, "/") {
+			a.Path = "~/" // where a login starts, as in other clients
+		}
+	case a.Host == "":
+		return fmt.Errorf("name a bucket, as in %s://bucket/folder/", a.Scheme)
+	case !bucketName.MatchString(a.Host):
+		return fmt.Errorf("%q is not a bucket's name: globs go after the bucket, and a server's address goes in ?endpoint=", a.Host)
+	}
+	return nil
+}
+
+func (a *Address) readLogin(login string) error {
+	if login == "" {
+		return nil
+	}
+	user, password, hasPassword := strings.Cut(login, ":")
+	if at := strings.IndexByte(password, '@'); at >= 0 && strings.Contains(password[at:], "/") {
+		// A wrong guess would send part of the password to the wrong host.
+		return errors.New("it is unclear which @ ends the password: write @ and / in a password as %40 and %2F, or keep the password out of the URL")
+	}
+	switch {
+	case a.Scheme == SFTP:
+		a.User = unescape(user)
+		if password != "" {
+			a.secrets["password"] = unescape(password)
+		}
+	case a.Scheme == S3 && hasPassword:
+		a.secrets["accessKeyId"], a.secrets["secretAccessKey"] = unescape(user), unescape(password)
+	default:
+		return fmt.Errorf("%s:// takes no user: write it as %[1]s://bucket/folder/", a.Scheme)
+	}
+	return nil
+}
+
+// String returns the address as a user would type it, without its secrets.
+func (a Address) String() string {
+	if a.Scheme == "" {
+		return a.Path + a.Glob
+	}
+	var options []string
+	for _, name := range slices.Sorted(maps.Keys(a.Options)) {
+		options = append(options, name+"="+optionEscaper.Replace(a.Options[name]))
+	}
+	return withQuery(a.root()+a.Path+a.Glob, options)
+}
+
+// root returns the URL of the bucket or the server, ending in a slash.
+func (a Address) root() string {
+	if a.User != "" {
+		return a.Scheme + "://" + url.User(a.User).String() + "@" + a.Host + "/"
+	}
+	return a.Scheme + "://" + a.Host + "/"
+}
+
+func asFolder(path string) string {
+	if path == "" || strings.HasSuffix(path, "/") {
+		return path
+	}
+	return path + "/"
+}
+
+// unescape decodes percent signs. Text such as "100%" was plainly not encoded.
+func unescape(text string) string {
+	if decoded, err := url.PathUnescape(text); err == nil {
+		return decoded
+	}
+	return text
+}

@@ -1,0 +1,62 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// mistypedScheme is a URL that lost a slash. Taken as a path, it would become a
+// local folder named "s3:".
+var mistypedScheme = regexp.MustCompile(`^(?i)(s3|gs|az|sftp):`)
+
+func parseLocal(path string) (Address, error) {
+	if typo := mistypedScheme.FindStringSubmatch(path); typo != nil && !exists(path) {
+		return Address{}, fmt.Errorf("a URL starts with %s://, with two slashes; for a local path of that name, put ./ in front", typo[1])
+	}
+	if trimmed := strings.TrimSpace(path); schemePrefix.MatchString(trimmed) {
+		return Address{}, fmt.Errorf("remove the space in front of %s", Redact(trimmed))
+	}
+	path, err := expandHome(filepath.ToSlash(path))
+	return Address{Path: path}, err
+}
+
+// parseFileURL reads what follows file://.
+func parseFileURL(rest string) (Address, error) {
+	path, absolute := strings.CutPrefix(strings.TrimPrefix(rest, "localhost"), "/")
+	if !absolute {
+		return Address{}, errors.New("file:// takes an absolute path, as in file:///data/inbox")
+	}
+	if filepath.VolumeName(path) == "" {
+		path = "/" + path
+	}
+	return Address{Path: path}, nil
+}
+
+// expandHome does what a shell would have done, had the path not been in quotes.
+func expandHome(path string) (string, error) {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.ToSlash(home) + path[1:], err
+}
+
+// LocalPaths returns every file and folder on this machine that the address
+// names: a local store, a key file or a list of known hosts. They are as typed,
+// so a caller that confines them must make them absolute and follow links.
+func (a Address) LocalPaths() []string {
+	if a.Scheme == "" {
+		return []string{filepath.FromSlash(a.Path)}
+	}
+	var paths []string
+	for _, o := range options[a.Scheme] {
+		if path := a.Options[o.name]; o.kind == localFile && path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,176 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type optionKind int
+
+const (
+	text optionKind = iota
+	boolean
+	localFile
+	serverURL
+	count
+)
+
+type option struct {
+	name string
+	kind optionKind
+}
+
+// options lists what each kind of URL takes after a question mark.
+var options = map[string][]option{
+	S3: {
+		{"endpoint", serverURL}, {"region", text}, {"profile", text}, {"role", text},
+		{"anonymous", boolean}, {"requester-pays", boolean}, {"seek", boolean},
+	},
+	GCS:   {{"endpoint", serverURL}, {"key-file", localFile}, {"anonymous", boolean}, {"billing-project", text}},
+	Azure: {{"account", text}, {"endpoint", serverURL}, {"anonymous", boolean}, {"seek", boolean}},
+	SFTP:  {{"key-file", localFile}, {"known-hosts", localFile}, {"host-key", text}, {"connections", count}},
+}
+
+// mostConnections is far above what servers allow one client, and stops a typo
+// from looking like an attack.
+const mostConnections = 64
+
+var (
+	optionStart   = regexp.MustCompile(`\?([A-Za-z][\w-]*)(=|&|$)`)
+	optionEscaper = strings.NewReplacer("%", "%25", "&", "%26")
+	nameFolder    = strings.NewReplacer("-", "", "_", "")
+)
+
+// cutOptions cuts a URL at the question mark that starts its options. Any other
+// question mark is a glob's: "part-?.csv", "log?a" and "d?te=2026/*" hold none.
+func cutOptions(scheme, rest string) (before, query string) {
+	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, -1) {
+		name, query := rest[at[2]:at[3]], rest[at[0]+1:]
+		_, known := findOption(scheme, name)
+		_, misspelt := nearest(name, optionNames(scheme))
+		assigns := rest[at[4]:at[5]] == "="
+		continuesGlob := strings.ContainsAny(query, "/*?[{") && !strings.Contains(query, "://")
+		if known || misspelt && len(name) > 5 || assigns && (misspelt || !continuesGlob || holdsSecret(query)) {
+			return rest[:at[0]], query
+		}
+	}
+	return rest, ""
+}
+
+func (a *Address) readOptions(query string) error {
+	pairs, secrets := takeSecrets(a.Scheme, query)
+	for name, value := range secrets {
+		a.secrets[name] = value
+	}
+	if err := CheckCredentials(a.Scheme, secrets); err != nil {
+		return err
+	}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		o, known := findOption(a.Scheme, name)
+		if !known {
+			return fmt.Errorf("%w. In a glob, [!/] also stands for any one character", unknownName("option", name, optionNames(a.Scheme)))
+		}
+		value, err := o.read(unescape(value))
+		if err != nil {
+			return fmt.Errorf("option %s %w", o.name, err)
+		}
+		if earlier, given := a.Options[o.name]; given && earlier != value {
+			return fmt.Errorf("option %s is given twice", o.name)
+		}
+		a.Options[o.name] = value
+	}
+	return nil
+}
+
+// read checks an option's value and returns its usual spelling.
+func (o option) read(value string) (string, error) {
+	switch {
+	case o.kind == boolean:
+		switch strings.ToLower(value) {
+		case "", "true", "yes", "on", "1":
+			return "true", nil
+		case "false", "no", "off", "0":
+			return "false", nil
+		}
+		return "", fmt.Errorf("is true or false, not %q. Options go last, after the path", value)
+	case value == "":
+		return "", errors.New("needs a value")
+	case o.kind == localFile:
+		return expandHome(value)
+	case o.kind == serverURL:
+		u, err := url.Parse(value)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+			return "", errors.New("is a server's URL with no login or query, such as https://storage.example:9000")
+		}
+		return strings.TrimSuffix(value, "/"), nil
+	case o.kind == count:
+		if n, err := strconv.Atoi(value); err != nil || n < 1 || n > mostConnections {
+			return "", fmt.Errorf("is a number from 1 to %d", mostConnections)
+		}
+	}
+	return value, nil
+}
+
+func findOption(scheme, name string) (option, bool) {
+	i := slices.IndexFunc(options[scheme], func(o option) bool { return fold(o.name) == fold(name) })
+	if i < 0 {
+		return option{}, false
+	}
+	return options[scheme][i], true
+}
+
+func optionNames(scheme string) []string {
+	var names []string
+	for _, o := range options[scheme] {
+		names = append(names, o.name)
+	}
+	return names
+}
+
+// fold makes key-file, key_file and keyFile one name.
+func fold(name string) string {
+	return strings.ToLower(nameFolder.Replace(name))
+}
+
+func unknownName(what, name string, names []string) error {
+	if meant, ok := nearest(name, names); ok {
+		return fmt.Errorf("unknown %s %q: did you mean %s? The choices are %s", what, name, meant, strings.Join(names, ", "))
+	}
+	return fmt.Errorf("unknown %s %q: the choices are %s", what, name, strings.Join(names, ", "))
+}
+
+// nearest returns the name of which typed is a likely misspelling.
+func nearest(typed string, names []string) (string, bool) {
+	typed = fold(typed)
+	for _, name := range names {
+		slips := min(2, len(name)/3)
+		if strings.HasPrefix(typed, fold(name)) || withinEdits(typed, fold(name), slips) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+// withinEdits reports whether adding, dropping or changing n letters can turn a into b.
+func withinEdits(a, b string, n int) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" {
+		return len(a)+len(b) <= n
+	}
+	return n > 0 && (withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1))
+}
+
+func withQuery(base string, pairs []string) string {
+	if len(pairs) == 0 {
+		return base
+	}
+	return base + "?" + strings.Join(pairs, "&")
+}

@@ -1,0 +1,171 @@
+package connect
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// credentialNames lists the credentials that each kind of store takes.
+var credentialNames = map[string][]string{
+	S3:    {"accessKeyId", "secretAccessKey", "sessionToken"},
+	GCS:   {"serviceAccountJson"},
+	Azure: {"connectionString", "accountKey", "sas", "tenantId", "clientId", "clientSecret"},
+	SFTP:  {"password", "privateKey", "passphrase"},
+}
+
+var (
+	// secretName matches folded option names, ours and those of other tools, so
+	// that even a URL which we refuse is not shown with its secrets.
+	secretName = regexp.MustCompile(`pass|pwd|secret|token|signature|credential|(access|account|private|api)key|^(sas|sig|connectionstring|serviceaccountjson)$`)
+	queryStart = regexp.MustCompile(`\?[A-Za-z][\w-]*[=&]`)
+	hostPort   = regexp.MustCompile(`^(?:\[[^\]]*\]|[^:]*)(?::[0-9]+)?(?:$|[?,])`)
+	// keywordSecret and driverLogin are connection strings that are not URLs.
+	keywordSecret = regexp.MustCompile(`(?i)((?:^|[\s;?&])(?:password|pwd|accountkey|sharedaccesssignature)\s*=\s*)(?:'(?:\\.|[^'])*'|[^\s;]+)`)
+	driverLogin   = regexp.MustCompile(`^([^:/@]+):.*@(tcp|unix)\(`)
+	nestedLogin   = regexp.MustCompile(`://[^/@]*@`)
+)
+
+// CredentialNames returns the names of the credentials that a scheme takes.
+func CredentialNames(scheme string) []string {
+	return slices.Clone(credentialNames[scheme])
+}
+
+// CheckCredentials refuses names that the scheme does not take.
+func CheckCredentials(scheme string, credentials map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(credentials)) {
+		if scheme == "" {
+			return errors.New("a local folder takes no credentials")
+		}
+		if !slices.Contains(credentialNames[scheme], name) {
+			return unknownName("credential", name, credentialNames[scheme])
+		}
+	}
+	return nil
+}
+
+// Redact returns the URL of any store or database without its secrets. It also
+// takes text that is not a valid URL, so that errors can quote it.
+func Redact(raw string) string {
+	clean, _ := SplitSecrets(raw)
+	if before, query, ok := strings.Cut(clean, "?"); ok {
+		clean = before + "?" + nestedLogin.ReplaceAllString(query, "://")
+	}
+	clean = driverLogin.ReplaceAllString(clean, "$1@$2(")
+	return keywordSecret.ReplaceAllString(clean, "$1***")
+}
+
+// SplitSecrets takes the secrets out of the URL of a store or a database. The
+// two results together mean what raw meant. A database's is named "password".
+func SplitSecrets(raw string) (clean string, credentials map[string]string) {
+	prefix, rest, isURL := strings.Cut(raw, "://")
+	if !isURL {
+		return raw, nil
+	}
+	scheme := schemes[strings.ToLower(prefix[strings.LastIndexByte(prefix, ':')+1:])] // after any "parquet:"
+	login, rest := cutLogin(rest)
+
+	credentials = map[string]string{}
+	for _, at := range queryStart.FindAllStringIndex(rest, -1) {
+		if query := rest[at[0]+1:]; holdsSecret(query) {
+			if azureHost.MatchString(rest) {
+				scheme = Azure
+			}
+			var pairs []string
+			pairs, credentials = takeSecrets(scheme, query)
+			rest = withQuery(rest[:at[0]], pairs)
+			break
+		}
+	}
+
+	user, password, hasPassword := strings.Cut(login, ":")
+	if hasPassword && scheme == S3 {
+		credentials["accessKeyId"], credentials["secretAccessKey"], user = unescape(user), unescape(password), ""
+	} else if password != "" {
+		credentials["password"] = unescape(password)
+	}
+	if user != "" {
+		rest = user + "@" + rest
+	}
+	if len(credentials) == 0 {
+		return raw, nil
+	}
+	return prefix + "://" + rest, credentials
+}
+
+// cutLogin cuts "user:password@" off what follows a scheme. People paste
+// passwords without encoding them, so one may hold /, ?, # or @.
+func cutLogin(rest string) (login, after string) {
+	first := strings.IndexByte(rest, '@')
+	if first < 0 {
+		return "", rest
+	}
+	authority, _, _ := strings.Cut(rest[:first], "/")
+	end := len(rest)
+	if query := queryStart.FindStringIndex(rest[first:]); query != nil {
+		end = first + query[0]
+	}
+	switch inAuthority := len(authority) == first; {
+	case hostPort.MatchString(authority) && (!inAuthority || queryStart.MatchString(authority)):
+		return "", rest // the @ is in the path or in an option
+	case !strings.Contains(authority, ":"):
+		// The user's name may hold an @ too, and a password may follow it.
+		if login, after := cutLogin(rest[first+1:]); login != "" {
+			return rest[:first+1] + login, after
+		}
+		return rest[:first], rest[first+1:]
+	}
+	last := strings.LastIndexByte(rest[:end], '@')
+	return rest[:last], rest[last+1:]
+}
+
+func holdsSecret(query string) bool {
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, _, ok := strings.Cut(pair, "="); ok && isSecret(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func isSecret(name string) bool {
+	// These two name where a password is kept, or how it is sent.
+	name = fold(name)
+	return secretName.MatchString(name) && name != "passfile" && !strings.HasPrefix(name, "allow")
+}
+
+// takeSecrets splits a query into its plain name=value pairs and its credentials.
+func takeSecrets(scheme, query string) (plain []string, secrets map[string]string) {
+	secrets = map[string]string{}
+	// A shared access signature is pasted as it comes: many fields, one of them sig.
+	pastedSAS := scheme == Azure && strings.Contains("&"+query, "&sig=")
+	for pair := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		_, known := findOption(scheme, name)
+		switch {
+		case pair == "":
+		case pastedSAS && !known:
+			secrets["sas"] = strings.TrimPrefix(secrets["sas"]+"&"+strings.TrimPrefix(pair, "sas="), "&")
+		case isSecret(name) || credentialName(scheme, name) != "":
+			if usual := credentialName(scheme, name); usual != "" {
+				name = usual
+			}
+			secrets[name] = unescape(value)
+		default:
+			plain = append(plain, pair)
+		}
+	}
+	return plain, secrets
+}
+
+// credentialName returns the documented spelling of a credential's name, if it is one.
+func credentialName(scheme, typed string) string {
+	for _, name := range credentialNames[scheme] {
+		if fold(name) == fold(typed) {
+			return name
+		}
+	}
+	return ""
+}
