@@ -58,7 +58,8 @@ type Store interface {
 	Open(ctx context.Context, version Object, offset, length int64) (io.ReadCloser, error)
 
 	// Put reads body to its end and stores it under key. The file appears whole
-	// or not at all, and is durable when Put returns.
+	// or not at all, and is durable when Put returns. Nothing appears if body
+	// fails, even in place of io.EOF, or is not opts.Size bytes long.
 	Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error
 
 	// Delete removes a file. A file that is already gone is no error. Given more
@@ -74,7 +75,8 @@ type PutOptions struct {
 	Size int64
 	// ModTime is kept by the stores that let a writer choose it.
 	ModTime time.Time
-	// IfAbsent fails with [ErrExists] where the key is taken.
+	// IfAbsent fails with [ErrExists] where the key is taken, which may be by an
+	// earlier attempt at this very write whose reply was lost.
 	IfAbsent bool
 }
 
@@ -169,5 +171,6 @@ type Entry struct {
 type Copier interface {
 	// Copy writes exactly this version of a file in from to key. It returns
 	// [errors.ErrUnsupported] where the caller must move the bytes itself.
-	Copy(ctx context.Context, from Store, version Object, key string) error
+	// [Retrying] hands its driver the bare driver of from.
+	Copy(ctx context.Context, from Store, version Object, key string, opts PutOptions) error
 }

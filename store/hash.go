@@ -1,0 +1,50 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+)
+
+// NewHash returns the content hash that ledgers keep.
+func NewHash() hash.Hash { return sha256.New() }
+
+// HashString spells the sum of a [NewHash] as ledgers store it.
+func HashString(h hash.Hash) string { return "sha256:" + hex.EncodeToString(h.Sum(nil)) }
+
+// Verify returns body, which is a whole file, with [ErrCorrupt] in place of
+// io.EOF unless h sums it to want. A driver returns it from Open as it is, so
+// that the check can carry over to resumed and parallel reads.
+func Verify(body io.ReadCloser, h hash.Hash, want []byte) io.ReadCloser {
+	return &verified{ReadCloser: body, hash: h, want: want}
+}
+
+type verified struct {
+	io.ReadCloser
+	hash hash.Hash
+	want []byte
+}
+
+func (v *verified) Read(p []byte) (int, error) {
+	n, err := v.ReadCloser.Read(p)
+	v.hash.Write(p[:n])
+	if err == io.EOF {
+		if got := v.hash.Sum(nil); !bytes.Equal(got, v.want) {
+			return n, fmt.Errorf("%w: the bytes that arrived sum to %x, but the service holds %x", ErrCorrupt, got, v.want)
+		}
+	}
+	return n, err
+}
+
+// splitCheck takes the check off a body that nothing has read yet. It returns
+// the bare body, and a function that puts the check on another reader.
+func splitCheck(body io.ReadCloser) (bare io.ReadCloser, check func(io.ReadCloser) io.ReadCloser) {
+	v, ok := body.(*verified)
+	if !ok {
+		return body, func(r io.ReadCloser) io.ReadCloser { return r }
+	}
+	return v.ReadCloser, func(r io.ReadCloser) io.ReadCloser { return Verify(r, v.hash, v.want) }
+}

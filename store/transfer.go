@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"hash"
+	"io"
+
+	"example.com/sluice/internal/fault"
+)
+
+// transferAttempts bounds how often a file is sent from its start. Requests and
+// parts have had their own retries by then.
+const transferAttempts = 6
+
+// TransferOptions adjust a [Transfer].
+type TransferOptions struct {
+	// IfAbsent is as in [PutOptions].
+	IfAbsent bool
+	// Moved, if set, is told of each advance in bytes, one call at a time. After
+	// a success the advances add up to the file's size, whatever was sent twice.
+	Moved func(int64)
+}
+
+// Transfer copies exactly this version of a file to key: within the service if
+// it can, and otherwise through this machine, with checksums verified. Both
+// stores should be [Retrying].
+//
+// It returns the file's [HashString], or "" if its bytes did not pass through.
+func Transfer(ctx context.Context, from Store, version Object, to Store, key string, opts TransferOptions) (hash string, err error) {
+	put := PutOptions{Size: version.Size, ModTime: version.ModTime, IfAbsent: opts.IfAbsent}
+	progress := &progress{moved: opts.Moved}
+	if copier, ok := to.(Copier); ok {
+		err := copier.Copy(ctx, from, version, key, put)
+		if err == nil {
+			progress.reach(version.Size)
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return "", err
+		}
+	}
+	for attempt := 1; ; attempt++ {
+		hash, err = stream(ctx, from, version, to, key, put, progress)
+		if err == nil || attempt == transferAttempts || !retryable(err) && !errors.Is(err, ErrCorrupt) {
+			return hash, err
+		}
+		if r, ok := to.(wrapper); ok {
+			if err := r.core().retrier.pause(ctx, attempt); err != nil {
+				return "", err
+			}
+		}
+	}
+}
+
+func stream(ctx context.Context, from Store, version Object, to Store, key string, put PutOptions, progress *progress) (string, error) {
+	body, err := OpenAhead(ctx, from, version)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	if err := fault.At("transfer.opened"); err != nil {
+		return "", err
+	}
+	source := &meter{body: body, hash: NewHash(), progress: progress}
+	if err := to.Put(ctx, key, source, put); err != nil {
+		return "", err
+	}
+	return HashString(source.hash), nil
+}
+
+// progress reports how far the furthest attempt has got.
+type progress struct {
+	moved    func(int64)
+	furthest int64
+}
+
+func (p *progress) reach(offset int64) {
+	if offset > p.furthest && p.moved != nil {
+		p.moved(offset - p.furthest)
+		p.furthest = offset
+	}
+}
+
+// A meter hashes and counts what is read through it.
+type meter struct {
+	body     io.Reader
+	hash     hash.Hash
+	progress *progress
+	offset   int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.body.Read(p)
+	m.hash.Write(p[:n])
+	m.offset += int64(n)
+	m.progress.reach(m.offset)
+	return n, err
+}
