@@ -51,6 +51,14 @@ type Entry struct {
 	Error string `json:"error,omitempty"`
 	// At is when the state was recorded.
 	At time.Time `json:"at"`
+
+	// Copy is the path, below a folder, of the copy that was last sent there. It
+	// is empty if none was, as for a file that was only marked.
+	Copy     string `json:"copy,omitempty"`
+	CopySize int64  `json:"-"`
+	// Held is the version that a folder counts as delivered, which another
+	// version would change. Forgetting or archiving the file clears it.
+	Held string `json:"-"`
 }
 
 // A Query picks entries. Its zero value picks all.

@@ -1,0 +1,84 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// postgres keeps all destinations in one set of tables. Writers work side by
+// side, and each holds an advisory lock on its identity, which the server
+// releases when the writer's connection ends for any reason.
+type postgres struct{}
+
+// sessionSettings have the server notice within a minute that a writer's machine
+// has vanished, and plan each query for the table's present size.
+const sessionSettings = `set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3;
+	set plan_cache_mode = force_custom_plan; set default_transaction_isolation = 'read committed'`
+
+func (db *DB) openPostgres(ctx context.Context) error {
+	config, err := pgx.ParseConfig(db.config.Database)
+	if err != nil {
+		// The parser's own message quotes the URL.
+		return errors.New("the database is not a valid URL such as postgres://user@host/name")
+	}
+	db.dialect = postgres{}
+	db.pool = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}))
+	db.pool.SetMaxOpenConns(maxConnections)
+	return db.prepare(ctx)
+}
+
+func (postgres) spell(query string) string {
+	if strings.Contains(query, "{") {
+		query = strings.NewReplacer(
+			"{clustered}", "",
+			"{tables}", "pg_class where pg_table_is_visible(oid) and relname",
+			"{id holds ?}", "position(? in id) > 0",
+		).Replace(query)
+	}
+	var numbered strings.Builder
+	for n, part := range strings.Split(query, "?") {
+		if n > 0 {
+			numbered.WriteString("$" + strconv.Itoa(n))
+		}
+		numbered.WriteString(part)
+	}
+	return numbered.String()
+}
+
+func (postgres) serialize(ctx context.Context, tx *sql.Tx, key int64) error {
+	_, err := tx.ExecContext(ctx, "select pg_advisory_xact_lock($1)", key)
+	return err
+}
+
+func (p postgres) admit(ctx context.Context, conn *sql.Conn, config Config, waiting func()) (func(), error) {
+	// Ending the session is the one way to release its locks that cannot fail.
+	hangUp := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
+	if config.Exclusive {
+		sole := WriterID(numberFor("sole writer", config.Destination))
+		if err := await(ctx, func() (bool, error) { return p.seize(ctx, conn, sole) }, waiting); err != nil {
+			hangUp()
+			return nil, err
+		}
+	}
+	return hangUp, nil
+}
+
+func (postgres) seize(ctx context.Context, conn *sql.Conn, writer WriterID) (ok bool, err error) {
+	err = conn.QueryRowContext(ctx, "select pg_try_advisory_lock($1)", int64(writer)).Scan(&ok)
+	return ok, err
+}
+
+func (postgres) yield(ctx context.Context, conn *sql.Conn, writer WriterID) error {
+	_, err := conn.ExecContext(ctx, "select pg_advisory_unlock($1)", int64(writer))
+	return err
+}

@@ -1,0 +1,124 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+)
+
+// pageSize is how many entries [DB.Entries] holds at a time.
+const pageSize = 1000
+
+// Lookup implements [Ledger].
+func (db *DB) Lookup(ctx context.Context, ids []string) ([]Status, error) {
+	statuses := make([]Status, len(ids))
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists && len(ids) > 0 {
+		err = s.lookup(ids, statuses)
+	}
+	return statuses, db.failure(err)
+}
+
+// lookup reads the stretch of the ledger that ids span, which is quickest when
+// they are neighbours there. Those that it does not reach it looks up singly.
+func (s scope) lookup(ids []string, statuses []Status) error {
+	sorted := ids
+	if !slices.IsSorted(ids) {
+		sorted = slices.Sorted(slices.Values(ids))
+	}
+	found := make(map[string]Status, len(ids))
+	var last string
+	var read int
+	visit := func(rows *sql.Rows) error {
+		var status Status
+		err := rows.Scan(&last, &status.State, &status.Version)
+		found[last] = status
+		read++
+		return err
+	}
+	const query = "select id, state, version from sluice_ledger_files where destination = ? and id "
+	limit := len(ids) + len(ids)/4
+	err := s.query(visit, query+"between ? and ? order by id limit ?", []byte(sorted[0]), []byte(sorted[len(sorted)-1]), limit)
+	if err == nil && read == limit {
+		next, reached := slices.BinarySearch(sorted, last)
+		if reached {
+			next++
+		}
+		err = inLists(sorted[next:], func(list string, args []any) error { return s.query(visit, query+"in "+list, args...) })
+	}
+	for i, id := range ids {
+		statuses[i] = found[id]
+	}
+	return err
+}
+
+// Get returns the entries that exist among these IDs.
+func (db *DB) Get(ctx context.Context, ids []string) (entries map[string]Entry, err error) {
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists {
+		entries, err = s.Get(ids)
+	}
+	return entries, db.failure(err)
+}
+
+// Entries implements [Ledger]. No query stays open while the caller runs.
+func (db *DB) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		s, more, err := db.current(ctx, db.pool)
+		for rest := q; more && err == nil; {
+			var page []Entry
+			if page, err = s.page(rest); err != nil {
+				break
+			}
+			for _, e := range page {
+				if !yield(e, nil) {
+					return
+				}
+				rest.After = e.ID
+			}
+			more = len(page) == pageSize
+		}
+		if err != nil {
+			yield(Entry{}, db.failure(err))
+		}
+	}
+}
+
+func (s scope) page(q Query) ([]Entry, error) {
+	condition, args := "id >= ?", []any{[]byte(q.Prefix)}
+	if q.After >= q.Prefix {
+		condition, args = "id > ?", []any{[]byte(q.After)}
+	}
+	if end := prefixEnd(q.Prefix); end != nil {
+		condition, args = condition+" and id < ?", append(args, end)
+	}
+	if q.Contains != "" {
+		condition, args = condition+" and {id holds ?}", append(args, []byte(q.Contains))
+	}
+	if q.State != "" {
+		condition, args = condition+" and state = ?", append(args, string(q.State))
+	}
+	return s.entriesWhere(condition+" order by id limit "+strconv.Itoa(pageSize), args...)
+}
+
+// prefixEnd returns the least string after all that begin with prefix, or nil
+// if there is none.
+func prefixEnd(prefix string) []byte {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return append([]byte(prefix[:i]), prefix[i]+1)
+		}
+	}
+	return nil
+}
+
+// failure says which ledger an error came from. It returns nil for nil.
+func (db *DB) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("ledger of %s: %w", db.config.Destination, err)
+}

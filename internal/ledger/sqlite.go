@@ -1,0 +1,117 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// lockPoll is how often a waiting run tries a lock again.
+const lockPoll = 50 * time.Millisecond
+
+// sqlite keeps each destination in a file of its own, so that runs into
+// different folders never wait for each other. A file lock admits one writer.
+type sqlite struct{ path string }
+
+func (db *DB) openSQLite(ctx context.Context) error {
+	if db.config.State == "" {
+		return errors.New("no state folder is set; give one with --state")
+	}
+	path, err := filepath.Abs(filepath.Join(db.config.State, "ledgers", fmt.Sprintf("%016x.sqlite", numberFor(db.config.Destination))))
+	if err != nil {
+		return err
+	}
+	db.dialect = sqlite{path}
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "synchronous(full)"}}
+	if db.config.ReadOnly {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		options.Add("_pragma", "query_only(true)")
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	if db.pool, err = sql.Open("sqlite", address.String()); err != nil {
+		return err
+	}
+	db.pool.SetMaxIdleConns(maxConnections)
+	db.pool.SetMaxOpenConns(maxConnections)
+	if !db.config.ReadOnly {
+		err = setUpSQLite(ctx, db.pool, path)
+	}
+	if err == nil {
+		err = db.prepare(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// setUpSQLite gives a new file its lasting settings. It takes a lock because
+// SQLite does not wait for one when it changes the journal mode.
+func setUpSQLite(ctx context.Context, pool *sql.DB, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".setup")
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	_, err := pool.ExecContext(ctx, "pragma page_size = 16384; pragma journal_mode = wal")
+	return err
+}
+
+func (sqlite) spell(query string) string {
+	if !strings.Contains(query, "{") {
+		return query
+	}
+	return strings.NewReplacer(
+		"{clustered}", "without rowid",
+		"{tables}", "sqlite_schema where name",
+		"{id holds ?}", "instr(id, ?) > 0",
+	).Replace(query)
+}
+
+// serialize has nothing to do: every transaction begins by locking the file.
+func (sqlite) serialize(context.Context, *sql.Tx, int64) error { return nil }
+
+func (s sqlite) admit(ctx context.Context, _ *sql.Conn, _ Config, waiting func()) (func(), error) {
+	lock := flock.New(s.path + ".lock")
+	if err := await(ctx, lock.TryLock, waiting); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// seize always works, since whoever has been admitted is the only writer alive.
+func (sqlite) seize(context.Context, *sql.Conn, WriterID) (bool, error) { return true, nil }
+
+func (sqlite) yield(context.Context, *sql.Conn, WriterID) error { return nil }
+
+// await calls try until it succeeds, and waiting after its first failure.
+func await(ctx context.Context, try func() (bool, error), waiting func()) error {
+	for first := true; ; first = false {
+		if ok, err := try(); ok || err != nil {
+			return err
+		}
+		if first {
+			waiting()
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(lockPoll):
+		}
+	}
+}
