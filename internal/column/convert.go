@@ -1,0 +1,347 @@
+package column
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Convert fills out with the column's values as the target's type. It returns
+// the rows that do not fit, in order, and leaves them null. [Batch.Misfit] says
+// what is wrong with each.
+func (c *Column) Convert(to Target, out *Vector) (misfits []int) {
+	v := newConverter(c, to, out)
+	if c.Typed != nil && v.refusal == fits && v.takesAsItIs(c.Typed) {
+		out.copyFrom(c.Typed, to.Type)
+		return nil
+	}
+	out.Reset(to.Type, c.Len())
+	for row := 0; ; row++ {
+		if row = v.convertUsual(row); row == c.Len() {
+			return misfits
+		}
+		if v.convert(row) != fits {
+			out.SetNull(row)
+			misfits = append(misfits, row)
+		}
+		if len(out.Offsets) > 0 {
+			out.Offsets[row+1] = uint32(len(out.Bytes))
+		}
+	}
+}
+
+// A converter holds the rules for converting one column to one target.
+type converter struct {
+	Target
+	column *Column
+	out    *Vector
+	// refusal is the fault of every value, if the types alone rule them out.
+	refusal fault
+	scratch []byte
+}
+
+func newConverter(c *Column, to Target, out *Vector) *converter {
+	v := &converter{Target: to, column: c, out: out}
+	v.Notation = c.Told.or(to.Notation)
+	if to.Type.Kind == Unknown || to.Origin == Open && !to.Type.covers(c.Declared) {
+		v.refusal = wrongKind
+	}
+	return v
+}
+
+// covers reports whether an inferred type t stays as it is when it meets a
+// column that declares its own type.
+func (t Type) covers(declared Type) bool {
+	switch {
+	case declared.Kind == Unknown || t.Kind == Text:
+		return true
+	case t.Kind == Float:
+		return declared.Kind == Float && declared.bits() <= t.bits() || declared.Kind.isExact() && t.bits() == 64
+	case t.Kind == Decimal:
+		return declared.Kind.isExact() && declared.Scale <= t.Scale &&
+			(t.Precision == MaxPrecision || declared.wholeDigits() <= t.wholeDigits())
+	}
+	return t.Kind == declared.Kind || t.Kind == Timestamp && declared.Kind == Date
+}
+
+// takesAsItIs reports whether typed values need neither checks nor changes.
+func (v *converter) takesAsItIs(from *Vector) bool {
+	t := v.Type
+	if t.Kind != from.Type.Kind || v.Required && from.HasNulls {
+		return false
+	}
+	switch t.Kind {
+	case Integer:
+		return t.bits() == 64 && !t.Unsigned
+	case Decimal:
+		return t.Scale == from.Type.Scale && t.Precision >= from.Type.Precision
+	case Float:
+		return t.bits() == from.Type.bits()
+	}
+	return true
+}
+
+// convertUsual is the fast path. From row on, it converts values that are
+// spelled in the usual way, and returns the first row that is not.
+func (v *converter) convertUsual(row int) int {
+	if v.column.Typed != nil || v.refusal != fits {
+		return row
+	}
+	cells, data, out, t := v.column.Cells, v.column.batch.Data, v.out, v.Type
+	switch {
+	case t.Kind == Text && t.Length == 0:
+		for ; row < len(cells) && cells[row].Class != Null; row++ {
+			text := data[cells[row].Start:cells[row].End]
+			if v.NoNUL && bytes.IndexByte(text, 0) >= 0 {
+				break
+			}
+			out.Bytes = append(out.Bytes, text...)
+			out.Offsets[row+1] = uint32(len(out.Bytes))
+		}
+	case t.Kind == Boolean:
+		for ; row < len(cells) && cells[row].Class != Quoted; row++ {
+			value, ok := parseBoolean(data[cells[row].Start:cells[row].End])
+			if !ok {
+				break
+			}
+			out.Ints[row] = oneIf(value)
+		}
+	case t.Kind == Integer:
+		least, most := t.bounds()
+		for ; row < len(cells) && cells[row].Class != Quoted; row++ {
+			value, scale, ok := parseShort(data[cells[row].Start:cells[row].End], '.')
+			if !ok || scale > 0 || value < least || value > most {
+				break
+			}
+			out.Ints[row] = value
+		}
+	case t.Kind == Decimal && t.Scale <= shortPrecision:
+		return v.convertUsualDecimals(row)
+	case (t.Kind == Date || t.Kind == Timestamp) && !v.Notation.Dates.isPattern():
+		for ; row < len(cells); row++ {
+			text := data[cells[row].Start:cells[row].End]
+			days, micros, ok := parseISO(text)
+			if !ok || t.Kind == Date && len(text) > len(time.DateOnly) {
+				break
+			}
+			if out.Ints[row] = days; t.Kind == Timestamp {
+				out.Ints[row] = days*microsPerDay + micros
+			}
+		}
+	}
+	return row
+}
+
+func (v *converter) convertUsualDecimals(row int) int {
+	cells, data, t := v.column.Cells, v.column.batch.Data, v.Type
+	for ; row < len(cells) && cells[row].Class != Quoted; row++ {
+		point, mark := byte('.'), v.markFor(cells[row].Class)
+		if mark == Comma {
+			point = ','
+		}
+		value, scale, ok := parseShort(data[cells[row].Start:cells[row].End], point)
+		if !ok || scale > t.Scale || scale > 0 && mark == "" {
+			break
+		}
+		room := min(t.Precision, shortPrecision) - (t.Scale - scale)
+		if room < 0 || max(value, -value) >= powersOfTen[room] {
+			break
+		}
+		value *= powersOfTen[t.Scale-scale]
+		v.out.Decimals[row] = Int128{uint64(value), value >> 63}
+	}
+	return row
+}
+
+func (v *converter) markFor(class Class) Mark {
+	if class == Literal {
+		return Point
+	}
+	return v.Notation.Mark
+}
+
+// bounds returns the range of an Integer, within what a Vector holds.
+func (t Type) bounds() (least, most int64) {
+	if t.Unsigned {
+		return 0, int64(uint64(1)<<min(t.bits(), 63) - 1)
+	}
+	least = -1 << (t.bits() - 1)
+	return least, ^least
+}
+
+func oneIf(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// convert is the plain path, which takes any value.
+func (v *converter) convert(row int) fault {
+	text, class := v.column.at(row, v.scratch[:0])
+	if v.column.Typed != nil && class != Null {
+		v.scratch = text
+	}
+	kind := v.Type.Kind
+	keepsSpace := kind == Text || kind == Binary || kind == JSON && class == Quoted && v.Origin != Open
+	if !keepsSpace {
+		text = trimSpace(text)
+	}
+	switch {
+	case class == Null || len(text) == 0 && !keepsSpace:
+		v.out.SetNull(row)
+		return faultIf(v.Required, missing)
+	case v.refusal != fits:
+		return v.refusal
+	case kind.isMoment():
+		return v.toMoment(row, text)
+	case kind == Text || kind == JSON || kind == Binary:
+		return v.toBytes(row, text, class)
+	case class == Quoted && v.Origin == Open:
+		return wrongKind
+	case kind == Boolean:
+		return v.toBoolean(row, text)
+	}
+	return v.toNumber(row, text, class)
+}
+
+func (v *converter) toBytes(row int, text []byte, class Class) fault {
+	switch typed := v.column.Typed; {
+	case v.Type.Kind == Binary && typed != nil && typed.Type.Kind == Binary:
+		text = typed.Text(row)
+	case v.Origin == Open && (v.Type.Kind == Binary || v.Type.Kind == JSON && class != Nested):
+		return wrongKind
+	case v.Type.Kind == Binary:
+	case v.NoNUL && (bytes.IndexByte(text, 0) >= 0):
+		return holdsNUL
+	case v.Type.Kind == JSON && class == Quoted:
+		text, _ = json.Marshal(string(text)) // a string always encodes
+	case v.Type.Kind == JSON && class != Nested && !json.Valid(text):
+		return wrongKind
+	case v.Type.Length > 0 && utf8.RuneCount(text) > v.Type.Length:
+		return tooLarge
+	}
+	v.out.Bytes = append(v.out.Bytes, text...)
+	return fits
+}
+
+func (v *converter) toBoolean(row int, text []byte) fault {
+	value, ok := parseBoolean(text)
+	if !ok && (v.Origin >= Given || v.column.Declared.Kind == Boolean) && len(text) <= len("yes") {
+		switch strings.ToLower(string(text)) {
+		case "t", "y", "yes", "on", "1":
+			value, ok = true, true
+		case "f", "n", "no", "off", "0":
+			value, ok = false, true
+		}
+	}
+	v.out.Ints[row] = oneIf(value && ok)
+	return faultIf(!ok, wrongKind)
+}
+
+func (v *converter) toNumber(row int, text []byte, class Class) fault {
+	mark := v.markFor(class)
+	n, ok := parseNumber(text, mark)
+	switch {
+	case !ok:
+		return v.notANumber(row, text, class)
+	case n.marked && mark == "":
+		return unsettledMark
+	case n.decorated && class != Literal && v.Origin != Chosen && !v.column.Declared.Kind.isNumber():
+		return decorated
+	case v.Type.Kind == Float:
+		return v.toFloat(row, n)
+	case v.Origin == Open && n.scale > v.Type.Scale:
+		return tooPrecise
+	}
+	precision := v.Type.Precision
+	if v.Type.Kind == Integer {
+		precision = MaxPrecision
+	}
+	value, ok := n.scaled(precision, v.Type.Scale)
+	if !ok {
+		return faultIf(n.size().Whole+v.Type.Scale > precision, tooLarge).or(tooPrecise)
+	}
+	if v.Type.Kind == Decimal {
+		v.out.Decimals[row] = value
+		return fits
+	}
+	least, most := v.Type.bounds()
+	integer, ok := value.int64()
+	if !ok || integer < least || integer > most {
+		return tooLarge
+	}
+	v.out.Ints[row] = integer
+	return fits
+}
+
+func (v *converter) notANumber(row int, text []byte, class Class) fault {
+	if v.Type.Kind == Float && (v.Origin != Open || class == Literal) && !bytes.ContainsAny(text, "0123456789") {
+		// NaN and the infinities
+		if f, err := strconv.ParseFloat(string(text), 64); err == nil {
+			v.out.Floats[row] = f
+			return fits
+		}
+	}
+	other := Comma
+	if v.Notation.Mark == Comma {
+		other = Point
+	}
+	if _, ok := parseNumber(text, other); ok {
+		return faultIf(v.Notation.Mark == "", unsettledMark).or(otherMark)
+	}
+	return wrongKind
+}
+
+func (v *converter) toFloat(row int, n number) fault {
+	f, ok := n.float(v.Type.bits())
+	switch {
+	case !ok:
+		return tooLarge
+	case v.Origin < Given && v.column.Declared.Kind != Float && (v.Type.bits() < 64 && n.length > 0 || !n.survivesFloat()):
+		return tooPrecise
+	}
+	v.out.Floats[row] = f
+	return fits
+}
+
+func (v *converter) toMoment(row int, text []byte) fault {
+	willing := v.Origin >= Given || v.column.Typed == nil && v.column.Declared.Kind.isMoment()
+	m, ok := parseMoment(text, v.Notation.Dates)
+	if !ok && willing {
+		if m, ok = parseMoment(text, "%Y%m%d"); !ok {
+			m, ok = parseMoment(text, "%Y%m%d%H%M%S")
+		}
+	}
+	if !ok {
+		return wrongKind
+	}
+	order := v.Notation.Dates.order()
+	days, exists := m.inOrder(order).days()
+	if m.unordered && (order == "" || !exists) {
+		_, asDayFirst := m.days()
+		_, asMonthFirst := m.inOrder(MonthFirst).days()
+		if asDayFirst || asMonthFirst {
+			return faultIf(order == "", unsettledOrder).or(otherOrder)
+		}
+	}
+	switch {
+	case !exists:
+		return wrongKind
+	case m.tooFine && v.Origin != Chosen:
+		return tooPrecise
+	case v.Type.Kind == Date:
+		if m.clock && v.Origin == Open || m.micros != 0 || m.zoned && !willing {
+			return tooPrecise
+		}
+		v.out.Ints[row] = days
+	case m.zoned != (v.Type.Kind == TimestampTZ) && !willing:
+		return otherZone
+	default:
+		v.out.Ints[row] = days*microsPerDay + m.micros
+	}
+	return fits
+}

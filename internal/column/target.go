@@ -1,0 +1,242 @@
+package column
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// An Origin says where a target's type came from, and so how values may bend to it.
+type Origin uint8
+
+// The origins of a type, from the strictest to the most willing.
+const (
+	// Open is a type that this run is still inferring. It takes only the values
+	// that would not change it, so the outcome does not depend on their order.
+	Open Origin = iota
+	// Settled was inferred by an earlier run. It takes what it can hold exactly.
+	Settled
+	// Given is from a table that the user made. It also takes yes and no as
+	// booleans, and treats times without a zone as UTC.
+	Given
+	// Chosen is from --type. It also takes 007 as a number.
+	Chosen
+)
+
+// A Target is what a column is converted to.
+type Target struct {
+	Type     Type     `json:"type"`
+	Notation Notation `json:"notation,omitzero"`
+	Origin   Origin   `json:"origin,omitempty"`
+	// Required refuses null, and NoNUL refuses text with a zero byte.
+	Required bool `json:"required,omitempty"`
+	NoNUL    bool `json:"noNUL,omitempty"`
+}
+
+// An Ambiguity is a column that can be read in two ways. More values may settle it.
+type Ambiguity struct {
+	Column, Value string
+	// Flag is the option that settles it.
+	Flag string
+}
+
+const (
+	dateFormatFlag  = "--date-format"
+	decimalMarkFlag = "--decimal-mark"
+)
+
+func (a *Ambiguity) Error() string {
+	return fmt.Sprintf("column %q: %s", a.Column, a.problem())
+}
+
+func (a *Ambiguity) problem() string {
+	if a.Flag == dateFormatFlag {
+		return fmt.Sprintf("%q may have the day or the month first; pass --date-format dmy or --date-format mdy", a.Value)
+	}
+	return fmt.Sprintf("%q may have a decimal mark or a thousands separator; pass --decimal-mark point or --decimal-mark comma", a.Value)
+}
+
+// Adapt returns the target for a column with the values of p. An Open target
+// takes its type and notation from p alone. A Settled number may widen, though
+// never to a float. Any target gains the notation that it lacked.
+//
+// With an [*Ambiguity], the target's notation is still unsettled.
+func (t Target) Adapt(name string, p Profile) (Target, error) {
+	seen := p.notation()
+	if t.Origin == Open {
+		t.Type, _ = p.infer()
+		t.Notation = Notation{}
+	}
+	switch kind := t.Type.Kind; {
+	case kind.isNumber():
+		t.Notation.Mark = cmp.Or(t.Notation.Mark, seen.Mark)
+		if t.Origin == Settled && kind.isExact() {
+			t.Type = p.widen(t.Type, t.Notation.Mark)
+		}
+		if t.Notation.Mark == "" && p.has(eitherMark) {
+			return t, &Ambiguity{name, p.Examples[eitherMark], decimalMarkFlag}
+		}
+	case kind.isMoment():
+		t.Notation.Dates = cmp.Or(t.Notation.Dates, seen.Dates)
+		if t.Notation.Dates.order() == "" && p.has(eitherOrder) {
+			return t, &Ambiguity{name, p.Examples[eitherOrder], dateFormatFlag}
+		}
+	}
+	return t, nil
+}
+
+// notation returns as much of the notation as the values settle.
+func (p *Profile) notation() Notation {
+	var n Notation
+	switch {
+	case p.has(needsPoint) && p.has(needsComma):
+	case p.has(needsComma):
+		n.Mark = Comma
+	case p.has(needsPoint), p.has(suggestsPoint) && !p.has(eitherMark):
+		n.Mark = Point
+	}
+	switch {
+	case p.has(needsDayFirst) && p.has(needsMonthFirst):
+	case p.has(needsDayFirst):
+		n.Dates = DayFirst
+	case p.has(needsMonthFirst):
+		n.Dates = MonthFirst
+	}
+	return n.or(p.Told)
+}
+
+func (p *Profile) size(mark Mark) digits {
+	if mark == Comma {
+		return p.WithComma
+	}
+	return p.WithPoint
+}
+
+// infer returns the narrowest type that holds every value. If that is text only
+// because of some of them, it also says which and why.
+func (p *Profile) infer() (t Type, why string) {
+	text := Type{Kind: Text}
+	var families []string // an example of each
+	for _, family := range [][]trait{{isWord, isString}, {isNested}, {isBinary}, {isBoolean}, {isMoment}, {isNumber}} {
+		if example := p.example(family...); example != "" {
+			families = append(families, example)
+		}
+	}
+	if p.has(isNumericMoment) && !p.has(isMoment) && !p.has(isNumber) {
+		families = append(families, p.Examples[isNumericMoment])
+	}
+	switch {
+	case len(families) == 0:
+		return Type{}, ""
+	case len(families) > 1 && p.has(isWord):
+		return text, fmt.Sprintf("%q is unlike %q; if it stands for no value, pass --null %s", families[0], families[1], shellWord(families[0]))
+	case len(families) > 1:
+		return text, fmt.Sprintf("%q is unlike %q", families[0], families[1])
+	case p.has(isNumber):
+		return p.inferNumber()
+	case p.has(isMoment), p.has(isNumericMoment):
+		return p.inferMoment()
+	case p.has(isBoolean):
+		return Type{Kind: Boolean}, ""
+	case p.has(isNested):
+		return Type{Kind: JSON}, ""
+	case p.has(isBinary):
+		return Type{Kind: Binary}, ""
+	}
+	return text, nearMiss(families[0])
+}
+
+func (p *Profile) inferNumber() (t Type, why string) {
+	text := Type{Kind: Text}
+	size := p.size(p.notation().Mark)
+	tooLong := size.Whole+size.Scale > MaxPrecision
+	switch declaredFloat := p.has(isFloat32) || p.has(isFloat64); {
+	case p.has(isDecorated):
+		return text, fmt.Sprintf("%q would lose its spelling as a number", p.Examples[isDecorated])
+	case p.has(needsPoint) && p.has(needsComma):
+		return text, fmt.Sprintf("%q has a decimal point but %q a decimal comma", p.Examples[needsPoint], p.Examples[needsComma])
+	case p.has(isFloat32) && !p.has(isFloat64) && size == digits{} && p.Room == 0:
+		return Type{Kind: Float, Bits: 32}, ""
+	case (declaredFloat || tooLong && p.has(hasExponent)) && !p.has(defeatsFloat):
+		return Type{Kind: Float}, ""
+	case declaredFloat || tooLong:
+		return text, fmt.Sprintf("no type of number holds %q and the other values exactly", p.example(defeatsFloat, isNumber))
+	case size.Scale == 0 && !p.has(isFractional):
+		return Type{Kind: Integer}, ""
+	}
+	return decimalFor(size.atLeast(digits{Whole: p.Room})), ""
+}
+
+func (p *Profile) inferMoment() (t Type, why string) {
+	switch {
+	case p.has(needsDayFirst) && p.has(needsMonthFirst):
+		return Type{Kind: Text}, fmt.Sprintf("%q has the day first but %q the month", p.Examples[needsDayFirst], p.Examples[needsMonthFirst])
+	case p.has(hasZone) && p.has(lacksZone):
+		return Type{Kind: Text}, fmt.Sprintf("%q has a time zone but %q has none", p.Examples[hasZone], p.Examples[lacksZone])
+	case p.has(hasZone):
+		return Type{Kind: TimestampTZ}, ""
+	case p.has(hasClock):
+		return Type{Kind: Timestamp}, ""
+	}
+	return Type{Kind: Date}, ""
+}
+
+// widen returns an exact type that holds both t and p's numbers, or else t.
+func (p *Profile) widen(t Type, mark Mark) Type {
+	size := p.size(mark)
+	switch {
+	case t.Kind == Integer && size.Scale == 0 && !p.has(isFractional):
+		if t.bits() < 64 || t.Unsigned {
+			return Type{Kind: Integer}
+		}
+		return t
+	case t.Kind == Decimal && size.Scale <= t.Scale && max(size.Whole, p.Room) <= t.wholeDigits():
+		return t
+	}
+	size.Scale = max(size.Scale, t.Scale)
+	// A decimal that already has every digit trades whole ones for places, but
+	// keeps as many as any integer needs.
+	if max(size.Whole, min(t.wholeDigits(), shortPrecision+1))+size.Scale > MaxPrecision {
+		return t
+	}
+	size.Whole = max(size.Whole, p.Room, t.wholeDigits())
+	return decimalFor(size)
+}
+
+// WhyText names the value that kept a column text, for a run's summary. It
+// returns "" for a column of another type, or one that is plainly text.
+func (p Profile) WhyText(name string) string {
+	if _, why := p.infer(); why != "" {
+		return fmt.Sprintf("column %q is text because %s (--type %s overrides)", name, why, shellWord(name+"=TYPE"))
+	}
+	return ""
+}
+
+// nearMiss explains text that a person would take for a date or a number.
+func nearMiss(example string) string {
+	for _, miss := range [...]struct{ pattern, why string }{
+		{`^\d\d?[-/](\d\d?|[A-Za-z]{3})[-/]\d\d( |$)|^\d\d\.\d\d\.\d\d( |$)`, "has a two-digit year; pass a pattern such as --date-format DD/MM/YY"},
+		{`^\d{4}-\d\d-\d\d[T ][\d:]+\.\d{7}`, "is finer than a microsecond"},
+		{`^-?\p{Sc} ?-?\d[\d.,]*$|^-?\d[\d.,]*( ?[%\p{Sc}]| [A-Za-z]{1,3})$`, "has a unit"},
+	} {
+		if strings.ContainsAny(example[:min(len(example), 5)], "0123456789") && regexp.MustCompile(miss.pattern).MatchString(example) {
+			return fmt.Sprintf("%q %s", example, miss.why)
+		}
+	}
+	return ""
+}
+
+// shellWord quotes text so that it can be pasted into a command.
+func shellWord(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if r < ' ' || 0x7f <= r && r < 0xa0 {
+			return '?'
+		}
+		return r
+	}, text)
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=/.-") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
