@@ -102,6 +102,8 @@ func (r *retrying) write(ctx context.Context, operation func(context.Context) er
 // retryable for a caller that has another.
 type spentError struct{ error }
 
+func (e spentError) Unwrap() error { return e.error }
+
 // A putBody notes how far a driver read, and whether the fault was the body's.
 type putBody struct {
 	io.Reader

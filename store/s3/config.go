@@ -1,0 +1,96 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+)
+
+const (
+	// connectTimeout lets two lost packets be sent again.
+	connectTimeout = 5 * time.Second
+	// idleConnections is above the requests that a run has in flight, so that no
+	// connection is closed only to be made again.
+	idleConnections = 1024
+)
+
+func loadConfig(ctx context.Context, opts Options) (aws.Config, error) {
+	load := []func(*config.LoadOptions) error{
+		config.WithRegion(opts.Region),
+		config.WithSharedConfigProfile(opts.Profile),
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+		config.WithLogger(logging.Nop{}),
+	}
+	switch {
+	case (opts.AccessKeyID == "") != (opts.SecretAccessKey == ""):
+		return aws.Config{}, errors.New("an access key ID and a secret access key go together; give both or neither")
+	case opts.Anonymous:
+		load = append(load, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	case opts.AccessKeyID != "":
+		keys := credentials.NewStaticCredentialsProvider(opts.AccessKeyID, opts.SecretAccessKey, opts.SessionToken)
+		load = append(load, config.WithCredentialsProvider(keys))
+	}
+	load = append(load, config.WithDefaultRegion("us-east-1"))
+	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	if _, missing := errors.AsType[config.SharedConfigProfileNotExistError](err); missing {
+		return cfg, fmt.Errorf("%w; `aws configure list-profiles` shows those that exist", err)
+	}
+	if _, prompts := errors.AsType[config.AssumeRoleTokenProviderNotSetError](err); prompts {
+		return cfg, errors.New("the profile asks for an MFA code; sign in with `eval $(aws configure export-credentials --format env)`")
+	}
+	return cfg, err
+}
+
+// configuredEndpoint returns the endpoint from the options, the environment or
+// the profile, or "".
+func configuredEndpoint(cfg aws.Config, opts Options) string {
+	return cmp.Or(opts.Endpoint, aws.ToString(awss3.NewFromConfig(cfg).Options().BaseEndpoint))
+}
+
+// canonicalService spells an endpoint in one way, and Amazon's as "".
+func canonicalService(endpoint string) (string, error) {
+	if endpoint == "" {
+		return "", nil
+	}
+	// The endpoint is not quoted, because a mistyped one may hold a secret.
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+		return "", errors.New("the endpoint must look like https://HOST or http://HOST:PORT, with no credentials in it")
+	}
+	name := strings.ToLower(u.Hostname())
+	if strings.HasSuffix(name, ".amazonaws.com") && (strings.HasPrefix(name, "s3") || strings.Contains(name, ".s3.")) {
+		return "", nil
+	}
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), usualPort) + strings.TrimRight(u.Path, "/"), nil
+}
+
+// newTransport keeps the SDK's proxy and certificate settings.
+func newTransport(cfg aws.Config) *http.Transport {
+	client, ok := cfg.HTTPClient.(*awshttp.BuildableClient)
+	if !ok {
+		client = awshttp.NewBuildableClient()
+	}
+	t := client.GetTransport()
+	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = idleConnections, idleConnections, 0
+	t.DisableCompression = true // files are read as stored, whatever their Content-Encoding
+	// HTTP/2 would squeeze parallel requests into one connection.
+	t.Protocols = new(http.Protocols)
+	t.Protocols.SetHTTP1(true)
+	t.TLSNextProto, t.TLSClientConfig.NextProtos = nil, nil
+	return t
+}

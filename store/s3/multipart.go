@@ -1,0 +1,117 @@
+package s3
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/store"
+)
+
+const (
+	// mostParts is S3's limit.
+	mostParts = 10_000
+	// abortWait bounds how long cleaning up may delay a stop.
+	abortWait = 5 * time.Second
+)
+
+// An upload is a multipart upload that has begun.
+type upload struct {
+	store *Store
+	key   string
+	id    *string
+	parts []types.CompletedPart
+}
+
+// multipart begins an upload, has fill send its parts, and completes it. On
+// failure it aborts the upload, whose parts would otherwise be billed for ever.
+func (s *Store) multipart(ctx context.Context, key string, split store.Split, opts store.PutOptions, fill func(*upload) error) error {
+	u := &upload{store: s, key: key, parts: make([]types.CompletedPart, split.Count())}
+	if err := store.Step(ctx, u.begin); err != nil {
+		return err
+	}
+	err := fill(u)
+	if err == nil {
+		err = fault.At("s3.parts-sent")
+	}
+	if err == nil {
+		err = u.complete(ctx, opts)
+	}
+	if err != nil {
+		u.abort(ctx)
+	}
+	return err
+}
+
+func (u *upload) begin(ctx context.Context) error {
+	input := &awss3.CreateMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key}
+	if u.store.sendsCRC() {
+		input.ChecksumAlgorithm, input.ChecksumType = types.ChecksumAlgorithmCrc32, types.ChecksumTypeFullObject
+	}
+	return writeError(u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
+		reply, err := client.CreateMultipartUpload(ctx, input, option)
+		if err == nil {
+			u.id = reply.UploadId
+		}
+		return err
+	}))
+}
+
+func (u *upload) putPart(ctx context.Context, part store.Part) error {
+	number, sum := int32(part.Index+1), u.store.digest(part.Data)
+	// The server has accepted the upload, so asking leave to send would waste a round trip.
+	sendAtOnce := func(o *awss3.Options) { o.ContinueHeaderThresholdBytes = -1 }
+	return writeError(u.store.sendPart(ctx, part, func(client *awss3.Client, options ...sdkOption) error {
+		reply, err := client.UploadPart(ctx, &awss3.UploadPartInput{
+			Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id, PartNumber: &number,
+			Body: part.Body, ContentLength: new(int64(len(part.Data))), ContentMD5: sum.md5, ChecksumCRC32: sum.crc32,
+		}, append(options, sendAtOnce)...)
+		if err == nil {
+			u.parts[part.Index] = types.CompletedPart{PartNumber: &number, ETag: reply.ETag, ChecksumCRC32: sum.crc32}
+		}
+		return err
+	}))
+}
+
+func (u *upload) complete(ctx context.Context, opts store.PutOptions) error {
+	var startOver error
+	err := store.Step(ctx, func(ctx context.Context) error {
+		err := writeError(u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
+			_, err := client.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
+				Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id, IfNoneMatch: ifNoneMatch(opts),
+				MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
+			}, option)
+			return err
+		}))
+		// After these, only a new upload can succeed.
+		if hasCode(err, "NoSuchUpload") || hasCode(err, "ConditionalRequestConflict") {
+			startOver = fmt.Errorf("completing the upload: %w", err)
+			return nil
+		}
+		return err
+	})
+	if startOver != nil {
+		return startOver
+	}
+	return err
+}
+
+// abort does what it can: the failure that led here is the one to report.
+func (u *upload) abort(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortWait)
+	defer cancel()
+	_ = store.Step(ctx, func(ctx context.Context) error {
+		err := u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
+			_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id}, option)
+			return err
+		})
+		if hasCode(err, "NoSuchUpload") {
+			return nil
+		}
+		return err
+	})
+}

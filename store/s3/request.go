@@ -1,0 +1,99 @@
+package s3
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go/encoding/httpbinding"
+)
+
+const (
+	payerHeader = "X-Amz-Request-Payer"
+	// emptyPayload is the SHA-256 of no bytes.
+	emptyPayload = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+)
+
+// A request has no body, and is sent without the SDK's middleware.
+type request struct {
+	method string
+	key    string // "" for the bucket itself
+	query  url.Values
+	header http.Header
+}
+
+// send returns a successful reply or an explained error.
+func (s *Store) send(ctx context.Context, req request) (reply *http.Response, err error) {
+	err = s.routed(ctx, func(r *route) error {
+		out := s.build(ctx, r, req)
+		if err := s.sign(r, out); err != nil {
+			return err
+		}
+		reply, err = s.roundTrip(out) //nolint:bodyclose // the caller does
+		return err
+	})
+	return reply, err
+}
+
+func (s *Store) build(ctx context.Context, r *route, req request) *http.Request {
+	u := r.bucketURL
+	if req.key != "" || u.Path == "" {
+		u.Path += "/" + req.key
+	}
+	u.RawPath = httpbinding.EscapePath(u.Path, false)
+	u.RawQuery = req.query.Encode()
+
+	header := make(http.Header, 8)
+	for name, values := range req.header {
+		header[name] = values
+	}
+	header.Set("User-Agent", "sluice")
+	if s.opts.RequesterPays {
+		header.Set(payerHeader, "requester")
+	}
+	return (&http.Request{Method: req.method, URL: &u, Host: u.Host, Header: header}).WithContext(ctx)
+}
+
+func (s *Store) sign(r *route, req *http.Request) (err error) {
+	if s.credentials.anonymous() {
+		return nil
+	}
+	var keys aws.Credentials
+	if r.sessions == nil {
+		keys, err = s.credentials.Retrieve(req.Context())
+	} else {
+		keys, err = r.sessions.Retrieve(req.Context(), s.bucket)
+		req.Header.Set("X-Amz-S3session-Token", keys.SessionToken)
+		keys.SessionToken = ""
+	}
+	if err != nil {
+		return err
+	}
+	req.Header.Set("X-Amz-Content-Sha256", emptyPayload)
+	return s.signer.SignHTTP(req.Context(), keys, req, emptyPayload, r.signingName, r.signingRegion, time.Now())
+}
+
+// roundTrip carries every request, the SDK's too, so that replies are read in
+// one way. It follows no redirect: a signed request goes only where it was meant to.
+func (s *Store) roundTrip(req *http.Request) (*http.Response, error) {
+	reply, err := s.transport.RoundTrip(req)
+	if err != nil {
+		return nil, &url.Error{Op: "reaching", URL: req.URL.Scheme + "://" + req.URL.Host, Err: err}
+	}
+	if reply.StatusCode >= http.StatusMultipleChoices {
+		defer reply.Body.Close()
+		return nil, readReplyError(reply)
+	}
+	// Only a success says who serves the bucket. An error may be a proxy's.
+	if s.server.Load() == nil {
+		s.server.Store(recognize(reply.Header))
+	}
+	return reply, nil
+}
+
+// sdkSender is roundTrip as the SDK's HTTP client.
+type sdkSender struct{ store *Store }
+
+func (c sdkSender) Do(req *http.Request) (*http.Response, error) { return c.store.roundTrip(req) }

@@ -1,0 +1,127 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"example.com/sluice/store"
+)
+
+// Put implements [store.Store].
+func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
+	if err := s.checkWrite(ctx, key, opts); err != nil {
+		return err
+	}
+	split := store.SplitInto(opts.Size, mostParts)
+	if split.Count() == 1 {
+		return store.PutParts(ctx, body, split, func(ctx context.Context, part store.Part) error {
+			return s.putWhole(ctx, key, part, opts)
+		})
+	}
+	return s.multipart(ctx, key, split, opts, func(u *upload) error {
+		return store.PutParts(ctx, body, split, u.putPart)
+	})
+}
+
+// checkWrite looks for a taken key on the servers that might overwrite it.
+func (s *Store) checkWrite(ctx context.Context, key string, opts store.PutOptions) error {
+	if err := checkKey(key); err != nil || !opts.IfAbsent || s.knownServer().conditions {
+		return err
+	}
+	return store.Step(ctx, func(ctx context.Context) error {
+		_, err := s.Stat(ctx, key)
+		switch {
+		case err == nil:
+			return store.ErrExists
+		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDenied): // putting is the only permission needed
+			return nil
+		}
+		return err
+	})
+}
+
+func (s *Store) putWhole(ctx context.Context, key string, part store.Part, opts store.PutOptions) error {
+	sum := s.digest(part.Data)
+	return writeError(s.sendPart(ctx, part, func(client *awss3.Client, options ...sdkOption) error {
+		_, err := client.PutObject(ctx, &awss3.PutObjectInput{
+			Bucket: &s.bucket, Key: &key, Body: part.Body, ContentLength: &opts.Size,
+			ContentMD5: sum.md5, ChecksumCRC32: sum.crc32, IfNoneMatch: ifNoneMatch(opts),
+		}, options...)
+		return err
+	}))
+}
+
+// sendPart is call for a request whose body is a part.
+func (s *Store) sendPart(ctx context.Context, part store.Part, request func(*awss3.Client, ...sdkOption) error) error {
+	// The signature covers the part's digest, so hashing the body again would add nothing.
+	unsigned := awss3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)
+	return s.call(ctx, func(client *awss3.Client, option sdkOption) error {
+		if _, err := part.Body.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		return request(client, option, unsigned)
+	})
+}
+
+func ifNoneMatch(opts store.PutOptions) *string {
+	if opts.IfAbsent {
+		return new("*")
+	}
+	return nil
+}
+
+// writeError corrects the kinds that mean something else for a write.
+func writeError(err error) error {
+	if reply, ok := errors.AsType[*replyError](err); ok {
+		switch {
+		case errors.Is(reply, store.ErrChanged):
+			reply.kind = store.ErrExists
+		case errors.Is(reply, store.ErrNotFound):
+			reply.kind = nil // a missing bucket must not pass for a source file that has gone
+		}
+	}
+	return err
+}
+
+// Delete implements [store.Store].
+func (s *Store) Delete(ctx context.Context, version store.Object) error {
+	if checkKey(version.Key) != nil {
+		return nil
+	}
+	err := s.delete(ctx, version)
+	if hasCode(err, "NoSuchBucket") || !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (s *Store) delete(ctx context.Context, version store.Object) error {
+	req := request{method: http.MethodDelete, key: version.Key}
+	if version != (store.Object{Key: version.Key}) {
+		// If-Match alone would miss the same bytes sent again, which are a new version.
+		current, err := s.Stat(ctx, version.Key)
+		if err != nil {
+			return err
+		}
+		if current.Version() != version.Version() {
+			return store.ErrChanged
+		}
+		if version.ETag != "" {
+			req.header = http.Header{"If-Match": {quote(version.ETag)}}
+		}
+	}
+	reply, err := s.send(ctx, req)
+	if req.header != nil && refused(err, http.StatusNotImplemented) {
+		req.header = nil
+		reply, err = s.send(ctx, req)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.Body.Close()
+}
