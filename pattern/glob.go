@@ -1,0 +1,253 @@
+package pattern
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A glob is one parsed entry of the ordered list. The wildcard is one too.
+type glob struct {
+	text     string
+	index    int
+	negated  bool
+	anchored bool // matched against the whole key, not from the source path
+	nodes    []node
+}
+
+var urlStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`) })
+
+// parseGlob parses Options.Globs[index].
+func parseGlob(text string, index int, roots []string) (glob, error) {
+	p := globParser{scanner: scanner{text: text, index: index}}
+	if err := p.checkLength(); err != nil {
+		return glob{}, err
+	}
+	g := glob{text: text, index: index}
+	for !p.sees("!(") && p.take("!") {
+		g.negated = !g.negated
+	}
+	if p.done() {
+		return g, p.fail(p.pos, "it is empty", "Write ** for every file, or leave the glob out.")
+	}
+	switch {
+	case p.takeRoot(roots), p.rest() == "**", p.sees("**/"):
+		g.anchored = true
+	case len(roots) > 0 && urlStart().MatchString(p.rest()):
+		return g, p.fail(p.pos, "it names another store than the source", fmt.Sprintf("Start it with %s, or make it relative to the source.", roots[0]))
+	default:
+		for p.take("./") {
+		}
+	}
+	if p.done() { // it names the root or the source folder, which brings its contents
+		g.nodes = []node{{kind: kindGlobstar, text: "**"}}
+		return g, nil
+	}
+	var err error
+	g.nodes, err = p.sequence("")
+	return g, err
+}
+
+type globParser struct {
+	scanner
+	depth, notDepth int
+}
+
+// takeRoot passes over the store's URL.
+func (p *globParser) takeRoot(roots []string) bool {
+	for _, root := range roots {
+		if p.take(root) || p.rest()+"/" == root && p.take(p.rest()) {
+			return true
+		}
+	}
+	return false
+}
+
+// sequence parses up to the end of the glob or one of the bytes in stops.
+func (p *globParser) sequence(stops string) ([]node, error) {
+	var nodes []node
+	for !p.done() && strings.IndexByte(stops, p.text[p.pos]) < 0 {
+		start := p.pos
+		n, err := p.element()
+		if err != nil {
+			return nil, err
+		}
+		if n.kind == kindBraces && len(n.choices) == 1 { // brackets that turned out to be literal
+			nodes = append(nodes, n.choices[0]...)
+			continue
+		}
+		n.text, n.at = p.text[start:p.pos], start
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}
+
+func (p *globParser) element() (node, error) {
+	rest := p.rest()
+	switch {
+	case len(rest) > 1 && rest[1] == '(' && strings.IndexByte("@?*+!", rest[0]) >= 0:
+		return p.extglob()
+	case rest[0] == '(':
+		return p.parentheses()
+	case rest[0] == '{':
+		return p.braces()
+	case rest[0] == '*':
+		return p.stars(), nil
+	case p.take("?"):
+		return node{kind: kindClass, class: class{negated: true}}, nil
+	case rest[0] == '[':
+		c, err := p.class(globClass)
+		if err != nil {
+			return node{}, err
+		}
+		return p.plus(node{kind: kindClass, class: c})
+	case len(rest) > 1 && rest[0] == '\\' && '1' <= rest[1] && rest[1] <= '9':
+		return node{}, p.fail(p.pos, "backreferences are not supported", "Write the alternatives out, as in {a/a,b/b}. Folders are separated by /.")
+	}
+	if c, ok := p.shorthand(); ok {
+		return p.plus(node{kind: kindClass, class: c})
+	}
+	char, err := p.char()
+	return node{kind: kindLiteral, char: char}, err
+}
+
+// stars takes a run of stars, leaving one that opens an extglob.
+func (p *globParser) stars() node {
+	start := p.pos
+	for !p.sees("*(") && p.take("*") {
+	}
+	if p.pos-start == 2 {
+		return node{kind: kindGlobstar}
+	}
+	return node{kind: kindStar}
+}
+
+// plus repeats the class or group n if a + follows it.
+func (p *globParser) plus(n node) (node, error) {
+	if p.sees("+(") || !p.take("+") {
+		return n, nil
+	}
+	repeated := node{kind: kindGroup, choices: [][]node{{n}}, min: 1, max: unbounded}
+	return repeated, p.refuseDates(repeated)
+}
+
+func (p *globParser) extglob() (node, error) {
+	operator := p.text[p.pos]
+	if operator == '!' {
+		if p.notDepth++; p.notDepth > maxNotNesting {
+			return node{}, p.fail(p.pos, fmt.Sprintf("!(…) is nested more than %d deep", maxNotNesting), "Use a list of globs, where a later one overrides an earlier one.")
+		}
+		defer func() { p.notDepth-- }()
+	}
+	p.pos++
+	choices, err := p.choices("(", "|", ")")
+	if err != nil {
+		return node{}, err
+	}
+	n := node{kind: kindGroup, choices: choices, max: 1}
+	switch operator {
+	case '?':
+		return n, nil
+	case '@':
+		n.min = 1
+		return p.plus(n)
+	case '*':
+		n.max = unbounded
+	case '+':
+		n.min, n.max = 1, unbounded
+	case '!':
+		n.kind = kindNot
+		if slash := find((*node).isSlash, choices...); slash != nil {
+			return n, p.fail(slash.at, "!(…) applies within one name, so it cannot hold /", "Subtract the path with a second glob, as in ** and then !a/b.")
+		}
+	}
+	return n, p.refuseDates(n)
+}
+
+func (p *globParser) refuseDates(n node) error {
+	if token := find((*node).isDate, n.choices...); token != nil {
+		return p.fail(token.at, "a date token cannot be repeated or negated", "Move it out of the group, or write the digits as a class, such as [0-9].")
+	}
+	return nil
+}
+
+func (p *globParser) parentheses() (node, error) {
+	start, opener := p.pos, "("
+	if p.sees("(?:") {
+		opener = "(?:"
+	}
+	choices, err := p.choices(opener, "|", ")")
+	if err != nil {
+		return node{}, err
+	}
+	if len(choices) == 1 && opener == "(" {
+		return p.literalBrackets(start, choices[0]), nil
+	}
+	return p.plus(node{kind: kindGroup, choices: choices, min: 1, max: 1})
+}
+
+func (p *globParser) braces() (node, error) {
+	start := p.pos
+	choices, err := p.choices("{", ",", "}")
+	if err != nil || len(choices) > 1 {
+		return node{kind: kindBraces, choices: choices}, err
+	}
+	if f, ok := fieldOf(p.text[start:p.pos]); ok {
+		return node{kind: kindDate, field: f}, nil
+	}
+	if n, ok, err := p.rangeAt(start); ok {
+		return n, err
+	}
+	return p.literalBrackets(start, choices[0]), nil
+}
+
+// literalBrackets puts the brackets just parsed back around their contents, as characters.
+func (p *globParser) literalBrackets(start int, contents []node) node {
+	nodes := append([]node{literal(p.text[start:start+1], start)}, contents...)
+	nodes = append(nodes, literal(p.text[p.pos-1:p.pos], p.pos-1))
+	return node{kind: kindBraces, choices: [][]node{nodes}}
+}
+
+// choices parses a bracketed list of sequences.
+func (p *globParser) choices(opener, separator, closer string) ([][]node, error) {
+	start := p.pos
+	if p.sees("(?=") || p.sees("(?<=") || p.sees("(?<!") || p.sees("(?!") && !p.sees("(?!(") {
+		return nil, p.fail(start, "lookaround is not supported", "Use !(…) within a name, or subtract with a second glob that starts with !.")
+	}
+	if p.depth++; p.depth > maxNesting {
+		return nil, p.fail(start, fmt.Sprintf("brackets are nested more than %d deep", maxNesting), "List the alternatives side by side, or as several globs.")
+	}
+	defer func() { p.depth-- }()
+	p.take(opener)
+	var choices [][]node
+	for {
+		choice, err := p.sequence(separator + closer)
+		if err != nil {
+			return nil, err
+		}
+		choices = append(choices, choice)
+		if p.take(closer) {
+			return choices, nil
+		}
+		if !p.take(separator) {
+			return nil, p.unclosed(start, closer)
+		}
+	}
+}
+
+// Quote returns a glob that stands for exactly the given key or name. Like any glob made of literals, it also
+// selects what lies beneath a folder of that name.
+func Quote(name string) string {
+	var quoted strings.Builder
+	if strings.HasPrefix(name, "!") || strings.HasPrefix(name, "./") {
+		quoted.WriteByte('\\')
+	}
+	for i := range len(name) {
+		if strings.IndexByte(`\*?[]{}()|,`, name[i]) >= 0 || strings.HasPrefix(name[i:], "://") {
+			quoted.WriteByte('\\')
+		}
+		quoted.WriteByte(name[i])
+	}
+	return quoted.String()
+}

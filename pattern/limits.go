@@ -1,0 +1,35 @@
+package pattern
+
+// Limits on input. Each is far above what selections need; passing one is an error.
+const (
+	// maxGlobBytes and maxGlobs leave room for generated lists of names.
+	maxGlobBytes = 64 << 10
+	maxGlobs     = 10_000
+
+	// maxProgram bounds the instructions of a whole selection, and so compiling, to about 300 MB. A literal
+	// character takes two, so 10,000 globs of 200 characters fit even if they share nothing.
+	maxProgram = 4 << 20
+
+	// maxNesting bounds the parser's recursion.
+	maxNesting = 100
+
+	// maxNotNesting is lower, since each level of !(…) runs automata of its own.
+	maxNotNesting = 8
+
+	// maxDigits keeps a range's bounds within an int64, and maxStep its remainders within a thread.
+	maxDigits = 18
+	maxStep   = 1_000_000_000
+
+	// maxKeyBytes is the longest key that object stores allow. It bounds a wildcard's repeat count, and how far
+	// seeking extends a prefix. Longer keys still match.
+	maxKeyBytes = 1024
+)
+
+// Budgets. Passing one costs time or requests, and never changes which keys are selected.
+const (
+	// cacheBytes bounds the states that an automaton keeps: about 80,000 ordinary ones.
+	cacheBytes = 64 << 20
+
+	// searchWork bounds one attempt to prove a state dead, counted in threads stepped: some tens of milliseconds.
+	searchWork = 200_000
+)
