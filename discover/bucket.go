@@ -1,0 +1,159 @@
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"example.com/sluice/store"
+)
+
+// A bucketListing is what the jobs that list a bucket share.
+type bucketListing struct {
+	*listing
+	bucket   store.Bucket
+	pageSize int
+	paths    []string
+	credit   credit
+	flatness flatness
+
+	// distrusted is set once the bucket has ignored a start key or broken its order.
+	distrusted atomic.Bool
+}
+
+func newBucketListing(l *listing, bucket store.Bucket) *bucketListing {
+	pageSize := cmp.Or(bucket.Capabilities().PageSize, 1000)
+	return &bucketListing{listing: l, bucket: bucket, pageSize: pageSize, paths: l.pattern.Paths(), credit: openingCredit}
+}
+
+// capabilities asks each time, since a bucket may learn them from its first reply.
+func (l *bucketListing) capabilities() store.Capabilities {
+	c := l.bucket.Capabilities()
+	c.Ordered = (c.Ordered || c.Seek) && !l.distrusted.Load()
+	c.Seek = c.Seek && c.Ordered && !c.FolderPrefixes
+	return c
+}
+
+// openingJobs gives each source path jobs of its own. No job ever widens its
+// prefix, so a policy that allows listing only beneath those paths is enough.
+func (l *bucketListing) openingJobs() []part {
+	var starts []string
+	for _, path := range l.paths {
+		if starts = append(starts, path); isBare(path) {
+			starts = append(starts, path+"/")
+		}
+	}
+	slices.Sort(starts)
+	var parts []part
+	for _, start := range starts {
+		if !isBare(start) {
+			parts = append(parts, l.open(start)...)
+		} else if l.whole.holds(start) {
+			parts = append(parts, part{job: &fileJob{l, start}})
+		}
+	}
+	return parts
+}
+
+// isBare reports whether a source path may be either a file or a folder.
+func isBare(path string) bool { return path != "" && !isFolder(path) }
+
+// fewBranches is how many of a pattern's branches are listed at once, on the
+// pattern's word alone. More than that wait to see if one page holds them all.
+const fewBranches = 8
+
+// open returns the first jobs for a source folder.
+func (l *bucketListing) open(folder string) []part {
+	all := under(folder).clip(l.whole)
+	spans := []span{all}
+	if few := branches(l.pattern, folder, fewBranches); len(few) > 1 && !l.capabilities().FolderPrefixes {
+		spans = nil
+		for _, prefix := range l.pattern.Prefixes(folder, len(few)) {
+			spans = append(spans, under(prefix).clip(all))
+		}
+	}
+	var parts []part
+	for _, s := range spans {
+		if l.capabilities().FolderPrefixes {
+			parts = l.addPrefix(parts, s)
+			continue
+		}
+		// Each begins as a range, and turns into a prefix if the bucket proves unable to seek.
+		first := rangeJob{span: s}
+		if len(spans) == 1 && len(branches(l.pattern, folder, mostBranches)) > 4*fewBranches {
+			// This page will hardly be the last, and everything else waits for it.
+			first.limit = l.pageSize / 5
+		}
+		parts = l.addRange(parts, first)
+	}
+	return parts
+}
+
+// cover returns the longest prefix that all the live keys of a span share. The span starts at a live string.
+func (l *bucketListing) cover(s span) string {
+	short, long := 0, len(s.from)
+	for short < long {
+		middle := (short + long + 1) / 2
+		if l.liveBeyond(s.from[:middle], s) {
+			long = middle - 1
+		} else {
+			short = middle
+		}
+	}
+	return s.from[:short]
+}
+
+func (l *bucketListing) liveBeyond(prefix string, s span) bool {
+	if s.from = beyond(prefix); s.from == "" || s.empty() {
+		return false
+	}
+	_, live := l.liveIn(s)
+	return live
+}
+
+// list sends one request.
+func (l *bucketListing) list(ctx context.Context, req store.ListRequest) (store.Page, error) {
+	if err := l.countRequest(); err != nil {
+		return store.Page{}, err
+	}
+	page, err := l.bucket.List(ctx, req)
+	if path := strings.TrimSuffix(req.Prefix, "/"); errors.Is(err, store.ErrDenied) && isBare(path) && slices.Contains(l.paths, path) {
+		// One file was named, by someone who may read it and list nothing.
+		if _, statErr := l.bucket.Stat(ctx, path); statErr == nil {
+			return store.Page{}, nil
+		}
+	}
+	l.opts.Stats.Scanned.Add(int64(len(page.Objects) + len(page.Folders)))
+	return page, err
+}
+
+// A fileJob looks for the file that a source path may name.
+type fileJob struct {
+	*bucketListing
+	key string
+}
+
+func (j *fileJob) run(ctx context.Context) plan {
+	if err := j.countRequest(); err != nil {
+		return just(part{err: err})
+	}
+	file, err := j.bucket.Stat(ctx, j.key)
+	found := []store.Object{file}
+	if errors.Is(err, store.ErrDenied) {
+		// That is also how S3 says "no such file" to those who may not list
+		// beside it. Those who may list but not read find it this way.
+		var page store.Page
+		page, err = j.bucket.List(ctx, store.ListRequest{Prefix: j.key, Folders: true})
+		found = page.Objects
+	}
+	switch {
+	case err == nil:
+		return just(part{files: j.selectFrom(found, span{j.key, justAfter(j.key)})})
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrBadKey), errors.Is(err, store.ErrDenied):
+		return just() // the job for the folder of this name reports a denial
+	}
+	return just(part{err: err})
+}

@@ -1,0 +1,109 @@
+package discover
+
+import "example.com/sluice/store"
+
+// A density estimates how many marks one page gets past.
+type density struct {
+	perPage int
+	// sampled says that it was measured among these very marks. The first folder
+	// that a listing meets may be a giant among thousands of small ones.
+	sampled bool
+}
+
+const (
+	// samples is how many groups test a density that is in doubt.
+	samples = 8
+	// mostVouched is how many folders one large sample vouches for.
+	mostVouched = 256
+)
+
+// groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
+func (l *bucketListing) groupSizes(n int, d density, pruned bool, idle int) []int {
+	size := max(1, d.perPage*9/10)
+	if size == 1 && pruned {
+		return l.prunedGroupSizes(n, d, idle)
+	}
+	wanted := (n + size - 1) / size
+	groups := l.credit.allows(min(wanted, idle+1))
+	if groups < wanted && size == 1 && !d.sampled {
+		groups = min(groups, samples)
+	}
+	return evenSizes(n, groups)
+}
+
+// prunedGroupSizes is for large folders of which little is live. One on its own
+// costs a short request, while a group wastes a page on each. So those that
+// cannot be afforded yet form a few groups, which serve as samples.
+func (l *bucketListing) prunedGroupSizes(n int, d density, idle int) []int {
+	alone := l.credit.allows(n)
+	if d.sampled && d.perPage <= 1 {
+		alone = min(n, mostVouched)
+		l.credit += credit(alone) // for the pages that they skip
+	} else if alone < n {
+		alone = max(0, min(alone, idle)-samples) // so that the samples start at once
+	}
+	return append(evenSizes(alone, alone), evenSizes(n-alone, (n-alone+mostVouched-1)/mostVouched)...)
+}
+
+func evenSizes(n, groups int) []int {
+	sizes := make([]int, groups)
+	for i := range sizes {
+		sizes[i] = (i+1)*n/groups - i*n/groups
+	}
+	return sizes
+}
+
+// regroup cuts j's span at some of its marks, or returns nothing.
+func (j *rangeJob) regroup(marks []string, d density, idle int) []part {
+	pruned := j.shape != nil && j.shape.pruned
+	if idle < leastIdle && (!pruned || d.perPage > 1) {
+		return nil
+	}
+	sizes := j.groupSizes(len(marks), d, pruned, idle)
+	if len(sizes) < 2 {
+		return nil
+	}
+	var parts []part
+	for rest := j.span; len(sizes) > 0; sizes = sizes[1:] {
+		group, piece := marks[:sizes[0]], rest
+		if marks = marks[sizes[0]:]; len(marks) > 0 {
+			piece.to, rest.from = marks[0], marks[0]
+		}
+		parts = j.addRange(parts, rangeJob{span: piece, marks: group})
+	}
+	return parts
+}
+
+// enter returns the files of a page that was listed by folder, and jobs for its
+// live subfolders. A job for a group of them also takes the files in between.
+func (j *rangeJob) enter(folders []string, objects []store.Object, read span, idle int) []part {
+	depth := depthOf(folders[0]) - 1
+	perPage, _ := j.shape.foldersPerPage(depth)
+	pruned := j.shape != nil && j.shape.pruned
+	sizes := j.groupSizes(len(folders), density{perPage: perPage}, pruned, idle)
+	// Where even their subfolders are large, go straight on to ask for those.
+	descend := pruned || len(sizes) < idle/2
+
+	var parts []part
+	for _, size := range sizes {
+		group := rangeJob{span: read.clip(span{folders[0], beyond(folders[size-1])}), marks: folders[:size], shape: j.shape}
+		if size == 1 && descend {
+			if live, ok := j.liveIn(group.span); ok {
+				group.byFolder = j.shape.hasLargeFolders(depthOf(j.cover(live)))
+			}
+		} else if size > 1 && pruned && perPage <= 1 {
+			group.limit = j.pageSize / 2 // enough to tell whether its folders are large
+		}
+		parts = j.addFiles(parts, objects, span{read.from, folders[0]})
+		parts = j.addRange(parts, group)
+		read.from, folders = beyond(folders[size-1]), folders[size:]
+	}
+	return j.addFiles(parts, objects, read)
+}
+
+func (l *listing) addFiles(parts []part, sorted []store.Object, s span) []part {
+	if files := l.selectFrom(objectsIn(sorted, s), s); len(files) > 0 {
+		return append(parts, part{files: files})
+	}
+	return parts
+}

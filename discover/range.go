@@ -1,0 +1,177 @@
+package discover
+
+import (
+	"context"
+	"slices"
+
+	"example.com/sluice/store"
+)
+
+// A rangeJob reads the next page of a span of keys, in a bucket that can seek.
+//
+// The spans of all jobs are disjoint and cover every live key that has not been
+// listed. A job keeps only the keys of its own span, and hands the rest of that
+// span on, whole or in pieces. So a bad cut wastes a request, and loses nothing.
+type rangeJob struct {
+	*bucketListing
+	span
+
+	// byFolder rolls subfolders up, to learn their names.
+	byFolder bool
+	// limit, if set, asks for a short page.
+	limit int
+	// resume, if set, continues an earlier request by its token.
+	resume *store.ListRequest
+
+	// The rest is what is known for splitting the span.
+
+	marks  []string // folders or branches in the span, in order
+	shape  *shape   // of a page nearby
+	origin string   // the key from which the span's bounds were guessed
+	pages  int      // read since the last split
+}
+
+// addRange appends a job for the live keys of j's span, if there are any.
+func (l *bucketListing) addRange(parts []part, j rangeJob) []part {
+	var live bool
+	if j.span, live = l.liveIn(j.span); !live {
+		return parts
+	}
+	j.bucketListing = l
+	l.credit--
+	return append(parts, part{job: &j})
+}
+
+func (j *rangeJob) request() store.ListRequest {
+	if j.resume != nil {
+		return *j.resume
+	}
+	cover := j.cover(j.span)
+	req := store.ListRequest{Prefix: sendable(cover), Limit: j.limit}
+	// A folder that no request can name has to be listed from above.
+	req.Folders = folderOf(req.Prefix) == folderOf(cover) && (j.byFolder || j.flatness.isFlat(j.pattern, req.Prefix))
+	if !j.capabilities().Seek {
+		return req
+	}
+	start := startKey(j.from)
+	if req.Folders {
+		// S3 leaves out a folder that does not itself sort after the start key.
+		start = childOf(req.Prefix, max(req.Prefix, startKey(childOf(req.Prefix, j.from))))
+	} else if sendable(j.to) == j.to {
+		req.EndBefore = j.to
+	}
+	if start > req.Prefix {
+		req.StartAfter = start
+	}
+	return req
+}
+
+func (j *rangeJob) run(ctx context.Context) plan {
+	req := j.request()
+	page, err := j.list(ctx, req)
+	if err != nil {
+		return just(part{err: err})
+	}
+	if j.capabilities().Seek && !inOrder(page, req.StartAfter) {
+		j.distrusted.Store(true)
+	}
+	if !j.capabilities().Seek {
+		fallback := prefixJob{bucketListing: j.bucketListing, span: j.span, req: req}
+		if req.StartAfter == "" && req.Token == "" {
+			return fallback.take(page)
+		}
+		return func(int) []part { return j.addPrefix(nil, j.span) }
+	}
+
+	read, rest := j.divide(page)
+	var subfolders []string
+	for _, folder := range page.Folders {
+		if _, live := j.liveIn(under(folder).clip(read)); live {
+			subfolders = append(subfolders, folder)
+		}
+	}
+	var parts []part
+	if len(subfolders) == 0 {
+		parts = []part{{files: j.selectFrom(page.Objects, read)}}
+	}
+	return func(idle int) []part {
+		j.credit.earn(entriesIn(page, read)-len(subfolders), j.pageSize)
+		if len(subfolders) > 0 {
+			parts = j.enter(subfolders, page.Objects, read, idle)
+		}
+		if rest == nil {
+			return parts
+		}
+		return append(parts, j.goOn(*rest, req, page, idle-len(parts)+1)...)
+	}
+}
+
+// divide returns the part of the span that a page has shown, and what is left of it, if anything is live there.
+func (j *rangeJob) divide(page store.Page) (read span, rest *span) {
+	if page.Next == "" {
+		return j.span, nil
+	}
+	reached := justAfter(lastEntry(page))
+	if n := len(page.Folders); n > 0 {
+		reached = max(reached, beyond(page.Folders[n-1]))
+	}
+	if left, live := j.liveIn(j.clip(span{from: reached})); live {
+		rest = &left
+	}
+	return j.clip(span{to: reached}), rest
+}
+
+// goOn returns the jobs for the rest of the span.
+func (j *rangeJob) goOn(rest span, req store.ListRequest, page store.Page, idle int) []part {
+	next := rangeJob{bucketListing: j.bucketListing, span: rest, marks: j.marks, shape: j.shape, origin: j.origin, pages: j.pages + 1}
+	if last := lastEntry(page); last != "" {
+		fresh := next.request()
+		jumps, advanced := max(fresh.Prefix, fresh.StartAfter) > last, rest.from > j.from
+		if jumps || advanced {
+			if pieces := next.split(req, page, idle); len(pieces) > 0 {
+				return pieces
+			}
+		}
+		if jumps || advanced && fresh.Folders != req.Folders {
+			return j.addRange(nil, next)
+		}
+	}
+	// Only a token is sure to make progress, as after an empty page.
+	req.Token, req.Limit = page.Next, 0
+	next.resume = &req
+	return j.addRange(nil, next)
+}
+
+// inOrder reports whether a page is sorted, and begins after its start key.
+func inOrder(page store.Page, startAfter string) bool {
+	return slices.IsSortedFunc(page.Objects, compareKeys) && slices.IsSorted(page.Folders) &&
+		(len(page.Objects) == 0 || page.Objects[0].Key >= startAfter) &&
+		(len(page.Folders) == 0 || beyond(page.Folders[0]) > startAfter)
+}
+
+// lastEntry returns the last key or folder of a sorted page.
+func lastEntry(page store.Page) (last string) {
+	if n := len(page.Objects); n > 0 {
+		last = page.Objects[n-1].Key
+	}
+	if n := len(page.Folders); n > 0 {
+		last = max(last, page.Folders[n-1])
+	}
+	return last
+}
+
+// objectsIn returns those of some sorted objects that lie in a span.
+func objectsIn(objects []store.Object, s span) []store.Object {
+	index := func(key string) int {
+		i, _ := slices.BinarySearchFunc(objects, store.Object{Key: key}, compareKeys)
+		return i
+	}
+	if s.to != "" {
+		objects = objects[:index(s.to)]
+	}
+	return objects[index(s.from):]
+}
+
+func entriesIn(page store.Page, s span) int {
+	return len(objectsIn(page.Objects, s)) + len(overlapping(page.Folders, s))
+}

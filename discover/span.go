@@ -1,0 +1,99 @@
+package discover
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// A span is the keys from one string up to, but not including, another. The
+// bounds are any bytes, and an empty upper bound is none.
+type span struct{ from, to string }
+
+// under returns the span of the keys that begin with prefix.
+func under(prefix string) span { return span{prefix, beyond(prefix)} }
+
+func (s span) holds(key string) bool { return key >= s.from && (s.to == "" || key < s.to) }
+
+func (s span) empty() bool { return !s.holds(s.from) }
+
+// clip returns the keys that are in both spans.
+func (s span) clip(other span) span {
+	if s.to == "" || other.to != "" && other.to < s.to {
+		s.to = other.to
+	}
+	s.from = max(s.from, other.from)
+	return s
+}
+
+// justAfter returns the least string after key.
+func justAfter(key string) string { return key + "\x00" }
+
+// beyond returns the least string after all that begin with prefix, or "" if there is none.
+func beyond(prefix string) string {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return prefix[:i] + string([]byte{prefix[i] + 1})
+		}
+	}
+	return ""
+}
+
+// longestRequestKey keeps the strings of a request within the 1,024 bytes that S3 allows a key.
+const longestRequestKey = 1020
+
+// sendable returns as much of the beginning of s as a request can carry.
+func sendable(s string) string {
+	for i, c := range s {
+		if c == 0 || i+utf8.RuneLen(c) > longestRequestKey || c == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+// startKey returns a start key that lists s and as little before it as it can.
+func startKey(s string) string {
+	head := sendable(s)
+	if head != s {
+		// A bound may end partway through a character: start before the least that it could become.
+		for tail := s[len(head):]; len(tail) < utf8.UTFMax && !utf8.FullRuneInString(tail); {
+			if tail += "\x80"; utf8.ValidString(tail) {
+				return startKey(head + tail)
+			}
+		}
+		return head
+	}
+	c, size := utf8.DecodeLastRuneInString(s)
+	head = s[:len(s)-size]
+	if s == "" || c <= ' ' || !utf8.ValidRune(c-1) {
+		return head
+	}
+	return head + string(c-1) + string(utf8.MaxRune)
+}
+
+func isFolder(key string) bool { return strings.HasSuffix(key, "/") }
+
+// folderOf returns s up to its last slash.
+func folderOf(s string) string { return s[:strings.LastIndexByte(s, '/')+1] }
+
+// childOf returns the file or folder directly in folder that key is, or lies in.
+func childOf(folder, key string) string {
+	if slash := strings.IndexByte(key[len(folder):], '/'); slash >= 0 {
+		return key[:len(folder)+slash+1]
+	}
+	return key
+}
+
+// depthOf returns how many folders lie above the last name of s.
+func depthOf(s string) int { return strings.Count(s, "/") }
+
+// sharedLength returns how many bytes a and b begin with in common.
+func sharedLength(a, b string) int {
+	n := min(len(a), len(b))
+	for i := range n {
+		if a[i] != b[i] {
+			return i
+		}
+	}
+	return n
+}

@@ -1,0 +1,117 @@
+package discover
+
+import (
+	"strings"
+
+	"example.com/sluice/store"
+)
+
+const (
+	// leastIdle is how many workers must be idle before a split is worth its waste.
+	leastIdle = 8
+	// smallFolder is how many keys a folder must hold before it pays to ask for its name.
+	smallFolder = 16
+)
+
+// split cuts j's span, which is what remains after a truncated page, into
+// several jobs. It returns none where the span had better stay whole.
+//
+// Cuts come from known marks if there are any, then from the pattern's
+// branches, then from folder listings, and last from guesses at names.
+func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []part {
+	size := len(page.Objects) + len(page.Folders)
+	if size < j.pageSize/8 {
+		return nil // a page that the server cut short shows too little
+	}
+	names := namesOf(page)
+	if !req.Folders {
+		j.shape = shapeOf(names, j.pattern, j.pageSize)
+	}
+	marks, sampled := j.marks, true
+	if len(overlapping(marks, j.span)) < 2 && idle >= leastIdle {
+		marks, sampled = branches(j.pattern, req.Prefix, mostBranches), false
+	}
+	if ahead := overlapping(marks, j.span); len(ahead) > 1 {
+		passed := len(overlapping(marks, span{names[0], j.from})) - 1
+		return j.regroup(ahead, density{max(passed, 0) * j.pageSize / size, sampled}, idle)
+	}
+
+	cover, last := j.cover(j.span), names[len(names)-1]
+	switch {
+	case !strings.HasPrefix(last, cover):
+		return nil // all that is left lies somewhere else, about which this page says nothing
+	case req.Folders:
+		return j.splitByName(nil, j.span, folderOf(req.Prefix), names, idle)
+	}
+	return j.splitByFolder(folderOf(cover), names, idle)
+}
+
+// splitByFolder goes down the folders of a page's last key. At each level, one
+// job asks for the names of the later folders. At the bottom, where the folders
+// are small or there are only files, it guesses names instead.
+func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part {
+	last := keys[len(keys)-1]
+	var levels []span // outermost first
+	inner := j.span
+	for {
+		perPage, isKnown := j.shape.foldersPerPage(depthOf(folder))
+		if !isKnown || perPage > max(j.pageSize/smallFolder, 1) {
+			break
+		}
+		if perPage > 1 {
+			levels, inner = append(levels, inner), span{}
+			break
+		}
+		folder = childOf(folder, last)
+		levels = append(levels, inner.clip(span{from: beyond(folder)}))
+		inner = inner.clip(under(folder))
+	}
+	if len(levels) > 0 && !j.worthAsking(len(levels), idle) {
+		return nil
+	}
+
+	var parts []part
+	if inner != (span{}) {
+		if parts = j.splitByName(nil, inner, folder, keys, idle-len(levels)); len(parts) == 0 && len(levels) > 0 {
+			parts = j.addRange(nil, rangeJob{span: inner})
+		}
+	}
+	for i := len(levels) - 1; i >= 0; i-- {
+		parts = j.addRange(parts, rangeJob{span: levels[i], byFolder: true, shape: j.shape})
+	}
+	return parts
+}
+
+// worthAsking reports whether to spend requests on the names of folders.
+func (j *rangeJob) worthAsking(requests, idle int) bool {
+	if j.credit < credit(requests) {
+		return false
+	}
+	if j.shape.pruned && j.shape.hasLargeFolders(depthOf(j.cover(j.span))) {
+		return true // without its name, each folder costs a wasted page
+	}
+	// The busier the workers, the longer a span must have run, as a sign that it will run on.
+	return idle >= leastIdle && j.pages*idle >= 3*(bucketWorkers-idle)
+}
+
+// splitByName appends jobs for a span inside one folder, cut where its names are
+// likely to be. It appends none if it makes no cut.
+func (j *rangeJob) splitByName(parts []part, s span, folder string, names []string, idle int) []part {
+	s, live := j.liveIn(s)
+	if !live || idle < leastIdle {
+		return parts
+	}
+	guess := newGuess(names, folder, j.pageSize)
+	cuts := guess.cuts(len(j.cover(s)), j.origin, j.credit.allows(idle)-1, func(cut string) (string, bool) {
+		piece, live := j.liveIn(span{cut, s.to})
+		return piece.from, live && cut > s.from
+	})
+	if len(cuts) == 0 {
+		return parts
+	}
+	for _, cut := range append(cuts, s.to) {
+		parts = j.addRange(parts, rangeJob{span: span{s.from, cut}, origin: guess.last})
+		s.from = cut
+	}
+	return parts
+}
