@@ -1,0 +1,83 @@
+package gcs
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"net/http"
+	"strings"
+
+	"example.com/sluice/store"
+)
+
+// Stat returns the live generation of an object.
+func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
+	if checkKey(key) != nil {
+		return store.Object{}, store.ErrNotFound
+	}
+	reply, err := s.objects.Get(s.bucket, key).Context(ctx).Fields(objectFields).Do(s.billing...)
+	if err != nil {
+		return store.Object{}, classify(err)
+	}
+	return objectOf(reply)
+}
+
+// confirm fails unless version is the live generation.
+func (s *Store) confirm(ctx context.Context, version store.Object) error {
+	live, err := s.Stat(ctx, version.Key)
+	if err == nil && live.ETag != version.ETag {
+		return store.ErrChanged
+	}
+	return err
+}
+
+// Open reads part of one generation, as it is stored.
+func (s *Store) Open(ctx context.Context, version store.Object, offset, length int64) (io.ReadCloser, error) {
+	if length = min(length, version.Size-offset); length <= 0 {
+		return http.NoBody, s.confirm(ctx, version)
+	}
+	generation, err := generationOf(version)
+	if err != nil {
+		return nil, err
+	}
+	call := s.objects.Get(s.bucket, version.Key).Context(ctx).IfGenerationMatch(generation)
+	// Without this the service unpacks gzip-encoded objects and ignores ranges.
+	call.Header().Set("Accept-Encoding", "gzip")
+	whole := length == version.Size
+	if !whole {
+		call.Header().Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	}
+	reply, err := call.Download(s.billing...) //nolint:bodyclose // the caller closes it
+	if err != nil {
+		return nil, classify(err)
+	}
+	if served := reply.Header.Get("X-Goog-Generation"); served != "" && served != version.ETag {
+		reply.Body.Close()
+		return nil, store.ErrChanged
+	}
+	if !whole && reply.StatusCode != http.StatusPartialContent {
+		reply.Body.Close()
+		return nil, fmt.Errorf("the server answered a request for part of the file with %s", reply.Status)
+	}
+	if sum := storedChecksum(reply.Header); whole && sum != nil {
+		return store.Verify(reply.Body, newChecksum(), sum), nil
+	}
+	return reply.Body, nil
+}
+
+// newChecksum returns CRC32C, which every object has. Composite ones have no MD5.
+func newChecksum() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+func storedChecksum(header http.Header) []byte {
+	for field := range strings.SplitSeq(strings.Join(header.Values("X-Goog-Hash"), ","), ",") {
+		if encoded, ok := strings.CutPrefix(strings.TrimSpace(field), "crc32c="); ok {
+			if sum, err := base64.StdEncoding.DecodeString(encoded); err == nil && len(sum) == crc32.Size {
+				return sum
+			}
+		}
+	}
+	return nil
+}
