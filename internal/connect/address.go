@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -159,14 +160,52 @@ func (a *Address) readLogin(login string) error {
 
 // String returns the address as a user would type it, without its secrets.
 func (a Address) String() string {
-	if a.Scheme == "" {
-		return a.Path + a.Glob
-	}
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(a.Options)) {
 		options = append(options, name+"="+optionEscaper.Replace(a.Options[name]))
 	}
-	return withQuery(a.root()+a.Path+a.Glob, options)
+	return withQuery(a.location()+a.Glob, options)
+}
+
+// Key returns what [Place.Path] will be, taking a local or SFTP path for a folder.
+func (a Address) Key() string {
+	if a.Scheme == "" || a.Scheme == SFTP {
+		return ""
+	}
+	return a.Path
+}
+
+// Roots returns those of [Place.Roots] that need no request, taking a local or
+// SFTP path for a folder.
+func (a Address) Roots() []string {
+	switch a.Scheme {
+	case SFTP:
+		return []string{a.root() + asFolder(a.Path)}
+	case "":
+		// A relative spelling would be mistaken for a folder of the same name inside.
+		absolute, err := filepath.Abs(a.Path)
+		if err != nil {
+			return nil
+		}
+		folder := asFolder(filepath.ToSlash(absolute))
+		return []string{folder, "file:///" + strings.TrimPrefix(folder, "/")}
+	}
+	return []string{a.root()}
+}
+
+// SameServer reports whether credentials for a may be sent to other: they go to
+// the same server, as the same user. The buckets may differ.
+func (a Address) SameServer(other Address) bool {
+	return a.Scheme == other.Scheme && a.User == other.User && (a.Scheme != SFTP || strings.EqualFold(a.Host, other.Host)) &&
+		a.Options["endpoint"] == other.Options["endpoint"] && a.Options["account"] == other.Options["account"]
+}
+
+// location is the address without its glob and options.
+func (a Address) location() string {
+	if a.Scheme == "" {
+		return a.Path
+	}
+	return a.root() + a.Path
 }
 
 // root returns the URL of the bucket or the server, ending in a slash.

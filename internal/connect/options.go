@@ -3,10 +3,10 @@ package connect
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -17,7 +17,6 @@ const (
 	boolean
 	localFile
 	serverURL
-	count
 )
 
 type option struct {
@@ -29,16 +28,12 @@ type option struct {
 var options = map[string][]option{
 	S3: {
 		{"endpoint", serverURL}, {"region", text}, {"profile", text}, {"role", text},
-		{"anonymous", boolean}, {"requester-pays", boolean}, {"seek", boolean},
+		{"anonymous", boolean}, {"requester-pays", boolean}, {"virtual-hosted", boolean}, {"seek", boolean},
 	},
 	GCS:   {{"endpoint", serverURL}, {"key-file", localFile}, {"anonymous", boolean}, {"billing-project", text}},
 	Azure: {{"account", text}, {"endpoint", serverURL}, {"anonymous", boolean}, {"seek", boolean}},
-	SFTP:  {{"key-file", localFile}, {"known-hosts", localFile}, {"host-key", text}, {"connections", count}},
+	SFTP:  {{"key-file", localFile}, {"known-hosts", localFile}, {"host-key", text}},
 }
-
-// mostConnections is far above what servers allow one client, and stops a typo
-// from looking like an attack.
-const mostConnections = 64
 
 var (
 	optionStart   = regexp.MustCompile(`\?([A-Za-z][\w-]*)(=|&|$)`)
@@ -64,9 +59,7 @@ func cutOptions(scheme, rest string) (before, query string) {
 
 func (a *Address) readOptions(query string) error {
 	pairs, secrets := takeSecrets(a.Scheme, query)
-	for name, value := range secrets {
-		a.secrets[name] = value
-	}
+	maps.Copy(a.secrets, secrets)
 	if err := CheckCredentials(a.Scheme, secrets); err != nil {
 		return err
 	}
@@ -109,10 +102,6 @@ func (o option) read(value string) (string, error) {
 			return "", errors.New("is a server's URL with no login or query, such as https://storage.example:9000")
 		}
 		return strings.TrimSuffix(value, "/"), nil
-	case o.kind == count:
-		if n, err := strconv.Atoi(value); err != nil || n < 1 || n > mostConnections {
-			return "", fmt.Errorf("is a number from 1 to %d", mostConnections)
-		}
 	}
 	return value, nil
 }
