@@ -50,6 +50,9 @@ func (j *folderJob) run(ctx context.Context) plan {
 	})
 	j.opts.Stats.Scanned.Add(scanned)
 
+	if _, named := errors.AsType[*store.Error](err); err != nil && !named {
+		err = &store.Error{Op: "list", URL: j.tree.URL(j.folder), Err: err}
+	}
 	parts := []part{{files: unsorted}}
 	switch {
 	case err == nil:

@@ -26,7 +26,7 @@ func (s *Store) ReadFolder(ctx context.Context, req store.FolderRequest, visit f
 	if req.Folder != "" {
 		var err error
 		if path, err = s.locate(strings.TrimSuffix(req.Folder, "/")); err != nil {
-			return s.fail(req.Folder, err)
+			return classify(err)
 		}
 		path += separator // so that a pipe of this name is refused, not opened
 	}
@@ -46,7 +46,7 @@ func (s *Store) ReadFolder(ctx context.Context, req store.FolderRequest, visit f
 
 	folder, err := os.Open(path)
 	if err != nil {
-		return s.fail(req.Folder, err)
+		return classify(err)
 	}
 	defer folder.Close()
 	for {
@@ -55,7 +55,7 @@ func (s *Store) ReadFolder(ctx context.Context, req store.FolderRequest, visit f
 			return err
 		}
 		if readErr != nil {
-			return s.fail(req.Folder, readErr)
+			return classify(readErr)
 		}
 	}
 }
@@ -123,7 +123,7 @@ func (s *Store) entry(req store.FolderRequest, d fs.DirEntry) (entry store.Entry
 	}
 	info, err := d.Info()
 	if err != nil {
-		entry.Err = s.fail(entry.Key, err)
+		entry.Err = s.entryError(entry.Key, err)
 		return entry, !isAbsent(err) // a file that has just been removed is no failure
 	}
 	entry.Object = objectOf(entry.Key, info)
@@ -152,7 +152,7 @@ func (s *Store) linkEntry(req store.FolderRequest, name string) (entry store.Ent
 		ok = wants(req, name, info.Mode())
 	}
 	if fault != nil {
-		entry.Err = fmt.Errorf("%w; remove it, or leave it out with a glob that starts with !", s.fail(key, fault))
+		entry.Err = fmt.Errorf("%w; remove it, or leave it out with a glob that starts with !", s.entryError(key, fault))
 	}
 	return entry, ok
 }
@@ -168,4 +168,8 @@ func (s *Store) checkCircle(folder string, target fs.FileInfo) error {
 		}
 		folder = folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1]
 	}
+}
+
+func (s *Store) entryError(key string, err error) error {
+	return &store.Error{Op: "list", URL: s.URL(key), Err: classify(err)}
 }

@@ -33,14 +33,14 @@ var _ store.Tree = (*Store)(nil)
 func Open(root string) (*Store, error) {
 	canonical, err := canonicalPath(root)
 	if err != nil {
-		return nil, classify(err)
+		return nil, &store.Error{Op: "open", URL: root, Err: classify(err)}
 	}
 	if info, err := os.Stat(canonical); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file, where a folder is needed", root)
 	}
 	s := &Store{root: withSeparator(canonical)}
 	s.id = "file:///" + strings.TrimPrefix(filepath.ToSlash(s.root), "/")
-	if filepath.Clean(root) != "." {
+	if filepath.Clean(root) != "." || strings.Contains(root, "..") {
 		s.typed = withSeparator(root)
 	}
 	return s, nil
@@ -97,14 +97,14 @@ func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
 	}
 	path, err := s.locate(key)
 	if err != nil {
-		return store.Object{}, s.fail(key, err)
+		return store.Object{}, classify(err)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return store.Object{}, s.fail(key, err)
+		return store.Object{}, classify(err)
 	}
 	if !info.Mode().IsRegular() {
-		return store.Object{}, s.fail(key, errNotFile)
+		return store.Object{}, errNotFile
 	}
 	return objectOf(key, info), nil
 }
@@ -122,16 +122,12 @@ func isVersion(info fs.FileInfo, version store.Object) bool {
 
 var errNotFile = fmt.Errorf("%w as a regular file", store.ErrNotFound)
 
-// fail names key, as the user would type it, in err.
-func (s *Store) fail(key string, err error) error {
-	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+// classify turns an error of the operating system into one of the store's kinds.
+// It drops the path, which callers know in the user's own spelling.
+func classify(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("%s: %w", s.URL(key), classify(err))
-}
-
-// classify turns an error of the operating system into one of the store's kinds.
-func classify(err error) error {
 	switch {
 	case isAbsent(err):
 		return store.ErrNotFound

@@ -18,24 +18,23 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 	}
 	path, err := s.locate(version.Key)
 	if err != nil {
-		return nil, s.fail(version.Key, err)
+		return nil, classify(err)
 	}
 	// Without O_NONBLOCK, a pipe that has taken the file's place would block for ever.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, s.fail(version.Key, err)
+		return nil, classify(err)
 	}
-	r := &pinnedReader{ctx: ctx, store: s, file: file, version: version, next: offset, end: min(offset+length, version.Size)}
+	r := &pinnedReader{ctx: ctx, file: file, version: version, next: offset, end: min(offset+length, version.Size)}
 	if err := r.check(); err != nil {
 		file.Close()
-		return nil, s.fail(version.Key, err)
+		return nil, classify(err)
 	}
 	return r, nil
 }
 
 type pinnedReader struct {
 	ctx       context.Context
-	store     *Store
 	file      *os.File
 	version   store.Object
 	next, end int64
@@ -56,7 +55,7 @@ func (r *pinnedReader) Read(p []byte) (int, error) {
 	}
 	if err != nil {
 		// The bytes are withheld, because io.ReadFull drops an error that comes with enough of them.
-		return 0, r.store.fail(r.version.Key, err)
+		return 0, classify(err)
 	}
 	r.next += int64(n)
 	return n, nil

@@ -5,7 +5,6 @@ package local
 import (
 	"errors"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -27,7 +26,7 @@ func TestPipesNeverBlock(t *testing.T) {
 	}
 }
 
-func TestUnreadableFolderIsNamed(t *testing.T) {
+func TestUnreadableFolderIsDenied(t *testing.T) {
 	if os.Geteuid() == 0 {
 		t.Skip("root can read every folder")
 	}
@@ -36,7 +35,7 @@ func TestUnreadableFolderIsNamed(t *testing.T) {
 	defer os.Chmod(s.path("locked"), 0o700) //nolint:errcheck // TempDir reports what it cannot remove
 	for _, names := range [][]string{nil, {"f"}} {
 		err := s.ReadFolder(t.Context(), store.FolderRequest{Folder: "locked/", Names: names}, nil)
-		if !errors.Is(err, store.ErrDenied) || !strings.Contains(err.Error(), "locked") {
+		if !errors.Is(err, store.ErrDenied) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -25,7 +25,7 @@ var (
 // Put writes body to a temporary file, makes that durable, and renames it to key.
 func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	if err := s.put(ctx, key, body, opts); err != nil {
-		return s.fail(key, err)
+		return classify(err)
 	}
 	return nil
 }
@@ -127,10 +127,10 @@ func (s *Store) Delete(ctx context.Context, version store.Object) error {
 		return err
 	}
 	if version != (store.Object{Key: version.Key}) && current.Version() != version.Version() {
-		return s.fail(version.Key, store.ErrChanged)
+		return store.ErrChanged
 	}
 	if err := os.Remove(s.path(version.Key)); err != nil && !isAbsent(err) {
-		return s.fail(version.Key, err)
+		return classify(err)
 	}
 	return nil
 }

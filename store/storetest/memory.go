@@ -100,12 +100,10 @@ func (m *Memory) find(ctx context.Context, key string) (memoryFile, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if _, ok := slices.BinarySearch(m.keys, key); !ok {
-		return memoryFile{}, m.fail(key, store.ErrNotFound)
+		return memoryFile{}, store.ErrNotFound
 	}
 	return m.file(key), ctx.Err()
 }
-
-func (m *Memory) fail(key string, err error) error { return fmt.Errorf("%s: %w", m.URL(key), err) }
 
 // Stat implements [store.Store].
 func (m *Memory) Stat(ctx context.Context, key string) (store.Object, error) {
@@ -120,7 +118,7 @@ func (m *Memory) Open(ctx context.Context, version store.Object, offset, length 
 		return nil, err
 	}
 	if f.Version() != version.Version() {
-		return nil, m.fail(version.Key, store.ErrChanged)
+		return nil, store.ErrChanged
 	}
 	return io.NopCloser(io.NewSectionReader(strings.NewReader(f.body), offset, length)), nil
 }
@@ -129,17 +127,17 @@ func (m *Memory) Open(ctx context.Context, version store.Object, offset, length 
 func (m *Memory) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	data, err := io.ReadAll(body)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return m.fail(key, err)
+		return err
 	}
 	if int64(len(data)) != opts.Size {
-		return m.fail(key, fmt.Errorf("got %d bytes, where %d were announced", len(data), opts.Size))
+		return fmt.Errorf("got %d bytes, where %d were announced", len(data), opts.Size)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if at, taken := slices.BinarySearch(m.keys, key); !taken {
 		m.keys = slices.Insert(m.keys, at, key)
 	} else if opts.IfAbsent {
-		return m.fail(key, store.ErrExists)
+		return store.ErrExists
 	}
 	m.puts++
 	version := store.Object{Key: key, Size: opts.Size, ModTime: cmp.Or(opts.ModTime, time.Now()), ETag: strconv.Itoa(m.puts)}
@@ -156,7 +154,7 @@ func (m *Memory) Delete(ctx context.Context, version store.Object) error {
 		return ctx.Err()
 	}
 	if version != (store.Object{Key: version.Key}) && m.file(version.Key).Version() != version.Version() {
-		return m.fail(version.Key, store.ErrChanged)
+		return store.ErrChanged
 	}
 	m.keys = slices.Delete(m.keys, at, at+1)
 	delete(m.written, version.Key)
@@ -178,7 +176,7 @@ func (m *Memory) List(ctx context.Context, req store.ListRequest) (store.Page, e
 	err := m.check(req)
 	m.lists.Add(1)
 	if err != nil {
-		return store.Page{}, m.fail(req.Prefix, err)
+		return store.Page{}, err
 	}
 	page := m.page(req)
 	if delay := m.opts.Latency + time.Duration(len(page.Objects)+len(page.Folders))*m.opts.EntryLatency; delay > 0 {
