@@ -2,9 +2,12 @@ package s3
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
@@ -104,14 +107,38 @@ func (u *upload) complete(ctx context.Context, opts store.PutOptions) error {
 func (u *upload) abort(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortWait)
 	defer cancel()
-	_ = store.Step(ctx, func(ctx context.Context) error {
-		err := u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
-			_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id}, option)
-			return err
-		})
-		if hasCode(err, "NoSuchUpload") {
-			return nil
+	_ = store.Step(ctx, u.discard)
+}
+
+func (u *upload) discard(ctx context.Context) error {
+	err := u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
+		_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id}, option)
+		return err
+	})
+	if hasCode(err, "NoSuchUpload") {
+		return nil
+	}
+	return err
+}
+
+// DiscardPartial aborts the uploads of key that a killed process left behind.
+// Where the policy does not let them be seen, a lifecycle rule must do it.
+func (s *Store) DiscardPartial(ctx context.Context, key string) error {
+	var found []types.MultipartUpload
+	err := s.call(ctx, func(client *awss3.Client, option sdkOption) error {
+		reply, err := client.ListMultipartUploads(ctx, &awss3.ListMultipartUploadsInput{Bucket: &s.bucket, Prefix: new(s.prefixFor(key))}, option)
+		if err == nil {
+			found = reply.Uploads
 		}
 		return err
 	})
+	for _, left := range found {
+		if err == nil && aws.ToString(left.Key) == key {
+			err = (&upload{store: s, key: key, id: left.UploadId}).discard(ctx)
+		}
+	}
+	if errors.Is(err, store.ErrDenied) || refused(err, http.StatusNotImplemented) {
+		return nil
+	}
+	return err
 }

@@ -43,10 +43,7 @@ func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
 // missing key when a policy limits listing to a prefix, and a HEAD's reply
 // never says why.
 func (s *Store) statByListing(ctx context.Context, key string) (store.Object, error) {
-	req := store.ListRequest{Prefix: key, Folders: true}
-	if s.directory {
-		req.Prefix = key[:strings.LastIndexByte(key, '/')+1]
-	}
+	req := store.ListRequest{Prefix: s.prefixFor(key), Folders: true}
 	for {
 		page, err := s.List(ctx, req)
 		if err != nil {
@@ -63,6 +60,14 @@ func (s *Store) statByListing(ctx context.Context, key string) (store.Object, er
 			return store.Object{}, store.ErrNotFound
 		}
 	}
+}
+
+// prefixFor returns the longest prefix that finds key.
+func (s *Store) prefixFor(key string) string {
+	if s.directory {
+		return key[:strings.LastIndexByte(key, '/')+1]
+	}
+	return key
 }
 
 // describe returns the version that a reply to HEAD or GET is about.

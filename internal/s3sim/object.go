@@ -1,0 +1,114 @@
+package s3sim
+
+import (
+	"bytes"
+	"crypto/md5"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+func (x *exchange) get() {
+	file := x.bucket.Get(x.Key)
+	switch {
+	case file == nil:
+		x.refuse(http.StatusNotFound, "NoSuchKey")
+	case !file.meets(x.HTTP.Header.Get("If-Match")):
+		x.refuse(http.StatusPreconditionFailed, "PreconditionFailed")
+	case file.Archived && x.Op == Get:
+		x.refuse(http.StatusForbidden, "InvalidObjectState")
+	default:
+		x.Header().Set("Content-Type", "application/octet-stream")
+		maps.Copy(x.Header(), file.Header)
+		x.Header().Set("Etag", `"`+file.ETag+`"`)
+		x.Header().Set("Content-Length", fmt.Sprint(len(file.Body)))
+		x.HTTP.Header.Del("If-Match") // ServeContent would insist on the quotes
+		http.ServeContent(x, x.HTTP, "", file.ModTime, bytes.NewReader(file.Body))
+	}
+}
+
+// meets reports whether the file has the ETag that a condition names, if it names one.
+func (f *File) meets(ifMatch string) bool {
+	return ifMatch == "" || strings.Trim(ifMatch, `"`) == f.ETag
+}
+
+func (x *exchange) put() {
+	if file := x.receive(); file != nil && x.store(file) {
+		x.Header().Set("Etag", `"`+file.ETag+`"`)
+	}
+}
+
+// receive returns the request's body, or refuses it and returns nil.
+func (x *exchange) receive() *File {
+	body := bytes.NewBuffer(make([]byte, 0, x.HTTP.ContentLength+bytes.MinRead))
+	if _, err := body.ReadFrom(x.HTTP.Body); err != nil {
+		x.refuse(http.StatusBadRequest, "IncompleteBody")
+		return nil
+	}
+	sum := md5.Sum(body.Bytes())
+	for header, want := range map[string][]byte{
+		"Content-Md5":          sum[:],
+		"X-Amz-Checksum-Crc32": binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body.Bytes())),
+	} {
+		if got := x.HTTP.Header.Get(header); got != "" && got != base64.StdEncoding.EncodeToString(want) {
+			x.refuse(http.StatusBadRequest, "BadDigest")
+			return nil
+		}
+	}
+	return File{Body: body.Bytes(), ETag: fmt.Sprintf("%x", sum)}.complete()
+}
+
+// store writes a file at the request's key, or refuses to.
+func (x *exchange) store(file *File) bool {
+	stored := x.bucket.swap(x.Key, file, func(old *File) bool {
+		return old == nil || x.HTTP.Header.Get("If-None-Match") != "*" && old.meets(x.HTTP.Header.Get("If-Match"))
+	})
+	if !stored {
+		x.refuse(http.StatusPreconditionFailed, "PreconditionFailed")
+	}
+	return stored
+}
+
+func (x *exchange) delete() {
+	if x.store(nil) {
+		x.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func (s *Server) copy(x *exchange) {
+	if file := s.copySource(x); file != nil && x.store(file) {
+		x.reply("CopyObjectResult", `<ETag>"%s"</ETag><LastModified>%s</LastModified>`, file.ETag, timestamp(file.ModTime))
+	}
+}
+
+// copySource returns a new file of the bytes that a copy names, or refuses it and returns nil.
+func (s *Server) copySource(x *exchange) *File {
+	path, _ := url.PathUnescape(x.HTTP.Header.Get("X-Amz-Copy-Source"))
+	name, key, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	var source *File
+	if bucket := s.existingBucket(name); bucket != nil {
+		source = bucket.Get(key)
+	}
+	var first, last int
+	_, err := fmt.Sscanf(x.HTTP.Header.Get("X-Amz-Copy-Source-Range"), "bytes=%d-%d", &first, &last)
+	switch {
+	case source == nil:
+		x.refuse(http.StatusNotFound, "NoSuchKey")
+	case !source.meets(x.HTTP.Header.Get("X-Amz-Copy-Source-If-Match")):
+		x.refuse(http.StatusPreconditionFailed, "PreconditionFailed")
+	case source.Archived:
+		x.refuse(http.StatusForbidden, "InvalidObjectState")
+	case err != nil:
+		return File{Body: source.Body, Header: source.Header}.complete()
+	case first < 0 || first > last || last >= len(source.Body):
+		x.refuse(http.StatusBadRequest, "InvalidArgument")
+	default:
+		return File{Body: source.Body[first : last+1]}.complete()
+	}
+	return nil
+}
