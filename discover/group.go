@@ -1,6 +1,17 @@
 package discover
 
-import "example.com/sluice/store"
+import (
+	"slices"
+
+	"example.com/sluice/store"
+)
+
+// marks are good places to cut a span: its folders, or the pattern's branches.
+type marks struct {
+	prefixes []string // in order
+	// complete says that no selected key lies between them.
+	complete bool
+}
 
 // A density estimates how many marks one page gets past.
 type density struct {
@@ -19,13 +30,19 @@ const (
 
 // groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
 func (l *bucketListing) groupSizes(n int, d density, pruned bool, idle int) []int {
-	size := max(1, d.perPage*9/10)
+	size := max(1, d.perPage-d.perPage/8)
 	if size == 1 && pruned {
 		return l.prunedGroupSizes(n, d, idle)
 	}
 	wanted := (n + size - 1) / size
-	groups := l.credit.allows(min(wanted, idle+1))
-	if groups < wanted && size == 1 && !d.sampled {
+	groups := wanted
+	if wanted > 2*idle {
+		groups = max(idle, 0) + 1
+	}
+	if d.sampled {
+		return evenSizes(n, groups) // these will earn what they cost
+	}
+	if groups = l.credit.allows(groups); groups < wanted && size == 1 {
 		groups = min(groups, samples)
 	}
 	return evenSizes(n, groups)
@@ -54,22 +71,26 @@ func evenSizes(n, groups int) []int {
 }
 
 // regroup cuts j's span at some of its marks, or returns nothing.
-func (j *rangeJob) regroup(marks []string, d density, idle int) []part {
+func (j *rangeJob) regroup(m marks, d density, idle int) []part {
 	pruned := j.shape != nil && j.shape.pruned
 	if idle < leastIdle && (!pruned || d.perPage > 1) {
 		return nil
 	}
-	sizes := j.groupSizes(len(marks), d, pruned, idle)
+	sizes := j.groupSizes(len(m.prefixes), d, pruned, idle)
 	if len(sizes) < 2 {
 		return nil
 	}
 	var parts []part
-	for rest := j.span; len(sizes) > 0; sizes = sizes[1:] {
-		group, piece := marks[:sizes[0]], rest
-		if marks = marks[sizes[0]:]; len(marks) > 0 {
-			piece.to, rest.from = marks[0], marks[0]
+	rest, later := j.span, m.prefixes
+	for _, size := range sizes {
+		group, piece := later[:size], rest
+		if later = later[size:]; len(later) > 0 {
+			piece.to, rest.from = later[0], later[0]
 		}
-		parts = j.addRange(parts, rangeJob{span: piece, marks: group})
+		if m.complete {
+			piece = piece.clip(around(group)) // a narrower prefix keeps a page from running on
+		}
+		parts = j.addRange(parts, rangeJob{span: piece, marks: marks{group, m.complete}})
 	}
 	return parts
 }
@@ -86,7 +107,9 @@ func (j *rangeJob) enter(folders []string, objects []store.Object, read span, id
 
 	var parts []part
 	for _, size := range sizes {
-		group := rangeJob{span: read.clip(span{folders[0], beyond(folders[size-1])}), marks: folders[:size], shape: j.shape}
+		group := rangeJob{span: read.clip(around(folders[:size])), shape: j.shape}
+		hasFiles := slices.ContainsFunc(objectsIn(objects, group.span), func(o store.Object) bool { return j.pattern.Match(o.Key) })
+		group.marks = marks{folders[:size], !hasFiles}
 		if size == 1 && descend {
 			if live, ok := j.liveIn(group.span); ok {
 				group.byFolder = j.shape.hasLargeFolders(depthOf(j.cover(live)))
@@ -107,3 +130,6 @@ func (l *listing) addFiles(parts []part, sorted []store.Object, s span) []part {
 	}
 	return parts
 }
+
+// around returns the span from the first of some sorted prefixes to the end of the last.
+func around(prefixes []string) span { return span{prefixes[0], beyond(prefixes[len(prefixes)-1])} }

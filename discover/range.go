@@ -25,10 +25,10 @@ type rangeJob struct {
 
 	// The rest is what is known for splitting the span.
 
-	marks  []string // folders or branches in the span, in order
-	shape  *shape   // of a page nearby
-	origin string   // the key from which the span's bounds were guessed
-	pages  int      // read since the last split
+	marks  marks
+	shape  *shape // of a page nearby
+	origin string // the key from which the span's bounds were guessed
+	pages  int    // read since the last split
 }
 
 // addRange appends a job for the live keys of j's span, if there are any.

@@ -38,10 +38,18 @@ func shapeOf(keys []string, p *pattern.Pattern, pageSize int) *shape {
 	moves := 0
 	for depth, n := range s.perPage {
 		moves += n // a new folder has new names all the way down
-		s.perPage[depth] = moves * pageSize / len(keys)
+		s.perPage[depth] = perFullPage(moves, len(keys), pageSize)
 	}
 	s.pruned = !p.Live(last) || !p.Live(keys[len(keys)/2]) || !p.Live(keys[len(keys)/4])
 	return s
+}
+
+// perFullPage scales up how often a short page moved on to another name. Once may be chance.
+func perFullPage(moves, keys, pageSize int) int {
+	if moves <= 1 {
+		return max(moves, 0)
+	}
+	return moves * pageSize / keys
 }
 
 // foldersPerPage estimates how many folders at a depth one page holds, if the shape goes that deep.

@@ -1,7 +1,9 @@
 package discover
 
 import (
+	"sort"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -54,21 +56,25 @@ func sendable(s string) string {
 // startKey returns a start key that lists s and as little before it as it can.
 func startKey(s string) string {
 	head := sendable(s)
-	if head != s {
-		// A bound may end partway through a character: start before the least that it could become.
-		for tail := s[len(head):]; len(tail) < utf8.UTFMax && !utf8.FullRuneInString(tail); {
-			if tail += "\x80"; utf8.ValidString(tail) {
-				return startKey(head + tail)
-			}
-		}
+	if head == s {
+		_, size := utf8.DecodeLastRuneInString(s)
+		head = s[:len(s)-size]
+	}
+	// Go on with the greatest character that stays below the rest, which need not be UTF-8.
+	rest := s[len(head):]
+	c := rune(sort.Search(utf8.MaxRune+1, func(i int) bool { return string(validRune(rune(i))) >= rest }) - 1)
+	if c < ' ' || strings.HasPrefix(rest, string(validRune(c))) || len(head)+2*utf8.UTFMax > longestRequestKey {
 		return head
 	}
-	c, size := utf8.DecodeLastRuneInString(s)
-	head = s[:len(s)-size]
-	if s == "" || c <= ' ' || !utf8.ValidRune(c-1) {
-		return head
+	return head + string(validRune(c)) + string(utf8.MaxRune)
+}
+
+// validRune returns c or, for half of a surrogate pair, the last character before it.
+func validRune(c rune) rune {
+	if utf16.IsSurrogate(c) {
+		return 0xD7FF
 	}
-	return head + string(c-1) + string(utf8.MaxRune)
+	return c
 }
 
 func isFolder(key string) bool { return strings.HasSuffix(key, "/") }

@@ -23,20 +23,20 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 	if size < j.pageSize/8 {
 		return nil // a page that the server cut short shows too little
 	}
-	names := namesOf(page)
+	names, last := namesOf(page), lastEntry(page)
 	if !req.Folders {
 		j.shape = shapeOf(names, j.pattern, j.pageSize)
 	}
-	marks, sampled := j.marks, true
-	if len(overlapping(marks, j.span)) < 2 && idle >= leastIdle {
-		marks, sampled = branches(j.pattern, req.Prefix, mostBranches), false
+	known, sampled := j.marks, true
+	if len(overlapping(known.prefixes, j.span)) < 2 && idle >= leastIdle {
+		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, mostBranches)}, false
 	}
-	if ahead := overlapping(marks, j.span); len(ahead) > 1 {
-		passed := len(overlapping(marks, span{names[0], j.from})) - 1
-		return j.regroup(ahead, density{max(passed, 0) * j.pageSize / size, sampled}, idle)
+	if ahead := overlapping(known.prefixes, j.span); len(ahead) > 1 {
+		passed := len(overlapping(known.prefixes, span{names[0], justAfter(last)})) - 1
+		return j.regroup(marks{ahead, known.complete}, density{perFullPage(passed, size, j.pageSize), sampled}, idle)
 	}
 
-	cover, last := j.cover(j.span), names[len(names)-1]
+	cover := j.cover(j.span)
 	switch {
 	case !strings.HasPrefix(last, cover):
 		return nil // all that is left lies somewhere else, about which this page says nothing
@@ -52,29 +52,34 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part {
 	last := keys[len(keys)-1]
 	var levels []span // outermost first
-	inner := j.span
+	inner, atBottom := j.span, true
 	for {
 		perPage, isKnown := j.shape.foldersPerPage(depthOf(folder))
 		if !isKnown || perPage > max(j.pageSize/smallFolder, 1) {
 			break
 		}
 		if perPage > 1 {
-			levels, inner = append(levels, inner), span{}
+			levels, inner, atBottom = append(levels, inner), span{}, false
 			break
 		}
 		folder = childOf(folder, last)
 		levels = append(levels, inner.clip(span{from: beyond(folder)}))
 		inner = inner.clip(under(folder))
+		if live, ok := j.liveIn(inner); !ok || !strings.HasPrefix(last, j.cover(live)) {
+			atBottom = false
+			break
+		}
 	}
 	if len(levels) > 0 && !j.worthAsking(len(levels), idle) {
 		return nil
 	}
 
 	var parts []part
-	if inner != (span{}) {
-		if parts = j.splitByName(nil, inner, folder, keys, idle-len(levels)); len(parts) == 0 && len(levels) > 0 {
-			parts = j.addRange(nil, rangeJob{span: inner})
-		}
+	if atBottom {
+		parts = j.splitByName(nil, inner, folder, keys, idle-len(levels))
+	}
+	if len(parts) == 0 && len(levels) > 0 && inner != (span{}) {
+		parts = j.addRange(nil, rangeJob{span: inner})
 	}
 	for i := len(levels) - 1; i >= 0; i-- {
 		parts = j.addRange(parts, rangeJob{span: levels[i], byFolder: true, shape: j.shape})
