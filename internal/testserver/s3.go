@@ -86,7 +86,8 @@ func SeaweedFS(t testing.TB) S3Bucket {
 	program := Program(t, "weed")
 	return newS3Bucket(t, &seaweedFS, func(dir, port string) (*exec.Cmd, error) {
 		cmd := exec.Command(program, "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-			"-master.telemetry=false", "-master.volumeSizeLimitMB=128", "-volume.max=200", "-volume.preStopSeconds=0",
+			"-master.telemetry=false", "-master.peers=none", "-master.electionTimeout=500ms", "-master.heartbeatInterval=50ms",
+			"-master.volumeSizeLimitMB=128", "-volume.max=200", "-volume.preStopSeconds=0",
 			"-s3", "-s3.port="+port, "-s3.port.iceberg=0")
 		for _, flag := range []string{
 			"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",

@@ -27,6 +27,16 @@ const (
 	idleConnections = 1024
 )
 
+// LoadConfig returns the region and credentials that [Open] would use, for the
+// clients of other AWS services. The SDK's retries are off.
+func LoadConfig(ctx context.Context, opts Options) (aws.Config, error) {
+	cfg, err := loadConfig(ctx, opts)
+	if err == nil && !opts.Anonymous {
+		cfg.Credentials = newCredentialSource(cfg, opts)
+	}
+	return cfg, err
+}
+
 func loadConfig(ctx context.Context, opts Options) (aws.Config, error) {
 	load := []func(*config.LoadOptions) error{
 		config.WithRegion(opts.Region),

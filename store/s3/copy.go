@@ -54,7 +54,8 @@ func (s *Store) copy(ctx context.Context, source *Store, version store.Object, k
 	split := store.SplitInto(version.Size, mostParts)
 	split.PartSize = max(split.PartSize, s.copyPartSize)
 	if split.Count() > 1 {
-		return s.multipart(ctx, key, split, opts, func(u *upload) error { return u.copyParts(ctx, from, split) })
+		u := &upload{store: s, key: key}
+		return u.run(ctx, split, opts, func() error { return u.copyParts(ctx, from, split) })
 	}
 	return store.Step(ctx, func(ctx context.Context) error {
 		return s.call(ctx, func(client *awss3.Client, option sdkOption) error {
@@ -99,9 +100,6 @@ func (u *upload) copyPart(ctx context.Context, from copySource, split store.Spli
 			return fmt.Errorf("%w: the reply to a copy is empty", store.ErrTransient)
 		}
 		u.parts[index] = types.CompletedPart{PartNumber: &number, ETag: reply.CopyPartResult.ETag}
-		if u.store.sendsCRC() {
-			u.parts[index].ChecksumCRC32 = reply.CopyPartResult.ChecksumCRC32
-		}
 		return nil
 	})
 }

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"example.com/sluice/store"
@@ -24,6 +26,37 @@ var listBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func (s *Store) List(ctx context.Context, req store.ListRequest) (store.Page, error) {
 	if len(req.Prefix) > mostKeyBytes {
 		return store.Page{}, nil
+	}
+	if token, widened := strings.CutPrefix(req.Token, widenedToken); widened {
+		return s.listWidened(ctx, req, token)
+	}
+	page, err := s.list(ctx, req)
+	if page.Next != "" && s.knownServer().namePrefixLosesKeys && req.Prefix != folderOf(req.Prefix) {
+		return s.listWidened(ctx, req, "")
+	}
+	return page, err
+}
+
+// widenedToken begins the tokens of listWidened. No XML text can hold it.
+const widenedToken = "\x00"
+
+// listWidened lists the folder around a prefix that the server cannot page
+// through. Callers avoid such prefixes once they have the capabilities, which
+// their first request does not.
+func (s *Store) listWidened(ctx context.Context, req store.ListRequest, token string) (store.Page, error) {
+	page, err := s.list(ctx, store.ListRequest{Prefix: folderOf(req.Prefix), Folders: req.Folders, Limit: req.Limit, Token: token})
+	outside := func(key string) bool { return !strings.HasPrefix(key, req.Prefix) }
+	page.Objects = slices.DeleteFunc(page.Objects, func(o store.Object) bool { return outside(o.Key) })
+	page.Folders = slices.DeleteFunc(page.Folders, outside)
+	if page.Next != "" {
+		page.Next = widenedToken + page.Next
+	}
+	return page, err
+}
+
+func (s *Store) list(ctx context.Context, req store.ListRequest) (store.Page, error) {
+	if req.Limit == 1 && s.knownServer() != amazon {
+		req.Limit = 2 // MinIO ends a listing of one key at a key that equals the prefix
 	}
 	reply, err := s.send(ctx, request{method: http.MethodGet, query: listQuery(req)})
 	if err != nil {

@@ -22,22 +22,25 @@ const (
 	abortWait = 5 * time.Second
 )
 
-// An upload is a multipart upload that has begun.
+// An upload is a multipart upload.
 type upload struct {
 	store *Store
 	key   string
+	// withCRC has the service keep a CRC of the whole file, from those of the parts.
+	withCRC bool
+
 	id    *string
 	parts []types.CompletedPart
 }
 
-// multipart begins an upload, has fill send its parts, and completes it. On
+// run begins the upload, has fill send its parts, and completes it. On
 // failure it aborts the upload, whose parts would otherwise be billed for ever.
-func (s *Store) multipart(ctx context.Context, key string, split store.Split, opts store.PutOptions, fill func(*upload) error) error {
-	u := &upload{store: s, key: key, parts: make([]types.CompletedPart, split.Count())}
+func (u *upload) run(ctx context.Context, split store.Split, opts store.PutOptions, fill func() error) error {
+	u.parts = make([]types.CompletedPart, split.Count())
 	if err := store.Step(ctx, u.begin); err != nil {
 		return err
 	}
-	err := fill(u)
+	err := fill()
 	if err == nil {
 		err = fault.At("s3.parts-sent")
 	}
@@ -52,7 +55,7 @@ func (s *Store) multipart(ctx context.Context, key string, split store.Split, op
 
 func (u *upload) begin(ctx context.Context) error {
 	input := &awss3.CreateMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key}
-	if u.store.sendsCRC() {
+	if u.withCRC {
 		input.ChecksumAlgorithm, input.ChecksumType = types.ChecksumAlgorithmCrc32, types.ChecksumTypeFullObject
 	}
 	return writeError(u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {

@@ -6,22 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
-	"unicode/utf8"
 
 	"example.com/sluice/store"
 )
-
-// mostKeyBytes is S3's limit.
-const mostKeyBytes = 1024
-
-// checkKey refuses what cannot be a key. An empty one would address the bucket.
-func checkKey(key string) error {
-	if key == "" || len(key) > mostKeyBytes || !utf8.ValidString(key) {
-		return fmt.Errorf("%w: S3 keys are 1 to %d bytes of UTF-8", store.ErrBadKey, mostKeyBytes)
-	}
-	return nil
-}
 
 // Stat implements [store.Store].
 func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
@@ -60,14 +47,6 @@ func (s *Store) statByListing(ctx context.Context, key string) (store.Object, er
 			return store.Object{}, store.ErrNotFound
 		}
 	}
-}
-
-// prefixFor returns the longest prefix that finds key.
-func (s *Store) prefixFor(key string) string {
-	if s.directory {
-		return key[:strings.LastIndexByte(key, '/')+1]
-	}
-	return key
 }
 
 // describe returns the version that a reply to HEAD or GET is about.

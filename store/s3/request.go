@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -43,7 +44,7 @@ func (s *Store) build(ctx context.Context, r *route, req request) *http.Request 
 		u.Path += "/" + req.key
 	}
 	u.RawPath = httpbinding.EscapePath(u.Path, false)
-	u.RawQuery = req.query.Encode()
+	u.RawQuery = strings.ReplaceAll(req.query.Encode(), "+", "%20")
 
 	header := make(http.Header, 8)
 	for name, values := range req.header {
@@ -82,13 +83,14 @@ func (s *Store) roundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, &url.Error{Op: "reaching", URL: req.URL.Scheme + "://" + req.URL.Host, Err: err}
 	}
-	if reply.StatusCode >= http.StatusMultipleChoices {
+	succeeded := reply.StatusCode < http.StatusMultipleChoices
+	// Other errors may be a proxy's, so they do not say who serves the bucket.
+	if s.server.Load() == nil && (succeeded || reply.StatusCode == http.StatusNotFound) {
+		s.server.Store(recognize(reply.Header))
+	}
+	if !succeeded {
 		defer reply.Body.Close()
 		return nil, readReplyError(reply)
-	}
-	// Only a success says who serves the bucket. An error may be a proxy's.
-	if s.server.Load() == nil {
-		s.server.Store(recognize(reply.Header))
 	}
 	return reply, nil
 }

@@ -13,12 +13,17 @@ const (
 	listPrice = 0.005 / 1000
 )
 
-// A server is what one make of server is known to get right.
+// A server is what one make of server is known to get right or wrong.
 type server struct {
 	ordered, seeks bool
 	// conditions says that it refuses a write whose condition fails. Others may
 	// ignore the condition, so it is looked into beforehand as well.
 	conditions bool
+	// namePrefixLosesKeys says that pages after the first are wrong, unless the
+	// prefix is a folder.
+	namePrefixLosesKeys bool
+	// backslashIsSlash says that it stores a key under another.
+	backslashIsSlash bool
 }
 
 var amazon = server{ordered: true, seeks: true, conditions: true}
@@ -33,6 +38,8 @@ func recognize(header http.Header) *server {
 		return &server{ordered: true, seeks: true}
 	case name == "MinIO": // can end a listing early after start-after
 		return &server{ordered: true}
+	case strings.HasPrefix(name, "SeaweedFS"):
+		return &server{namePrefixLosesKeys: true, backslashIsSlash: true}
 	}
 	return &server{}
 }
@@ -56,6 +63,6 @@ func (s *Store) Capabilities() store.Capabilities {
 	if c.Seek = known.seeks; s.opts.Seek != nil {
 		c.Seek = *s.opts.Seek
 	}
-	c.Ordered = known.ordered || c.Seek
+	c.Ordered, c.FolderPrefixes = known.ordered || c.Seek, known.namePrefixLosesKeys
 	return c
 }

@@ -1,10 +1,12 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -23,25 +25,26 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 			return s.putWhole(ctx, key, part, opts)
 		})
 	}
-	return s.multipart(ctx, key, split, opts, func(u *upload) error {
-		return store.PutParts(ctx, body, split, u.putPart)
-	})
+	u := &upload{store: s, key: key, withCRC: s.sendsCRC()}
+	return u.run(ctx, split, opts, func() error { return store.PutParts(ctx, body, split, u.putPart) })
 }
 
-// checkWrite looks for a taken key on the servers that might overwrite it.
+// checkWrite refuses a write that the server might wrongly accept.
 func (s *Store) checkWrite(ctx context.Context, key string, opts store.PutOptions) error {
-	if err := checkKey(key); err != nil || !opts.IfAbsent || s.knownServer().conditions {
+	mustLook := opts.IfAbsent && !s.knownServer().conditions
+	mustKnowServer := strings.Contains(key, `\`) && s.server.Load() == nil
+	if err := s.checkNewKey(key); err != nil || !mustLook && !mustKnowServer {
 		return err
 	}
 	return store.Step(ctx, func(ctx context.Context) error {
-		_, err := s.Stat(ctx, key)
-		switch {
-		case err == nil:
-			return store.ErrExists
-		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDenied): // putting is the only permission needed
-			return nil
+		switch _, err := s.Stat(ctx, key); {
+		case err == nil && opts.IfAbsent:
+			return cmp.Or(s.checkNewKey(key), store.ErrExists)
+		case err == nil, errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDenied): // putting is the only permission needed
+			return s.checkNewKey(key)
+		default:
+			return err
 		}
-		return err
 	})
 }
 

@@ -46,7 +46,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store, quirks Quirks) {
 		{"Listing", testListing},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			s := store.Retrying(open(t))
+			policy := store.DefaultRetryPolicy()
+			policy.Patience /= 10 // a server that keeps failing need not hold up the report
+			s := policy.Wrap(open(t))
 			defer s.Close()
 			test.run(fixture{t, s, quirks})
 		})
