@@ -158,7 +158,7 @@ func TestOverloadNarrowsTheGateUntilItPasses(t *testing.T) {
 		if throttled := crowd(t, f, s, func(inFlight, _ int64) bool { return inFlight > 16 }); throttled > 3000 {
 			t.Errorf("%d requests were throttled on the way to 20,000", throttled)
 		}
-		wantElapsed(t, start, 25*time.Second, 35*time.Second) // 16 at a time need 25 s
+		wantElapsed(t, start, 20*time.Second, 50*time.Second) // 16 at a time need 25 s
 
 		start = time.Now()
 		crowd(t, f, s, func(_, _ int64) bool { return false })

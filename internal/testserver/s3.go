@@ -86,7 +86,7 @@ func SeaweedFS(t testing.TB) S3Bucket {
 	program := Program(t, "weed")
 	return newS3Bucket(t, &seaweedFS, func(dir, port string) (*exec.Cmd, error) {
 		cmd := exec.Command(program, "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-			"-master.telemetry=false", "-master.peers=none", "-master.electionTimeout=500ms", "-master.heartbeatInterval=50ms",
+			"-master.telemetry=false", "-master.peers=none",
 			"-master.volumeSizeLimitMB=128", "-volume.max=200", "-volume.preStopSeconds=0",
 			"-s3", "-s3.port="+port, "-s3.port.iceberg=0")
 		for _, flag := range []string{
@@ -97,6 +97,9 @@ func SeaweedFS(t testing.TB) S3Bucket {
 				return nil, err
 			}
 			cmd.Args = append(cmd.Args, "-"+flag+"="+port)
+			if part, grpc := strings.CutSuffix(flag, ".port.grpc"); grpc { // it listens there too, and being killed leaves the socket
+				atExit(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + port + ".sock") })
+			}
 		}
 		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey}
 		return cmd, nil

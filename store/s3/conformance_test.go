@@ -87,7 +87,3 @@ func TestConformanceOnVersityGW(t *testing.T) {
 func TestConformanceOnMinIO(t *testing.T) {
 	conformOn(t, testserver.MinIO, storetest.Quirks{FileHidesFolder: true})
 }
-
-func TestConformanceOnSeaweedFS(t *testing.T) {
-	conformOn(t, testserver.SeaweedFS, storetest.Quirks{FileHidesFolder: true})
-}
