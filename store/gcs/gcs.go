@@ -46,6 +46,7 @@ type Store struct {
 	bucket    string
 	endpoint  string
 	objects   *storage.ObjectsService
+	client    *http.Client
 	transport *http.Transport
 	// billing goes with every request.
 	billing []googleapi.CallOption
@@ -67,7 +68,7 @@ func Open(ctx context.Context, bucket string, opts Options) (*Store, error) {
 	endpoint = strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), "/storage/v1")
 	s := &Store{bucket: bucket, endpoint: endpoint, transport: rest.NewTransport()}
 	if opts.BillingProject != "" {
-		s.billing = append(s.billing, googleapi.QueryParameter("userProject", opts.BillingProject))
+		s.billing = append(s.billing, billedTo(opts.BillingProject))
 	}
 
 	// Tokens are refreshed for as long as the store is open.
@@ -75,7 +76,8 @@ func Open(ctx context.Context, bucket string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDenied, err)
 	}
-	service, err := storage.NewService(ctx, option.WithHTTPClient(&http.Client{Transport: transport}), option.WithEndpoint(endpoint+"/storage/v1/"))
+	s.client = &http.Client{Transport: transport}
+	service, err := storage.NewService(ctx, option.WithHTTPClient(s.client), option.WithEndpoint(endpoint+"/storage/v1/"))
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +104,11 @@ func (s *Store) authorize(ctx context.Context, opts Options) (http.RoundTripper,
 	}
 	return nil, fmt.Errorf("%w. Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or add ?anonymous for a public bucket", err)
 }
+
+// billedTo is a request's option that names the project which pays for it.
+type billedTo string
+
+func (project billedTo) Get() (name, value string) { return "userProject", string(project) }
 
 // emulated reports whether the server may be one that ignores some conditions.
 func (s *Store) emulated() bool { return s.endpoint != googleEndpoint }

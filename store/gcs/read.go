@@ -8,7 +8,10 @@ import (
 	"hash/crc32"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
+
+	"google.golang.org/api/googleapi"
 
 	"example.com/sluice/store"
 )
@@ -39,18 +42,12 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 	if length = min(length, version.Size-offset); length <= 0 {
 		return http.NoBody, s.confirm(ctx, version)
 	}
-	generation, err := generationOf(version)
-	if err != nil {
-		return nil, err
-	}
-	call := s.objects.Get(s.bucket, version.Key).Context(ctx).IfGenerationMatch(generation)
-	// Without this the service unpacks gzip-encoded objects and ignores ranges.
-	call.Header().Set("Accept-Encoding", "gzip")
 	whole := length == version.Size
+	var part string
 	if !whole {
-		call.Header().Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+		part = fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)
 	}
-	reply, err := call.Download(s.billing...) //nolint:bodyclose // the caller closes it
+	reply, err := s.download(ctx, version, part) //nolint:bodyclose // the caller closes it
 	if err != nil {
 		return nil, classify(err)
 	}
@@ -66,6 +63,34 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 		return store.Verify(reply.Body, newChecksum(), sum), nil
 	}
 	return reply.Body, nil
+}
+
+// download makes its own request, as cloud.google.com/go/storage does, because
+// the generated client cannot ask for an object's stored bytes.
+func (s *Store) download(ctx context.Context, version store.Object, byteRange string) (*http.Response, error) {
+	query := url.Values{"alt": {"media"}, "ifGenerationMatch": {version.ETag}}
+	for _, option := range s.billing {
+		query.Set(option.Get())
+	}
+	address := s.endpoint + "/storage/v1/b/" + s.bucket + "/o/" + url.PathEscape(version.Key) + "?" + query.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Without this the service unpacks gzip-encoded objects and ignores ranges.
+	request.Header.Set("Accept-Encoding", "gzip")
+	if byteRange != "" {
+		request.Header.Set("Range", byteRange)
+	}
+	reply, err := s.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := googleapi.CheckResponse(reply); err != nil {
+		reply.Body.Close()
+		return nil, err
+	}
+	return reply, nil
 }
 
 // newChecksum returns CRC32C, which every object has. Composite ones have no MD5.

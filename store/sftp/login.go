@@ -100,17 +100,9 @@ func inSSHFolder(name string) string {
 
 // dial connects and logs in. The connection is closed when ctx ends.
 func (l *login) dial(ctx context.Context) (*ssh.Client, *sftp.Client, error) {
-	var transport *ssh.Client
-	var err, first error
-	for _, algorithms := range l.trust.offers {
-		transport, err = l.handshake(ctx, algorithms)
-		if first = cmp.Or(first, err); !errors.Is(err, ErrUntrusted) && !errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
-			first = err
-			break
-		}
-	}
-	if first != nil {
-		return nil, nil, first
+	transport, err := l.handshakeWithTrustedKey(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	client, err := sftp.NewClient(transport)
 	if err != nil {
@@ -119,7 +111,31 @@ func (l *login) dial(ctx context.Context) (*ssh.Client, *sftp.Client, error) {
 	return transport, client, nil
 }
 
-func (l *login) handshake(ctx context.Context, hostKeyAlgorithms []string) (*ssh.Client, error) {
+// handshakeWithTrustedKey asks for the server's other keys if its first is not the one we know.
+func (l *login) handshakeWithTrustedKey(ctx context.Context) (*ssh.Client, error) {
+	var refusal error
+	for algorithms := slices.Clone(l.trust.algorithms); len(algorithms) > 0; {
+		var shown string
+		transport, err := l.handshake(ctx, algorithms, func(host string, remote net.Addr, key ssh.PublicKey) error {
+			shown = key.Type()
+			return l.trust.check(host, remote, key)
+		})
+		if refusal != nil && errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
+			break
+		}
+		if !errors.Is(err, ErrUntrusted) || !l.trust.expectsKey {
+			return transport, err
+		}
+		refusal = cmp.Or(refusal, err)
+		asked := len(algorithms)
+		if algorithms = slices.DeleteFunc(algorithms, func(a string) bool { return keyType(a) == shown }); len(algorithms) == asked {
+			break
+		}
+	}
+	return nil, refusal
+}
+
+func (l *login) handshake(ctx context.Context, algorithms []string, check ssh.HostKeyCallback) (*ssh.Client, error) {
 	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", l.address)
 	if err != nil {
 		return nil, err
@@ -134,7 +150,7 @@ func (l *login) handshake(ctx context.Context, hostKeyAlgorithms []string) (*ssh
 			keys = slices.Concat(held, keys)
 		}
 	}
-	config := &ssh.ClientConfig{User: l.user, Auth: l.methods(keys), HostKeyCallback: l.trust.check, HostKeyAlgorithms: hostKeyAlgorithms}
+	config := &ssh.ClientConfig{User: l.user, Auth: l.methods(keys), HostKeyCallback: check, HostKeyAlgorithms: algorithms}
 	secure, channels, requests, err := ssh.NewClientConn(watchedConn{conn}, l.address, config)
 	if err != nil {
 		return nil, l.explain(err, len(keys))

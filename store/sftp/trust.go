@@ -27,18 +27,24 @@ func (e untrustedError) Unwrap() error { return ErrUntrusted }
 // trust decides whether a server is the one that was meant.
 type trust struct {
 	check ssh.HostKeyCallback
-	// offers are lists of host key algorithms, to be tried in turn. A server has
-	// several keys, and shows only the first that the client asks for.
-	offers [][]string
+	// algorithms are those of the host keys to ask for, the likeliest first.
+	algorithms []string
+	// expectsKey says that some key of this server is trusted. A server has
+	// several, and shows only the first that the client asks for.
+	expectsKey bool
 }
 
-// keyKinds are in OpenSSH's order, so that we show the fingerprint that ssh would.
-func keyKinds() [][]string {
-	return [][]string{
-		{ssh.KeyAlgoED25519},
-		{ssh.KeyAlgoECDSA256}, {ssh.KeyAlgoECDSA384}, {ssh.KeyAlgoECDSA521},
-		{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA},
+// keyAlgorithms are in OpenSSH's order, so that we show the fingerprint that ssh would.
+func keyAlgorithms() []string {
+	return []string{
+		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA,
 	}
+}
+
+// keyType returns the type of the keys that an algorithm signs with.
+func keyType(algorithm string) string {
+	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA).Replace(algorithm)
 }
 
 func newTrust(address string, opts Options) (*trust, error) {
@@ -59,12 +65,15 @@ func newTrust(address string, opts Options) (*trust, error) {
 	check := func(host string, remote net.Addr, key ssh.PublicKey) error {
 		return explainKey(known(host, remote, key), address, key, opts.KnownHosts)
 	}
-	return &trust{check: check, offers: offersFor(known, address)}, nil
+	onFile := algorithmsOnFile(known, address)
+	// What is on file may be an authority's key, which vouches only for certificates.
+	certificates := []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	return &trust{check: check, algorithms: slices.Concat(onFile, keyAlgorithms(), certificates), expectsKey: len(onFile) > 0}, nil
 }
 
 func trustFingerprint(address, fingerprint string) *trust {
 	fingerprint = "SHA256:" + strings.TrimRight(strings.TrimPrefix(fingerprint, "SHA256:"), "=")
-	return &trust{offers: keyKinds(), check: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+	return &trust{algorithms: keyAlgorithms(), expectsKey: true, check: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if ssh.FingerprintSHA256(key) == fingerprint {
 			return nil
 		}
@@ -73,24 +82,16 @@ func trustFingerprint(address, fingerprint string) *trust {
 	}}
 }
 
-// offersFor asks first for the kinds of key that are on file, which a lookup of
-// a key that no server has reveals.
-func offersFor(known ssh.HostKeyCallback, address string) [][]string {
+// algorithmsOnFile looks up a key that no server has, to be told which ones this one has.
+func algorithmsOnFile(known ssh.HostKeyCallback, address string) []string {
 	blank, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	var onFile []string
-	if miss, ok := errors.AsType[*knownhosts.KeyError](known(address, &net.TCPAddr{}, blank)); ok {
-		for _, kind := range keyKinds() {
-			if slices.ContainsFunc(miss.Want, func(k knownhosts.KnownKey) bool { return slices.Contains(kind, k.Key.Type()) }) {
-				onFile = append(onFile, kind...)
-			}
-		}
+	miss, ok := errors.AsType[*knownhosts.KeyError](known(address, &net.TCPAddr{}, blank))
+	if !ok {
+		return nil
 	}
-	plain := slices.Concat(onFile, slices.Concat(keyKinds()...))
-	if len(onFile) == 0 {
-		return [][]string{plain}
-	}
-	// The line on file may be an authority's, which vouches only for certificates.
-	return [][]string{plain, {ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}}
+	return slices.DeleteFunc(keyAlgorithms(), func(algorithm string) bool {
+		return !slices.ContainsFunc(miss.Want, func(k knownhosts.KnownKey) bool { return k.Key.Type() == keyType(algorithm) })
+	})
 }
 
 func explainKey(err error, address string, key ssh.PublicKey, file string) error {
