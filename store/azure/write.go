@@ -54,6 +54,15 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	return commit(ctx, target, blocks, blob.HTTPHeaders{BlobContentMD5: whole.Sum(nil)}, opts)
 }
 
+// PutDamaged sends a file with the wrong checksum. [store.ErrCorrupt] shows that
+// key may be written, and nothing has been.
+func (s *Store) PutDamaged(ctx context.Context, key string) error {
+	_, err := s.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(strings.NewReader("x")), &blockblob.UploadOptions{
+		TransactionalValidation: checksumOf(store.Part{}),
+	})
+	return classify(err)
+}
+
 func checksumOf(part store.Part) blob.TransferValidationType {
 	sum := md5.Sum(part.Data)
 	return blob.TransferValidationTypeMD5(sum[:])

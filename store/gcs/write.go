@@ -46,6 +46,12 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	})
 }
 
+// PutDamaged sends a file with the wrong checksum. [store.ErrCorrupt] shows that
+// key may be written, and nothing has been.
+func (s *Store) PutDamaged(ctx context.Context, key string) error {
+	return s.insert(ctx, &storage.Object{Name: key, Crc32c: "AAAAAA=="}, store.PutOptions{}, strings.NewReader("x"), googleapi.ChunkSize(0))
+}
+
 // putResumable leaves the retries of each chunk to the client, since chunks must go in order.
 func (s *Store) putResumable(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	select {

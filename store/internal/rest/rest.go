@@ -4,50 +4,70 @@ package rest
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"example.com/sluice/store"
 )
 
-// idleConnections keeps a connection for each request that a run has in flight.
-const idleConnections = 512
+const (
+	// connectTimeout lets two lost packets be sent again.
+	connectTimeout = 5 * time.Second
+	// idleConnections is above the requests that a run has in flight, so that no
+	// connection is closed only to be made again.
+	idleConnections = 1024
+)
 
-// NewTransport returns a transport for many requests at once to one host.
+// NewTransport returns the default transport, tuned.
 func NewTransport() *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
-	// A file that is stored with a Content-Encoding must arrive as it is stored.
-	t.DisableCompression = true
-	// HTTP/2 would put every transfer on one connection, and so on one server.
-	t.Protocols = new(http.Protocols)
-	t.Protocols.SetHTTP1(true)
-	t.TLSClientConfig = nil // the clone's still offers HTTP/2
+	Tune(t)
 	return t
 }
 
-// StatusError returns a service's refusal as one of the store's kinds of error.
+// Tune fits a transport for many requests at once to one host. It keeps the
+// proxy and the certificates.
+func Tune(t *http.Transport) {
+	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = idleConnections, idleConnections, 0
+	t.DisableCompression = true // files are read as stored, whatever their Content-Encoding
+	// HTTP/2 would squeeze parallel requests into one connection.
+	t.Protocols, t.TLSNextProto = new(http.Protocols), nil
+	t.Protocols.SetHTTP1(true)
+	if t.TLSClientConfig != nil {
+		t.TLSClientConfig.NextProtos = nil
+	}
+}
+
+// StatusKind returns the store's kind of error for a status, or nil if it has none.
+func StatusKind(status int) error {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return store.ErrDenied
+	case http.StatusNotFound:
+		return store.ErrNotFound
+	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
+		return store.ErrChanged
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return store.ErrThrottled
+	case http.StatusRequestTimeout, http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
+		return store.ErrTransient
+	}
+	return nil
+}
+
+// StatusError returns a service's refusal, of its [StatusKind].
 func StatusError(status int, detail string) error {
 	if detail == "" {
 		detail = fmt.Sprint(status, " ", http.StatusText(status))
 	}
-	var kind error
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		kind = store.ErrDenied
-	case http.StatusNotFound:
-		kind = store.ErrNotFound
-	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
-		kind = store.ErrChanged
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		kind = store.ErrThrottled
-	case http.StatusRequestTimeout, http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
-		kind = store.ErrTransient
-	default:
-		return errors.New(detail)
+	if kind := StatusKind(status); kind != nil {
+		return fmt.Errorf("%w: %s", kind, detail)
 	}
-	return fmt.Errorf("%w: %s", kind, detail)
+	return errors.New(detail)
 }
 
 // HideQuery takes the query, which may hold a signature, out of a failed request's error.
