@@ -13,6 +13,20 @@ type marks struct {
 	complete bool
 }
 
+// passedBy returns how often some sorted keys move on to another mark. If they
+// meet none, it counts the prefixes that are as long as one.
+func (m marks) passedBy(keys []string) (moves int) {
+	if met := overlapping(m.prefixes, span{keys[0], justAfter(keys[len(keys)-1])}); len(met) > 0 {
+		return len(met) - 1
+	}
+	for i, key := range keys[1:] {
+		if sharedLength(keys[i], key) < len(m.prefixes[0]) {
+			moves++
+		}
+	}
+	return moves
+}
+
 // A density estimates how many marks one page gets past.
 type density struct {
 	perPage int

@@ -32,8 +32,7 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, mostBranches)}, false
 	}
 	if ahead := overlapping(known.prefixes, j.span); len(ahead) > 1 {
-		passed := len(overlapping(known.prefixes, span{names[0], justAfter(last)})) - 1
-		return j.regroup(marks{ahead, known.complete}, density{perFullPage(passed, size, j.pageSize), sampled}, idle)
+		return j.regroup(marks{ahead, known.complete}, density{perFullPage(known.passedBy(names), size, j.pageSize), sampled}, idle)
 	}
 
 	cover := j.cover(j.span)
@@ -41,7 +40,9 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 	case !strings.HasPrefix(last, cover):
 		return nil // all that is left lies somewhere else, about which this page says nothing
 	case req.Folders:
-		return j.splitByName(nil, j.span, folderOf(req.Prefix), names, idle)
+		// Unless these folders are known to be worth naming, each piece must look for itself.
+		perPage, _ := j.shape.foldersPerPage(depthOf(req.Prefix))
+		return j.splitByName(rangeJob{span: j.span, byFolder: perPage > 1, shape: j.shape}, folderOf(req.Prefix), names, idle)
 	}
 	return j.splitByFolder(folderOf(cover), names, idle)
 }
@@ -76,7 +77,7 @@ func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part 
 
 	var parts []part
 	if atBottom {
-		parts = j.splitByName(nil, inner, folder, keys, idle-len(levels))
+		parts = j.splitByName(rangeJob{span: inner}, folder, keys, idle-len(levels))
 	}
 	if len(parts) == 0 && len(levels) > 0 && inner != (span{}) {
 		parts = j.addRange(nil, rangeJob{span: inner})
@@ -99,12 +100,12 @@ func (j *rangeJob) worthAsking(requests, idle int) bool {
 	return idle >= leastIdle && j.pages*idle >= 3*(bucketWorkers-idle)
 }
 
-// splitByName appends jobs for a span inside one folder, cut where its names are
-// likely to be. It appends none if it makes no cut.
-func (j *rangeJob) splitByName(parts []part, s span, folder string, names []string, idle int) []part {
-	s, live := j.liveIn(s)
+// splitByName cuts a job inside one folder into jobs like it, where names are
+// likely to be. It returns none if it makes no cut.
+func (j *rangeJob) splitByName(whole rangeJob, folder string, names []string, idle int) (parts []part) {
+	s, live := j.liveIn(whole.span)
 	if !live || idle < leastIdle {
-		return parts
+		return nil
 	}
 	guess := newGuess(names, folder, j.pageSize)
 	cuts := guess.cuts(len(j.cover(s)), j.origin, j.credit.allows(idle)-1, func(cut string) (string, bool) {
@@ -112,11 +113,13 @@ func (j *rangeJob) splitByName(parts []part, s span, folder string, names []stri
 		return piece.from, live && cut > s.from
 	})
 	if len(cuts) == 0 {
-		return parts
+		return nil
 	}
+	piece := whole
+	piece.origin = guess.last
 	for _, cut := range append(cuts, s.to) {
-		parts = j.addRange(parts, rangeJob{span: span{s.from, cut}, origin: guess.last})
-		s.from = cut
+		piece.span, s.from = span{s.from, cut}, cut
+		parts = j.addRange(parts, piece)
 	}
 	return parts
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/storetest"
 )
 
 func must[T any](v T, err error) T {
@@ -51,6 +52,10 @@ func entries(t *testing.T, s *Store, req store.FolderRequest) string {
 	}))
 	slices.Sort(keys)
 	return strings.Join(keys, " ")
+}
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) store.Store { return filled(t) }, storetest.Quirks{})
 }
 
 func TestIDIgnoresSpelling(t *testing.T) {
