@@ -200,6 +200,12 @@ func (a Address) SameServer(other Address) bool {
 		a.Options["endpoint"] == other.Options["endpoint"] && a.Options["account"] == other.Options["account"]
 }
 
+// AsSource returns the same address, for a folder that [Open] requires to exist.
+func (a Address) AsSource() Address {
+	a.destination = false
+	return a
+}
+
 // location is the address without its glob and options.
 func (a Address) location() string {
 	if a.Scheme == "" {

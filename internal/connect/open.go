@@ -131,6 +131,8 @@ func (a Address) openLocal() (store.Store, string, error) {
 		info, err := os.Stat(root)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, "", fmt.Errorf("%w: there is no such file or folder", store.ErrNotFound)
+		} else if errors.Is(err, fs.ErrPermission) {
+			return nil, "", store.ErrDenied
 		} else if err != nil {
 			return nil, "", errors.Unwrap(err)
 		}

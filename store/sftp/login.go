@@ -22,6 +22,9 @@ import (
 
 const connectTimeout = 15 * time.Second
 
+// ErrRefused means that a server took no key or password. It is a kind of [store.ErrDenied].
+var ErrRefused = fmt.Errorf("%w", store.ErrDenied)
+
 // A login is all that it takes to connect to a server.
 type login struct {
 	address, user, password string
@@ -182,7 +185,7 @@ func (l *login) explain(err error, keys int) error {
 		case keys > 0:
 			problem = "the server refused the key"
 		}
-		return fmt.Errorf("%w for %s: %s. Check the user, then give ?key-file=PATH, a key in ssh-agent or SLUICE_SFTP_PASSWORD", store.ErrDenied, l.user, problem)
+		return fmt.Errorf("%w for %s: %s. Check the user, then give ?key-file=PATH, a key in ssh-agent or SLUICE_SFTP_PASSWORD", ErrRefused, l.user, problem)
 	}
 	if errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
 		return err
