@@ -101,7 +101,7 @@ func TestFolders(t *testing.T) {
 	for prefix, url := range map[string]func(string) string{"": func(path string) string { return f.Dir + "/" + path }, "reach credentials ": f.URL} {
 		want(t, url(""), AsEither, prefix+"list read write")
 		want(t, url("new/deep"), AsEither, prefix+"list!")
-		want(t, url("new/deep"), AsDestination, prefix+"list read? write")
+		want(t, url("new/deep"), AsDestination, prefix+"list write")
 	}
 	if left, _ := os.ReadDir(f.Dir); len(left) != 1 {
 		t.Errorf("the folder now holds %v", left)
