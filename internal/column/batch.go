@@ -42,6 +42,7 @@ type Column struct {
 	Likely Mark
 
 	batch *Batch
+	spare *Vector // memory for Typed
 }
 
 // A Batch is a run of rows from one file. It shares nothing with its reader.
@@ -81,7 +82,7 @@ func (b *Batch) AddColumn(name string) *Column {
 	}
 	b.Columns = b.Columns[:n+1]
 	c := &b.Columns[n]
-	*c = Column{Name: name, Cells: c.Cells[:0], batch: b}
+	*c = Column{Name: name, Cells: c.Cells[:0], batch: b, spare: c.spare}
 	return c
 }
 
@@ -128,6 +129,15 @@ func (b *Batch) Raw(row int) string {
 	}
 	raw, _ := json.Marshal(values) // a map of strings always encodes
 	return string(raw)
+}
+
+// UseVector makes the column a typed one, and returns its vector to be reset and filled.
+func (c *Column) UseVector() *Vector {
+	if c.spare == nil {
+		c.spare = new(Vector)
+	}
+	c.Typed = c.spare
+	return c.Typed
 }
 
 // Len returns the number of rows.

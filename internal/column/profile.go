@@ -271,8 +271,8 @@ func (o *observer) moment(text []byte) bool {
 
 // Guess returns the kind that one value looks like, whatever its notation:
 // Boolean, Decimal for any number, Date for any date or time, or Text.
-func Guess(value string) Kind {
-	text := trimSpace([]byte(value))
+func Guess(value []byte) Kind {
+	text := trimSpace(value)
 	_, boolean := parseBoolean(text)
 	_, withPoint := parseNumber(text, Point)
 	_, withComma := parseNumber(text, Comma)

@@ -1,13 +1,16 @@
-// Package format turns the bytes of a file into batches of columns.
 package format
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+
+	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/invalid"
 )
 
@@ -18,8 +21,9 @@ type Options struct {
 	Delimiter   string   `json:"delimiter,omitempty" doc:"the character between fields, or tab (default: whichever of comma, semicolon, tab and pipe the file uses)"`
 	Quote       string   `json:"quote,omitempty" doc:"the character around fields, or none (default: the double quote)"`
 	Skip        int      `json:"skip,omitempty" doc:"lines to pass over at the top of each file"`
+	Header      bool     `json:"header,omitempty" doc:"the first row is the header, even if it looks like a title or like data"`
 	NoHeader    bool     `json:"noHeader,omitempty" doc:"the first row is data; columns are named column1, column2 and so on"`
-	Columns     []string `json:"columns,omitempty" doc:"name of each column of files that have no header, in order"`
+	Columns     []string `json:"columns,omitempty" doc:"name of a column, repeated for each in order, for files that have no header (with --header, in place of its names)"`
 	Null        []string `json:"null,omitempty" doc:"text that stands for no value, such as NULL or N/A (an empty field always does)"`
 	DateFormat  string   `json:"dateFormat,omitempty" doc:"how dates are written: dmy, mdy, or a pattern such as DD.MM.YY or YYYYMMDD"`
 	DecimalMark string   `json:"decimalMark,omitempty" doc:"what stands before the fraction of a number: point or comma"`
@@ -34,26 +38,115 @@ type Field struct {
 	Name  string `json:"name" doc:"the column's name"`
 	Start int    `json:"start,omitempty" doc:"position of the first character, from 1 (default: just after the field before)"`
 	Width int    `json:"width" doc:"length of the field"`
-	Type  string `json:"type,omitempty" doc:"text, integer, decimal, boolean, date or timestamp (default: inferred)"`
+	Type  string `json:"type,omitempty" doc:"text, integer, decimal, boolean, date, timestamp, or skip to leave the field out (default: inferred)"`
 	Scale int    `json:"scale,omitempty" doc:"implied decimal places: with 2, 001250 is 12.50"`
 	Pad   string `json:"pad,omitempty" doc:"a character that fills the field on the left, besides spaces"`
 }
 
 // Validate reports the first mistake, as an [*invalid.Field].
 func (o *Options) Validate() error {
-	if o.Format != "" && !slices.Contains([]string{"csv", "tsv", "fixed", "json", "jsonl", "parquet", "xlsx", "lines"}, strings.ToLower(o.Format)) {
-		return invalid.Fieldf("format", "%q is not a format; use csv, tsv, fixed, json, parquet, xlsx or lines", o.Format)
+	_, err := o.settings()
+	return err
+}
+
+// settings are options that have been checked and parsed.
+type settings struct {
+	Options
+	kind      kind              // "" leaves it to each file's name
+	encoding  encoding.Encoding // nil for UTF-8
+	delimiter string            // "" leaves it to each file's text
+	quote     byte              // zero for none
+	notation  column.Notation
+	layout    []slot
+	inBytes   bool
+	trailer   *regexp.Regexp
+}
+
+func (o *Options) settings() (*settings, error) {
+	s := &settings{quote: '"'}
+	if o == nil {
+		return s, nil
 	}
-	if o.Delimiter != "tab" && o.Delimiter != `\t` && utf8.RuneCountInString(o.Delimiter) > 1 {
-		return invalid.Fieldf("delimiter", "give one character, or tab")
-	}
-	if _, err := regexp.Compile(o.Trailer); err != nil {
-		return invalid.Fieldf("trailer", "%v", err)
-	}
-	for i, f := range o.Layout {
-		if f.Width < 1 {
-			return invalid.Fieldf(fmt.Sprintf("layout[%d].width", i), "must be at least 1")
+	s.Options = *o
+	for _, parse := range []func() error{s.parseFormat, s.parseSyntax, s.parseHeader, s.parseValues, s.parseLayout, s.parseTrailer} {
+		if err := parse(); err != nil {
+			return nil, err
 		}
 	}
+	return s, nil
+}
+
+func (s *settings) parseFormat() error {
+	s.kind = kindNamed(s.Format)
+	if s.Format != "" && s.kind == "" {
+		return invalid.Fieldf("format", "%q is not a format; use %s", s.Format, formatNames)
+	}
+	if s.Encoding == "" {
+		return nil
+	}
+	var err error
+	if s.encoding, err = htmlindex.Get(s.Encoding); err != nil {
+		return invalid.Fieldf("encoding", "%q is not a known encoding; use a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis", s.Encoding)
+	}
+	if s.encoding == unicode.UTF8 {
+		s.encoding = nil
+	}
 	return nil
+}
+
+func (s *settings) parseSyntax() error {
+	switch {
+	case strings.EqualFold(s.Quote, "none"):
+		s.quote = 0
+	case len(s.Quote) == 1 && s.Quote[0] > ' ' && s.Quote[0] < utf8.RuneSelf:
+		s.quote = s.Quote[0]
+	case s.Quote != "":
+		return invalid.Fieldf("quote", "%q cannot enclose fields; give one ASCII character, or none", s.Quote)
+	}
+	names := map[string]string{"tab": "\t", `\t`: "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+	if s.delimiter = names[strings.ToLower(s.Delimiter)]; s.delimiter == "" {
+		s.delimiter = s.Delimiter
+	}
+	if len(s.delimiter) > maxDelimiter || !utf8.ValidString(s.delimiter) || strings.ContainsAny(s.delimiter, "\r\n"+string(rune(s.quote))) {
+		return invalid.Fieldf("delimiter", "%q cannot separate fields; give a character such as ; or the word tab", s.Delimiter)
+	}
+	return nil
+}
+
+func (s *settings) parseHeader() error {
+	switch {
+	case s.Skip < 0:
+		return invalid.Fieldf("skip", "cannot be negative")
+	case s.Header && s.NoHeader:
+		return invalid.Fieldf("header", "cannot be combined with noHeader")
+	case len(s.Columns) > maxColumns:
+		return invalid.Under("columns", errTooManyColumns)
+	}
+	var names nameSet
+	for _, name := range s.Columns {
+		if strings.TrimSpace(name) == "" || names.has(name) {
+			return invalid.Fieldf("columns", "%q is empty or repeated; give each column a name of its own", name)
+		}
+		names.add(name)
+	}
+	return nil
+}
+
+func (s *settings) parseValues() (err error) {
+	if s.notation.Dates, err = column.ParseDateFormat(s.DateFormat); err != nil {
+		return invalid.Under("dateFormat", err)
+	}
+	s.notation.Mark, err = column.ParseMark(s.DecimalMark)
+	return invalid.Under("decimalMark", err)
+}
+
+func (s *settings) parseTrailer() (err error) {
+	if s.Trailer == "" {
+		return nil
+	}
+	if slices.Contains([]kind{jsonKind, parquetKind}, s.kind) {
+		return invalid.Fieldf("trailer", "%s files have no trailer; leave it out", s.kind)
+	}
+	s.trailer, err = regexp.Compile(s.Trailer)
+	return invalid.Under("trailer", err)
 }

@@ -1,0 +1,191 @@
+package format
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zstd"
+
+	"example.com/sluice/internal/column"
+)
+
+// openFile returns the decoder for a stored file, which may be an archive.
+func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, error) {
+	plain, isZip, err := r.unpack(body, name, held)
+	if err != nil {
+		return nil, err
+	}
+	if !isZip {
+		return r.openPlain(plain, name, held)
+	}
+	z, content, err := openZip(plain, held)
+	if err != nil {
+		return nil, err
+	}
+	if isWorkbook(z) {
+		return r.openWorkbook(z, content, held)
+	}
+	a := &archive{file: r, name: name, members: z.File}
+	held.add(a.held.run)
+	return a, nil
+}
+
+// openPlain returns the decoder for bytes that need no more unpacking.
+func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (decoder, error) {
+	switch k := r.kindOf(name); k {
+	case parquetKind:
+		return r.openParquet(body, held)
+	case xlsxKind:
+		return nil, errors.New("it is not an xlsx workbook, or it is cut short or has a password; save it again as xlsx, or pass the right --format")
+	case jsonKind:
+		return newJSON(r.openText(body, held)), nil
+	case fixedKind:
+		return &fixed{text: r.openText(body, held)}, nil
+	case linesKind:
+		return &lines{r.openText(body, held)}, nil
+	default:
+		if head, _ := body.Peek(4); k == "" && string(head) == "PAR1" {
+			return r.openParquet(body, held)
+		}
+		return &delimited{text: r.openText(body, held), kind: k}, nil
+	}
+}
+
+// An archive reads the members of a zip file one after another.
+type archive struct {
+	file    *Reader
+	name    string
+	members []*zip.File
+	current decoder
+	held    closers
+}
+
+func (a *archive) fill(b *column.Batch) error {
+	for ; len(a.members) > 0; a.members = a.members[1:] {
+		member := a.members[0]
+		if isClutter(member.Name) {
+			continue
+		}
+		var err error
+		if a.current == nil {
+			a.current, err = a.open(member)
+		}
+		if err == nil {
+			b.Member = member.Name
+			err = a.current.fill(b)
+		}
+		switch err {
+		case nil:
+			for _, bad := range b.Bad {
+				bad.Member = member.Name
+			}
+			return nil
+		case io.EOF:
+			a.held.run()
+			a.current = nil
+		default:
+			return fmt.Errorf("member %q: %w", member.Name, err)
+		}
+	}
+	return io.EOF
+}
+
+func (a *archive) open(member *zip.File) (decoder, error) {
+	body, err := a.file.openMember(member, &a.held)
+	if err != nil {
+		return nil, err
+	}
+	plain, isZip, err := a.file.unpack(body, member.Name, &a.held)
+	if err != nil {
+		return nil, err
+	}
+	if !isZip {
+		name := member.Name
+		if a.file.kindOf(name) == "" && len(a.members) == 1 {
+			name = a.name // as with orders.csv.zip, made from a pipe
+		}
+		return a.file.openPlain(plain, name, &a.held)
+	}
+	z, content, err := openZip(plain, &a.held)
+	if err != nil {
+		return nil, err
+	}
+	if !isWorkbook(z) {
+		return nil, errors.New("it is an archive inside an archive; unpack the outer one first")
+	}
+	return a.file.openWorkbook(z, content, &a.held)
+}
+
+func (r *Reader) openMember(member *zip.File, held *closers) (io.Reader, error) {
+	const encrypted = 1
+	if member.Flags&encrypted != 0 {
+		return nil, errors.New("it has a password; unpack the archive first")
+	}
+	body, err := member.Open()
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return nil, fmt.Errorf("it is packed by zip method %d, which sluice cannot read; unpack the archive first", member.Method)
+	}
+	if err != nil {
+		return nil, damaged(zipped, err)
+	}
+	held.add(func() { body.Close() })
+	return &expansion{Reader: body, how: zipped, file: r}, nil
+}
+
+// isClutter reports whether a member is a folder or what a file manager left.
+func isClutter(name string) bool {
+	base := path.Base(name)
+	return strings.HasSuffix(name, "/") || strings.HasPrefix(name, "__MACOSX/") || base == ".DS_Store" || base == "Thumbs.db"
+}
+
+func openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, error) {
+	content, err := spool(body, held)
+	if err != nil {
+		return nil, nil, err
+	}
+	z, err := zip.NewReader(content, content.Size())
+	if err != nil {
+		return nil, nil, damaged(zipped, err)
+	}
+	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	z.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	return z, content, nil
+}
+
+// spoolInMemory is small enough for a hundred files to be open at once.
+const spoolInMemory = 1 << 20
+
+var spools = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// spool reads body to its end, for formats whose index comes last. The whole
+// file has to be hashed anyway. Large ones go to a temporary file.
+func spool(body io.Reader, held *closers) (*io.SectionReader, error) {
+	head := spools.Get().(*bytes.Buffer)
+	held.add(func() { head.Reset(); spools.Put(head) })
+	size, err := head.ReadFrom(io.LimitReader(body, spoolInMemory))
+	if err != nil || size < spoolInMemory {
+		return io.NewSectionReader(bytes.NewReader(head.Bytes()), 0, size), err
+	}
+	file, err := os.CreateTemp("", "sluice-*")
+	if err != nil {
+		return nil, err
+	}
+	// Unlinked at once where the system allows, it cannot outlive a crash.
+	unlinked := os.Remove(file.Name()) == nil
+	held.add(func() {
+		if file.Close(); !unlinked {
+			os.Remove(file.Name())
+		}
+	})
+	size, err = io.Copy(file, io.MultiReader(head, body))
+	return io.NewSectionReader(file, 0, size), err
+}

@@ -1,0 +1,193 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/sluice/internal/column"
+)
+
+// A grid sorts the rows of a CSV file or a worksheet into columns.
+type grid struct {
+	*Reader
+	names []string
+	// unnamed columns exist only where they have a value, since most are what a
+	// delimiter at the end of each line leaves.
+	unnamed []int
+	// least is the number of cells up to the last column with a name.
+	least int
+	// header is set if a row just like it can only be the header again.
+	header []string
+	likely column.Mark
+}
+
+// newGrid names the columns. It returns how many of the rows come before the data.
+func (r *Reader) newGrid(rows []sampleRow) (g *grid, skipped int, err error) {
+	g = &grid{Reader: r}
+	if r.NoHeader || len(r.Columns) > 0 {
+		g.names = slices.Clone(r.Columns)
+		for i := 0; len(r.Columns) == 0 && i < len(rows[0].cells); i++ {
+			g.names = append(g.names, numberedName(i))
+		}
+		if g.least = len(g.names); r.Header {
+			skipped = 1
+		}
+		return g, skipped, nil
+	}
+	if !r.Header && r.Skip == 0 {
+		if skipped, err = findHeader(rows); err != nil {
+			return nil, 0, err
+		}
+	}
+	header := rows[skipped]
+	if header.malformed {
+		return nil, 0, atLine(header.line, errors.New("a quoted name goes on after its closing quote; pass the right --delimiter, or --quote none"))
+	}
+	if !r.Header && looksLikeData(rows[skipped:]) {
+		return nil, 0, atLine(header.line, errors.New("it looks like data, not like names of columns; pass --no-header or --columns, or --header if it is the header"))
+	}
+	if skipped > 0 {
+		r.note("passed over title lines above the header on line %d (--header or --skip overrides)", header.line)
+	}
+	g.name(header.cells)
+	if headsValues(rows[skipped:]) {
+		for _, name := range header.cells {
+			g.header = append(g.header, string(name))
+		}
+	}
+	return g, skipped + 1, nil
+}
+
+func (g *grid) name(header [][]byte) {
+	var names nameSet
+	for i, cell := range header {
+		name := strings.Join(strings.Fields(string(cell)), " ")
+		if name == "" {
+			name, g.unnamed = numberedName(i), append(g.unnamed, i)
+		} else {
+			g.least = i + 1
+		}
+		g.names = append(g.names, names.add(name))
+	}
+}
+
+func numberedName(i int) string { return "column" + strconv.Itoa(i+1) }
+
+// A nameSet keeps the columns of a file apart. It holds the last suffix that
+// each key was given.
+type nameSet map[string]int
+
+func (s nameSet) has(name string) bool { return s[column.Key(name)] > 0 }
+
+// add returns name, with a number after it if it is taken.
+func (s *nameSet) add(name string) string {
+	if *s == nil {
+		*s = nameSet{}
+	}
+	first := column.Key(name)
+	distinct, key := name, first
+	for (*s)[key] > 0 {
+		(*s)[first]++
+		distinct = name + "_" + strconv.Itoa((*s)[first])
+		key = column.Key(distinct)
+	}
+	(*s)[key] = 1
+	return distinct
+}
+
+func (g *grid) begin(b *column.Batch) {
+	for _, name := range g.names {
+		b.AddColumn(name).Likely = g.likely
+	}
+}
+
+// add adds a row of cells, unless it is blank.
+func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record column.Cell) {
+	if isBlank(b, cells) {
+		return
+	}
+	if g.repeatsHeader(b, cells) {
+		g.note("passed over a repeat of the header")
+		return
+	}
+	if len(cells) != len(g.names) {
+		if len(cells) < g.least || len(cells) > len(g.names) && !isBlank(b, cells[len(g.names):]) {
+			addBadRow(b, line, record, fmt.Sprintf("the row has %s but the file has %s; correct it, or check --delimiter and --skip",
+				count(len(cells), "field"), count(len(g.names), "column")))
+			return
+		}
+		for len(cells) < len(g.names) {
+			cells = append(cells, column.Cell{})
+		}
+	}
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		c.Cells = append(c.Cells, cells[i])
+	}
+	addRow(b, line, record)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+func isBlank(b *column.Batch, cells []column.Cell) bool {
+	for _, c := range cells {
+		if text := b.Bytes(c); len(text) > 0 && (text[0] > ' ' || len(bytes.TrimSpace(text)) > 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// repeatsHeader finds the seams of files that were joined end to end.
+func (g *grid) repeatsHeader(b *column.Batch, cells []column.Cell) bool {
+	return slices.EqualFunc(cells, g.header, func(c column.Cell, name string) bool { return string(b.Bytes(c)) == name })
+}
+
+// end finishes a batch, which may be the file's last.
+func (g *grid) end(b *column.Batch, last bool) {
+	if last && g.trailer == nil && b.Rows() > 1 {
+		g.checkTotals(b)
+	}
+	for _, i := range slices.Backward(g.unnamed) {
+		if isBlank(b, b.Columns[i].Cells) {
+			b.RemoveColumn(i)
+		}
+	}
+}
+
+// checkTotals keeps a last row of totals from doubling every sum. A row that
+// only begins with the word, and is otherwise like the one above it, stays.
+func (g *grid) checkTotals(b *column.Batch) {
+	row := b.Rows() - 1
+	label := string(b.Bytes(b.Columns[0].Cells[row]))
+	if !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(label, ":"))) {
+		return
+	}
+	unlike := false
+	for i := range b.Columns {
+		kind, above := column.Guess(b.Bytes(b.Columns[i].Cells[row])), column.Guess(b.Bytes(b.Columns[i].Cells[row-1]))
+		if i > 0 && kind != column.Decimal && kind != column.Unknown {
+			return
+		}
+		unlike = unlike || kind != above
+	}
+	remedy := fmt.Sprintf(`pass --trailer '^"?%s' to leave it out`, label)
+	if !unlike {
+		g.note("the last row begins with %q and was loaded; if it holds totals, %s", label, remedy)
+		return
+	}
+	addBadRow(b, b.Lines[row], b.Records[row], "the last row holds totals, not data; "+remedy)
+	b.Lines, b.Records = b.Lines[:row], b.Records[:row]
+	for i := range b.Columns {
+		b.Columns[i].Cells = b.Columns[i].Cells[:row]
+	}
+}

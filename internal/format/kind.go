@@ -1,0 +1,66 @@
+package format
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// A kind is a file format.
+type kind string
+
+const (
+	csvKind     kind = "csv"
+	tsvKind     kind = "tsv"
+	fixedKind   kind = "fixed"
+	jsonKind    kind = "json"
+	parquetKind kind = "parquet"
+	xlsxKind    kind = "xlsx"
+	linesKind   kind = "lines"
+)
+
+const formatNames = "csv, tsv, fixed, json, parquet, xlsx or lines"
+
+// kindNamed returns the kind that a format's name or an extension stands for.
+func kindNamed(name string) kind {
+	switch strings.ToLower(name) {
+	case "csv", "psv":
+		return csvKind
+	case "tsv", "tab":
+		return tsvKind
+	case "fixed":
+		return fixedKind
+	case "json", "jsonl", "ndjson":
+		return jsonKind
+	case "parquet", "parq", "pq":
+		return parquetKind
+	case "xlsx", "xlsm":
+		return xlsxKind
+	case "lines", "log":
+		return linesKind
+	}
+	return ""
+}
+
+// cutExtension splits off a name's last extension, in lower case and without its dot.
+func cutExtension(name string) (stem, extension string) {
+	extension = path.Ext(name)
+	return strings.TrimSuffix(name, extension), strings.ToLower(strings.TrimPrefix(extension, "."))
+}
+
+// kindOf returns the format of the file with this name, or "" if nothing says.
+func (s *settings) kindOf(name string) kind {
+	if s.kind != "" {
+		return s.kind
+	}
+	for {
+		stem, extension := cutExtension(name)
+		// Rotated logs end in a number or a date, as app.log.1 does.
+		if extension == "" || compressionNamed(extension) == "" && strings.Trim(extension, "0123456789-_") != "" {
+			return kindNamed(extension)
+		}
+		name = stem
+	}
+}
+
+var errUnknownFormat = fmt.Errorf("neither its name nor its first lines say what format it has; pass --format with %s", formatNames)

@@ -1,0 +1,37 @@
+package format
+
+import "fmt"
+
+const (
+	// maxRecord bounds a line or record, and so a field. A record is held whole,
+	// and one this long is nearly always a lost quote or the wrong format.
+	maxRecord = 16 << 20
+	// maxColumns is six times what PostgreSQL takes. Past it, JSON keys are data.
+	maxColumns = 10_000
+	// maxCells bounds a batch whose rows are mostly nulls that cost no bytes.
+	maxCells = 1 << 19
+	// maxBatchText bounds the text of a batch of Parquet rows, whose dictionaries
+	// can repeat a long value at no cost to the file.
+	maxBatchText = 256 << 20
+	// maxDepth bounds the nesting of JSON, and with it the parser's stack.
+	maxDepth = 200
+	// maxRatio bounds how far a file may expand once it has passed ratioGrace.
+	// Tables and logs compress 5 to 50 times; bombs, a thousand times and more.
+	maxRatio   = 500
+	ratioGrace = 32 << 20
+	// maxZstdWindow is the most history that the zstd command accepts unasked.
+	maxZstdWindow = 128 << 20
+	// maxWorkbook bounds an xlsx file, most of which is held in memory. A full
+	// sheet of a million rows is about 100 MB.
+	maxWorkbook = 256 << 20
+	// maxDelimiter leaves room for any one character, or a few such as ~|~.
+	maxDelimiter = 4
+)
+
+var (
+	errTooManyColumns = fmt.Errorf("there are more than %d columns, which is the limit", maxColumns)
+	errTooDeep        = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
+	errTooLong        = fmt.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right --format", maxRecord>>20)
+	errBatchTooLarge  = fmt.Errorf("one batch of its rows holds more than %d MiB of text, which is the limit", maxBatchText>>20)
+	errExpands        = fmt.Errorf("it expands to more than %d times its size, which is the limit; if it is genuine, decompress it first", maxRatio)
+)

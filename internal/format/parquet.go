@@ -1,0 +1,118 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"example.com/sluice/internal/column"
+)
+
+// parquetRows reads a Parquet file, whose columns come with their types.
+type parquetRows struct {
+	records pqarrow.RecordReader
+	fields  []arrow.Field
+	names   []string
+	// rows have been read, of the total that the file's footer promises.
+	rows, total int64
+	started     bool
+}
+
+func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err error) {
+	content, err := spool(body, held)
+	if err != nil {
+		return nil, err
+	}
+	defer explainParquet(&err)
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	// Otherwise each column of a row group is read into memory whole.
+	properties.BufferedStreamEnabled = content.Size() >= spoolInMemory
+	f, err := file.NewParquetReader(content, file.WithReadProps(properties))
+	if err != nil {
+		return nil, err
+	}
+	if f.MetaData().Schema.NumColumns() > maxColumns {
+		return nil, errTooManyColumns
+	}
+	for _, group := range f.MetaData().RowGroups {
+		if r.expanded += group.TotalByteSize; tooExpanded(r.expanded, r.stored.count) {
+			return nil, errExpands
+		}
+	}
+	batchSize := min(column.MaxRows, maxCells/max(f.MetaData().Schema.NumColumns(), 1))
+	table, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: int64(batchSize)}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	p := &parquetRows{total: f.NumRows()}
+	if p.records, err = table.GetRecordReader(r.stored.ctx, nil, nil); err != nil {
+		return nil, err
+	}
+	held.add(p.records.Release)
+	p.fields = p.records.Schema().Fields()
+	var names nameSet
+	for i, field := range p.fields {
+		if field.Name == "" {
+			field.Name = numberedName(i)
+		}
+		p.names = append(p.names, names.add(field.Name))
+	}
+	return p, nil
+}
+
+// explainParquet rewords the library's errors. It reports some damage by panicking.
+func explainParquet(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+	if *err != nil && !errors.Is(*err, errExpands) && !errors.Is(*err, errTooManyColumns) {
+		*err = damaged(parquetKind, *err)
+	}
+}
+
+func (p *parquetRows) fill(b *column.Batch) error {
+	record, err := p.read()
+	switch {
+	case err != nil:
+		return err
+	case record == nil && p.started:
+		return io.EOF
+	}
+	p.started = true
+	for i, field := range p.fields {
+		c := b.AddColumn(p.names[i])
+		c.Declared = arrowType(field.Type)
+		if record == nil {
+			continue
+		}
+		if err := fillFromArrow(b, c, record.Column(i)); err != nil {
+			return fmt.Errorf("column %q: %w", c.Name, err)
+		}
+	}
+	for i := int64(0); record != nil && i < record.NumRows(); i++ {
+		p.rows++
+		b.Lines = append(b.Lines, p.rows)
+	}
+	return nil
+}
+
+// read returns the next rows, or nil at the end.
+func (p *parquetRows) read() (record arrow.RecordBatch, err error) {
+	defer explainParquet(&err)
+	if p.records.Next() {
+		return p.records.RecordBatch(), nil
+	}
+	if err := p.records.Err(); err != nil && err != io.EOF {
+		return nil, err
+	}
+	if p.rows != p.total {
+		return nil, fmt.Errorf("it has %d of its %d rows", p.rows, p.total)
+	}
+	return nil, nil
+}

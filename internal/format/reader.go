@@ -1,0 +1,223 @@
+// Package format turns the bytes of a file into batches of columns.
+//
+// A [Reader] is a short pipeline: the stored bytes are hashed, an archive or a
+// compressed stream is unpacked, and a decoder for the format splits the result
+// into cells. Giving the cells types is left to package column, so that it can
+// happen on other goroutines.
+package format
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+
+	"example.com/sluice/internal/column"
+	"example.com/sluice/store"
+)
+
+// A File is one version of a stored file, and how to read it.
+type File struct {
+	Store   store.Store
+	Object  store.Object
+	Options *Options
+	// Prefix is the length of an earlier version, for [Reader.PrefixHash].
+	Prefix int64
+	// Moved, if set, hears of stored bytes as they are read.
+	Moved func(n int64)
+}
+
+// A Reader reads one file as batches. It is for one goroutine at a time.
+type Reader struct {
+	*settings
+	stored  stored
+	name    string
+	decoder decoder
+	closers closers
+	// expanded counts the bytes that came out of decompression.
+	expanded int64
+	notes    []string
+	err      error
+}
+
+// A decoder reads one format.
+type decoder interface {
+	// fill adds the next rows, if any, to an empty batch. At the end of the file
+	// it returns io.EOF and leaves the batch alone.
+	fill(b *column.Batch) error
+}
+
+// Open starts to read a stored file.
+func Open(ctx context.Context, f File) (*Reader, error) {
+	r, err := NewReader(nil, f.Object.Key, f.Options)
+	if err != nil {
+		return nil, err
+	}
+	body, err := store.OpenAhead(ctx, f.Store, f.Object)
+	if err != nil {
+		return nil, err
+	}
+	r.closers.add(func() { body.Close() })
+	r.stored = stored{ctx: ctx, body: body, hash: store.NewHash(), prefix: f.Prefix, moved: f.Moved}
+	r.stored.markPrefix()
+	return r, nil
+}
+
+// NewReader reads body as a file with this name. It does not hash it.
+func NewReader(body io.Reader, name string, opts *Options) (*Reader, error) {
+	s, err := opts.settings()
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{settings: s, name: name, stored: stored{ctx: context.Background(), body: body}}, nil
+}
+
+// Next returns the next batch, which the caller should release. Only io.EOF says
+// that the file was whole: after any other error, its earlier batches are void.
+// A file with columns but no rows gives one batch without rows.
+func (r *Reader) Next() (*column.Batch, error) {
+	for r.err == nil {
+		b := column.NewBatch()
+		r.err = r.fill(b)
+		if r.err == nil && (len(b.Columns) > 0 || len(b.Bad) > 0) {
+			r.annotate(b)
+			return b, nil
+		}
+		b.Release()
+	}
+	return nil, r.err
+}
+
+func (r *Reader) fill(b *column.Batch) error {
+	err := r.stored.ctx.Err()
+	if err == nil && r.decoder == nil {
+		r.decoder, err = r.openFile(&r.stored, r.name, &r.closers)
+	}
+	if err == nil {
+		err = r.decoder.fill(b)
+	}
+	// A failure of the store is the cause of whatever a decoder made of it.
+	if r.stored.err != nil && r.stored.err != io.EOF {
+		return r.stored.err
+	}
+	return err
+}
+
+// annotate applies the options that hold for every format.
+func (r *Reader) annotate(b *column.Batch) {
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		c.Told = r.notation
+		for _, marker := range r.Null {
+			for row, cell := range c.Cells {
+				if string(bytes.TrimSpace(b.Bytes(cell))) == marker {
+					c.Cells[row] = column.Cell{}
+				}
+			}
+		}
+	}
+}
+
+// Hash returns the hash of the stored bytes, once Next has returned io.EOF.
+func (r *Reader) Hash() string {
+	if r.stored.hash == nil {
+		return ""
+	}
+	return store.HashString(r.stored.hash)
+}
+
+// PrefixHash returns the hash of the first File.Prefix stored bytes, or "" if
+// there have not been that many.
+func (r *Reader) PrefixHash() string { return r.stored.prefixHash }
+
+// Notes returns what the user should know of how the file was read. They do not
+// name the file, so that the same note from many files can be shown once.
+func (r *Reader) Notes() []string { return r.notes }
+
+func (r *Reader) note(format string, args ...any) {
+	const most = 10
+	if text := fmt.Sprintf(format, args...); len(r.notes) < most && !slices.Contains(r.notes, text) {
+		r.notes = append(r.notes, text)
+	}
+}
+
+// Close frees the reader. Its batches stay valid.
+func (r *Reader) Close() error {
+	r.closers.run()
+	if r.err == nil {
+		r.err = io.ErrClosedPipe
+	}
+	return nil
+}
+
+// closers free what a file's pipeline holds, last first.
+type closers []func()
+
+func (c *closers) add(free func()) { *c = append(*c, free) }
+
+func (c *closers) run() {
+	for _, free := range slices.Backward(*c) {
+		free()
+	}
+	*c = nil
+}
+
+// stored is a file's bytes as its store has them.
+type stored struct {
+	ctx        context.Context
+	body       io.Reader
+	hash       hash.Hash
+	moved      func(int64)
+	count      int64
+	prefix     int64
+	prefixHash string
+	err        error
+}
+
+func (s *stored) Read(p []byte) (n int, err error) {
+	if s.err != nil {
+		return 0, s.err
+	}
+	if left := s.prefix - s.count; 0 < left && left < int64(len(p)) {
+		p = p[:left]
+	}
+	n, s.err = s.body.Read(p)
+	s.count += int64(n)
+	if s.hash != nil {
+		s.hash.Write(p[:n])
+		s.markPrefix()
+	}
+	if s.moved != nil && n > 0 {
+		s.moved(int64(n))
+	}
+	return n, s.err
+}
+
+func (s *stored) markPrefix() {
+	if s.count == s.prefix {
+		s.prefixHash = store.HashString(s.hash)
+	}
+}
+
+// Profile reads a whole file and sums up its columns, in order of appearance.
+func Profile(ctx context.Context, f File) ([]column.Summary, error) {
+	r, err := Open(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	var all column.Summaries
+	for {
+		b, err := r.Next()
+		if err == io.EOF {
+			return all.List, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		all.Add(b)
+		b.Release()
+	}
+}

@@ -1,0 +1,265 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/sluice/internal/column"
+)
+
+const (
+	// window is how much text a batch is cut from, unless one record needs more.
+	window = 256 << 10
+	// lookahead is read beyond the window, to see whether a line is the last.
+	lookahead = 4 << 10
+)
+
+var windows = sync.Pool{New: func() any { return new([window + lookahead]byte) }}
+
+// text is a file's characters as valid UTF-8, a window at a time. It deals with
+// what the text formats share: encodings, skipped lines and the trailer.
+type text struct {
+	*Reader
+	source io.Reader
+	// recoded says that a decoder has put U+FFFD in place of invalid bytes.
+	recoded bool
+	// unlined says that lines may be endless, so the last is not held back.
+	unlined bool
+
+	// buffer[next:ready] may be parsed, and buffer[:checked] is known to be valid.
+	buffer               []byte
+	next, ready, checked int
+	ended                bool
+	line                 int64 // of buffer[next]
+	rows                 int64
+	trailerLine          []byte
+}
+
+func (r *Reader) openText(body *bufio.Reader, held *closers) *text {
+	var decoder transform.Transformer = transform.Nop
+	if r.encoding != nil {
+		decoder = r.encoding.NewDecoder()
+	}
+	mark, _ := body.Peek(2)
+	buffer := windows.Get().(*[window + lookahead]byte)
+	held.add(func() { windows.Put(buffer) })
+	return &text{
+		Reader: r, source: transform.NewReader(body, unicode.BOMOverride(decoder)),
+		recoded: r.encoding != nil || string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff",
+		buffer:  buffer[:0], line: 1,
+	}
+}
+
+// A scanner adds the whole records at the start of data, which is its batch's,
+// and advances the text's line. It returns the number of bytes that it used,
+// which may be zero, to ask for more, unless data is final.
+type scanner func(data []byte, final bool) (used int, err error)
+
+// scan offers the next text to a scanner.
+func (t *text) scan(b *column.Batch, scan scanner) error {
+	if t.line <= int64(t.Skip) {
+		scan = t.skipLines
+	}
+	for span := window; span <= maxRecord; span *= 2 {
+		if !t.ended && (span > window || t.ready-t.next < window/2) {
+			if err := t.read(span); err != nil {
+				return err
+			}
+		}
+		if t.ended && t.next >= t.ready {
+			return t.end()
+		}
+		end := min(t.ready, t.next+span)
+		b.Data = append(b.Data[:0], t.buffer[t.next:end]...)
+		used, err := scan(b.Data, t.ended && end == t.ready)
+		if used > 0 || err != nil {
+			t.next += used
+			t.rows += int64(b.Rows() + len(b.Bad))
+			return err
+		}
+	}
+	return atLine(t.line, errTooLong)
+}
+
+func (t *text) end() error {
+	if t.trailerLine != nil {
+		if err := t.checkRowCount(t.trailerLine, t.rows); err != nil {
+			return err
+		}
+	}
+	return io.EOF
+}
+
+func (t *text) skipLines(data []byte, final bool) (used int, err error) {
+	for ; t.line <= int64(t.Skip); t.line++ {
+		_, next, ok := endOfLine(data, used, final)
+		if !ok {
+			break
+		}
+		used = next
+	}
+	return used, nil
+}
+
+// read tops the buffer up to span bytes.
+func (t *text) read(span int) error {
+	t.buffer = append(t.buffer[:0], t.buffer[t.next:]...)
+	t.next, t.checked = 0, t.checked-t.next
+	want := span + lookahead
+	t.buffer = slices.Grow(t.buffer, max(want-len(t.buffer), 0))
+	for len(t.buffer) < want && !t.ended {
+		n, err := t.source.Read(t.buffer[len(t.buffer):want])
+		t.buffer, t.ended = t.buffer[:len(t.buffer)+n], err == io.EOF
+		if err != nil && !t.ended {
+			return err
+		}
+	}
+	if err := t.validate(); err != nil {
+		return err
+	}
+	t.ready = t.checked
+	if t.unlined {
+		return nil
+	}
+	// The last line with anything on it waits until it is known not to be the trailer.
+	const endOfFile = "\x1a" // as DOS marks it
+	content := bytes.TrimRight(t.buffer, " \t\r\n"+endOfFile)
+	last := bytes.LastIndexAny(content, "\r\n") + 1
+	switch {
+	case !t.ended:
+		t.ready = last
+	case t.trailer != nil:
+		t.ready, t.trailerLine = last, bytes.TrimRight(t.buffer[last:], "\r\n"+endOfFile)
+		if t.trailerLine = t.matchTrailer(t.trailerLine); t.trailerLine == nil {
+			return t.missingTrailer(content[last:])
+		}
+	default:
+		t.ready = len(bytes.TrimSuffix(t.buffer, []byte(endOfFile)))
+	}
+	return nil
+}
+
+// validate checks the bytes that are new, up to the last whole character.
+func (t *text) validate() error {
+	end := len(t.buffer)
+	if !t.ended {
+		for end--; end > len(t.buffer)-utf8.UTFMax && !utf8.RuneStart(t.buffer[end]); {
+			end--
+		}
+	}
+	if end <= t.checked {
+		return nil
+	}
+	fresh := t.buffer[t.checked:end]
+	if utf8.Valid(fresh) && (!t.recoded || !bytes.Contains(fresh, []byte("\uFFFD"))) {
+		t.checked = end
+		return nil
+	}
+	at := t.checked + bytes.IndexRune(fresh, utf8.RuneError)
+	problem := "the text is not valid UTF-8; pass the file's character set, such as --encoding windows-1252"
+	if t.recoded {
+		problem = "the text is not valid in its character set; pass the right one with --encoding"
+	}
+	return atLine(t.line+countLines(t.buffer[:at]), errors.New(problem))
+}
+
+func atLine(line int64, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+
+// countLines counts line ends of all three kinds.
+func countLines(data []byte) int64 {
+	n := bytes.Count(data, []byte("\n"))
+	if returns := bytes.Count(data, []byte("\r")); returns > 0 {
+		n += returns - bytes.Count(data, []byte("\r\n"))
+	}
+	return int64(n)
+}
+
+// endOfLine finds the end of the line that goes on at data[from], and the start
+// of the next. It returns false if data has no such whole line.
+func endOfLine(data []byte, from int, final bool) (end, next int, ok bool) {
+	end = indexEither(data, from, '\n', '\r', '\r')
+	next, ok = pastLineEnd(data, end, final)
+	return end, next, ok && from < len(data)
+}
+
+// pastLineEnd steps over the line end at data[at], which may be the end of data.
+func pastLineEnd(data []byte, at int, final bool) (next int, ok bool) {
+	switch {
+	case at == len(data):
+		return at, final
+	case data[at] == '\n':
+		return at + 1, true
+	case at+1 == len(data):
+		return at + 1, final // a line feed may follow
+	case data[at+1] == '\n':
+		return at + 2, true
+	}
+	return at + 1, true
+}
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// indexEither returns the index of the first a, b or c from data[from] on, or
+// len(data). Fields are short, so testing a word at a time beats a call to
+// bytes.IndexByte for each.
+func indexEither(data []byte, from int, a, b, c byte) int {
+	as, bs, cs := uint64(a)*lowBits, uint64(b)*lowBits, uint64(c)*lowBits
+	for ; from+8 <= len(data); from += 8 {
+		word := binary.LittleEndian.Uint64(data[from:])
+		if found := zeroBytes(word^as) | zeroBytes(word^bs) | zeroBytes(word^cs); found != 0 {
+			return from + bits.TrailingZeros64(found)/8
+		}
+	}
+	for from < len(data) && data[from] != a && data[from] != b && data[from] != c {
+		from++
+	}
+	return from
+}
+
+// zeroBytes sets the high bit of the lowest zero byte, and of none below it.
+func zeroBytes(word uint64) uint64 { return (word - lowBits) &^ word & highBits }
+
+// cell returns the cell for data[start:end], which is null if that is empty.
+func cell(start, end int) column.Cell {
+	if start == end {
+		return column.Cell{}
+	}
+	return column.Cell{Start: uint32(start), End: uint32(end), Class: column.Plain}
+}
+
+// trimmedCell is like cell, without the spaces at either end.
+func trimmedCell(data []byte, start, end int) column.Cell {
+	for start < end && data[start] == ' ' {
+		start++
+	}
+	for start < end && data[end-1] == ' ' {
+		end--
+	}
+	return cell(start, end)
+}
+
+func addRow(b *column.Batch, line int64, record column.Cell) {
+	b.Lines, b.Records = append(b.Lines, line), append(b.Records, record)
+}
+
+func addBadRow(b *column.Batch, line int64, record column.Cell, problem string) {
+	b.Bad = append(b.Bad, &column.BadRow{Line: line, Problem: problem, Raw: string(b.Bytes(record))})
+}
+
+func isFull(b *column.Batch) bool {
+	return b.Rows()+len(b.Bad) >= column.MaxRows || b.Rows()*len(b.Columns) >= maxCells
+}

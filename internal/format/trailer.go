@@ -1,0 +1,39 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+)
+
+// matchTrailer returns line, without trailing space if it must be, if it is the
+// trailer, and nil if it is not.
+func (s *settings) matchTrailer(line []byte) []byte {
+	for _, candidate := range [...][]byte{line, bytes.TrimRight(line, " \t\r\n")} {
+		if len(candidate) > 0 && s.trailer.Match(candidate) {
+			return candidate
+		}
+	}
+	return nil
+}
+
+func (s *settings) missingTrailer(last []byte) error {
+	return fmt.Errorf("the last line, %.60q, is not a trailer like %s; the file may be cut short, so send it again or correct --trailer", last, s.trailer)
+}
+
+// checkRowCount compares the number of rows with the trailer's, if it has one.
+func (s *settings) checkRowCount(trailer []byte, rows int64) error {
+	group := s.trailer.SubexpIndex("rows")
+	if group < 0 {
+		return nil
+	}
+	count := bytes.TrimSpace(s.trailer.FindSubmatch(trailer)[group])
+	promised, err := strconv.ParseInt(string(count), 10, 64)
+	if err != nil {
+		return fmt.Errorf("the trailer's row count, %.60q, is not a number; correct the rows group of --trailer", count)
+	}
+	if promised != rows {
+		return fmt.Errorf("the trailer counts %d rows but the file has %d; send the file again", promised, rows)
+	}
+	return nil
+}

@@ -1,0 +1,221 @@
+package format
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+
+	"example.com/sluice/internal/column"
+)
+
+func isWorkbook(z *zip.Reader) bool {
+	return slices.ContainsFunc(z.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, "xl/workbook.xml") })
+}
+
+// A worksheet reads the rows of one sheet of a workbook.
+type worksheet struct {
+	*Reader
+	name   string
+	rows   *excelize.Rows
+	values cellValues
+	line   int64
+	// ahead holds rows that have been read but not added. It is empty only at the end.
+	ahead []sampleRow
+	added int64
+	grid  *grid
+	cells []column.Cell
+	// trailerLine is set once the last row has proved to be the trailer.
+	trailerLine []byte
+}
+
+func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *closers) (decoder, error) {
+	if content.Size() > maxWorkbook {
+		return nil, fmt.Errorf("the workbook is larger than %d MiB, which is the limit; save it as CSV", maxWorkbook>>20)
+	}
+	if err := r.checkWorkbook(z); err != nil {
+		return nil, err
+	}
+	book, err := excelize.OpenReader(content)
+	if err != nil {
+		return nil, damaged(xlsxKind, err)
+	}
+	held.add(func() { book.Close() })
+	values, err := showWholeValues(book)
+	if err != nil {
+		return nil, damaged(xlsxKind, err)
+	}
+	var sheets []*worksheet
+	for _, name := range book.GetSheetList() {
+		visible, _ := book.GetSheetVisible(name)
+		if r.Sheet == "" && !visible || r.Sheet != "" && !strings.EqualFold(name, r.Sheet) {
+			continue
+		}
+		w := &worksheet{Reader: r, name: name, values: values}
+		if w.rows, err = book.Rows(name); err != nil {
+			return nil, damaged(xlsxKind, err)
+		}
+		held.add(func() { w.rows.Close() })
+		if err := w.readAhead(sampleRows); err != nil {
+			return nil, err
+		}
+		sheets = append(sheets, w)
+	}
+	if len(sheets) == 0 {
+		return nil, fmt.Errorf("the workbook has no such sheet as %q; pass --sheet with one of %q", r.Sheet, book.GetSheetList())
+	}
+	return r.chooseSheet(sheets)
+}
+
+// checkWorkbook reads every part, since excelize takes a damaged one for a short one.
+func (r *Reader) checkWorkbook(z *zip.Reader) error {
+	var held closers
+	defer held.run()
+	for _, part := range z.File {
+		if strings.HasSuffix(part.Name, "/") {
+			continue
+		}
+		body, err := r.openMember(part, &held)
+		if err != nil {
+			return err
+		}
+		if !strings.HasPrefix(strings.ToLower(part.Name), "xl/worksheets/") || !strings.HasSuffix(part.Name, ".xml") {
+			_, err = io.Copy(io.Discard, body)
+		} else {
+			for tokens := xml.NewDecoder(body); err == nil; {
+				_, err = tokens.Token()
+			}
+		}
+		if held.run(); err != nil && err != io.EOF {
+			return damaged(xlsxKind, err)
+		}
+	}
+	return nil
+}
+
+// chooseSheet returns the one sheet with a table. Sheets of one column are taken
+// for notes if another has more.
+func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
+	var tables, notes []*worksheet
+	for _, w := range sheets {
+		if slices.ContainsFunc(w.ahead, func(row sampleRow) bool { n, _ := row.filled(); return n > 1 }) {
+			tables = append(tables, w)
+		} else if len(w.ahead) > 0 {
+			notes = append(notes, w)
+		}
+	}
+	if len(tables) == 0 {
+		tables, notes = notes, nil
+	}
+	switch len(tables) {
+	case 0:
+		return sheets[0], nil
+	case 1:
+		for _, w := range notes {
+			r.note("read the sheet %q and passed over %q (--sheet overrides)", tables[0].name, w.name)
+		}
+		return tables[0], nil
+	}
+	var names []string
+	for _, w := range tables {
+		names = append(names, w.name)
+	}
+	return nil, fmt.Errorf("the workbook has tables on the sheets %q; choose one with --sheet", names)
+}
+
+// readAhead reads until n rows are waiting or the sheet ends.
+func (w *worksheet) readAhead(n int) error {
+	gap := false
+	for len(w.ahead) < n && w.rows.Next() {
+		values, err := w.rows.Columns()
+		if err != nil {
+			return damaged(xlsxKind, err)
+		}
+		w.line++
+		if len(values) > maxColumns {
+			return atLine(w.line, errTooManyColumns)
+		}
+		row := sampleRow{line: w.line, afterGap: gap, cells: make([][]byte, len(values))}
+		for i, value := range values {
+			row.cells[i] = w.values.spell(value)
+		}
+		filled, _ := row.filled()
+		if gap = filled == 0; !gap && w.line > int64(w.Skip) {
+			w.ahead = append(w.ahead, row)
+		}
+	}
+	if err := w.rows.Error(); err != nil {
+		return damaged(xlsxKind, err)
+	}
+	return nil
+}
+
+func (w *worksheet) fill(b *column.Batch) error {
+	if len(w.ahead) == 0 {
+		return w.end()
+	}
+	if w.grid == nil {
+		if err := w.readHeader(); err != nil {
+			return err
+		}
+	}
+	w.grid.begin(b)
+	for !isFull(b) && len(b.Data) < maxRecord {
+		if err := w.readAhead(2); err != nil {
+			return err
+		}
+		if len(w.ahead) == 0 {
+			break
+		}
+		row := w.ahead[0]
+		w.ahead = w.ahead[1:]
+		record := bytes.Join(row.cells, []byte(","))
+		if len(w.ahead) == 0 && w.trailer != nil {
+			if w.trailerLine = w.matchTrailer(record); w.trailerLine == nil {
+				return w.missingTrailer(record)
+			}
+			break
+		}
+		w.cells = w.cells[:0]
+		for i := range max(len(row.cells), len(w.grid.names)) {
+			w.cells = append(w.cells, b.Append(row.cell(i), sheetClass(row.cell(i))))
+		}
+		w.grid.add(b, w.cells, row.line, b.Append(record, column.Plain))
+	}
+	w.added += int64(b.Rows() + len(b.Bad))
+	w.grid.end(b, len(w.ahead) == 0)
+	return nil
+}
+
+func (w *worksheet) readHeader() (err error) {
+	// A sheet leaves out the empty cells at the end of each row.
+	width := 0
+	for _, row := range w.ahead {
+		width = max(width, len(row.cells))
+	}
+	for i, row := range w.ahead {
+		w.ahead[i].cells = append(row.cells, make([][]byte, width-len(row.cells))...)
+	}
+	var skipped int
+	w.grid, skipped, err = w.newGrid(w.ahead)
+	w.ahead = w.ahead[skipped:]
+	return err
+}
+
+func (w *worksheet) end() error {
+	switch {
+	case w.trailer == nil:
+	case w.trailerLine == nil:
+		return w.missingTrailer(nil)
+	default:
+		if err := w.checkRowCount(w.trailerLine, w.added); err != nil {
+			return err
+		}
+	}
+	return io.EOF
+}

@@ -1,0 +1,103 @@
+package format
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"example.com/sluice/internal/column"
+)
+
+// dateTag is a private-use character that marks a serial number as a date.
+const dateTag = "\uE000"
+
+// cellValues spells the cells of a workbook that showWholeValues has prepared.
+type cellValues struct{ from1904 bool }
+
+// showWholeValues changes the number formats of a workbook in memory. excelize
+// streams cells only as their formats show them, which rounds numbers and cuts
+// dates short, or else raw, which does not tell a date from a number.
+func showWholeValues(book *excelize.File) (cellValues, error) {
+	properties, err := book.GetWorkbookProps()
+	if err != nil {
+		return cellValues{}, err
+	}
+	tagged := `"` + dateTag + `"0.0000000000`
+	dateStyle, err := book.NewStyle(&excelize.Style{CustomNumFmt: &tagged})
+	if err != nil {
+		return cellValues{}, err
+	}
+	styles := book.Styles.CellXfs.Xf
+	dateFormat := styles[dateStyle].NumFmtID
+	codes := map[int]string{}
+	for _, format := range book.Styles.NumFmts.NumFmt {
+		codes[format.NumFmtID] = format.FormatCode
+	}
+	var (
+		unknownFormat = math.MaxInt32                                     // shows the value as it is
+		keepsFormat   = regexp.MustCompile(`^0[0-]+$|(?i)\[(h+|m+|s+)\]`) // codes such as 00501, and durations
+		literals      = regexp.MustCompile(`"[^"]*"|\[[^]]*]|[\\_*].`)
+	)
+	for i, style := range styles {
+		if style.NumFmtID == nil {
+			continue
+		}
+		id := *style.NumFmtID
+		code, custom := codes[id]
+		const builtInDuration = 46
+		switch {
+		case keepsFormat.MatchString(strings.ReplaceAll(code, `\`, "")), !custom && id == builtInDuration:
+		case strings.ContainsAny(literals.ReplaceAllString(code, ""), "ymdhsYMDHS"), !custom && isBuiltInDate(id), id == *dateFormat:
+			styles[i].NumFmtID = dateFormat
+		default:
+			styles[i].NumFmtID = &unknownFormat
+		}
+	}
+	return cellValues{properties.Date1904 != nil && *properties.Date1904}, nil
+}
+
+// isBuiltInDate knows the number formats of ECMA-376, part 1, 18.8.30.
+func isBuiltInDate(id int) bool {
+	return 14 <= id && id <= 22 || 27 <= id && id <= 36 || 45 <= id && id <= 47 || 50 <= id && id <= 58 || 71 <= id && id <= 81
+}
+
+func (v cellValues) spell(value string) []byte {
+	number, tagged := strings.CutPrefix(value, dateTag)
+	serial, err := strconv.ParseFloat(number, 64)
+	const lastSerial = 2_958_465 // the end of the year 9999
+	if !tagged || err != nil || serial < 0 || serial > lastSerial {
+		return bytes.Trim([]byte(strings.Replace(value, dateTag, "", 1)), " ")
+	}
+	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
+	if v.from1904 {
+		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+	} else if serial < 60 { // Excel counts a 29 February 1900
+		epoch = epoch.AddDate(0, 0, 1)
+	}
+	const millisPerDay = 24 * 60 * 60 * 1000
+	millis := int64(math.Round(serial * millisPerDay))
+	layout := "2006-01-02 15:04:05.999"
+	if serial < 1 {
+		layout = "15:04:05.999"
+	} else if millis%millisPerDay == 0 {
+		layout = time.DateOnly
+	}
+	return time.UnixMilli(epoch.UnixMilli()+millis).UTC().AppendFormat(nil, layout)
+}
+
+// sheetClass tells numbers, which a workbook stores alike in every region, from text.
+func sheetClass(value []byte) column.Class {
+	switch {
+	case len(value) == 0:
+		return column.Null
+	case (value[0] == '-' || value[0]-'0' <= 9) && json.Valid(value) && (!bytes.ContainsAny(value, "eE") || bytes.ContainsAny(value[1:], "+-")):
+		return column.Literal
+	}
+	return column.Plain
+}
