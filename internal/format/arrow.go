@@ -35,16 +35,14 @@ func arrowType(t arrow.DataType) column.Type {
 		if t.GetPrecision() <= column.MaxPrecision && t.GetScale() >= 0 {
 			return column.Type{Kind: column.Decimal, Precision: int(t.GetPrecision()), Scale: int(t.GetScale())}
 		}
-	case *arrow.Date32Type, *arrow.Date64Type:
+	case *arrow.Date32Type:
 		kind = column.Date
 	case *arrow.TimestampType:
 		if kind = column.Timestamp; t.TimeZone != "" {
 			kind = column.TimestampTZ
 		}
-	case *arrow.BinaryType, *arrow.LargeBinaryType, *arrow.FixedSizeBinaryType:
+	case *arrow.BinaryType, *arrow.FixedSizeBinaryType:
 		kind = column.Binary
-	case *arrow.DictionaryType:
-		return arrowType(t.ValueType)
 	case arrow.ExtensionType:
 		if t.ExtensionName() == "arrow.json" {
 			kind = column.JSON
@@ -79,27 +77,25 @@ func fillFromArrow(b *column.Batch, c *column.Column, values arrow.Array) error 
 		}
 		c.Typed = nil
 	}
-	class := column.Plain
+	class := column.Literal
 	if c.Declared.Kind == column.JSON {
 		class = column.Nested
 	} else if c.Declared.Kind == column.Text {
 		class = column.Quoted
-	} else if values.DataType().ID() != arrow.DICTIONARY || c.Declared.Kind != column.Binary {
-		class = column.Literal
 	}
 	first := len(b.Data)
 	for i := range values.Len() {
 		var value column.Cell
 		if !values.IsNull(i) && c.Declared.Kind != column.Unknown {
 			start := len(b.Data)
-			if b.Data = appendArrowText(b.Data, values, i); len(b.Data) > maxBatchText {
-				return errBatchTooLarge
+			if b.Data = appendArrowText(b.Data, values, i); len(b.Data) > maxParquetBlock {
+				return errBlockTooLarge
 			}
 			value = column.Cell{Start: uint32(start), End: uint32(len(b.Data)), Class: class}
 		}
 		c.Cells = append(c.Cells, value)
 	}
-	if c.Declared.Kind != column.Binary && !utf8.Valid(b.Data[first:]) {
+	if !utf8.Valid(b.Data[first:]) {
 		return errors.New("its text is not valid UTF-8; write the file again")
 	}
 	return nil
@@ -173,10 +169,6 @@ func appendArrowText(dst []byte, values arrow.Array, i int) []byte {
 	switch a := values.(type) {
 	case *array.String:
 		return append(dst, a.Value(i)...)
-	case *array.Binary:
-		return append(dst, a.Value(i)...)
-	case *array.Dictionary:
-		return appendArrowText(dst, a.Dictionary(), a.GetValueIndex(i))
 	case *array.Decimal128:
 		n := a.Value(i)
 		return column.Int128{Lo: n.LowBits(), Hi: n.HighBits()}.AppendText(dst, int(a.DataType().(arrow.DecimalType).GetScale()))

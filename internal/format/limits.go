@@ -10,9 +10,9 @@ const (
 	maxColumns = 10_000
 	// maxCells bounds a batch whose rows are mostly nulls that cost no bytes.
 	maxCells = 1 << 19
-	// maxBatchText bounds the text of a batch of Parquet rows, whose dictionaries
-	// can repeat a long value at no cost to the file.
-	maxBatchText = 256 << 20
+	// maxParquetBlock bounds a page, which is usually 1 MiB, and the values of a
+	// batch, since a dictionary can repeat a long one at no cost to the file.
+	maxParquetBlock = 256 << 20
 	// maxDepth bounds the nesting of JSON, and with it the parser's stack.
 	maxDepth = 200
 	// maxRatio bounds how far a file may expand once it has passed ratioGrace.
@@ -32,6 +32,6 @@ var (
 	errTooManyColumns = fmt.Errorf("there are more than %d columns, which is the limit", maxColumns)
 	errTooDeep        = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
 	errTooLong        = fmt.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right --format", maxRecord>>20)
-	errBatchTooLarge  = fmt.Errorf("one batch of its rows holds more than %d MiB of text, which is the limit", maxBatchText>>20)
+	errBlockTooLarge  = fmt.Errorf("a page or a batch of its rows takes more than %d MiB, which is the limit", maxParquetBlock>>20)
 	errExpands        = fmt.Errorf("it expands to more than %d times its size, which is the limit; if it is genuine, decompress it first", maxRatio)
 )

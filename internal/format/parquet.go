@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -30,7 +29,8 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 		return nil, err
 	}
 	defer explainParquet(&err)
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties := parquet.NewReaderProperties(arrowMemory{})
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxParquetBlock, maxParquetBlock
 	// Otherwise each column of a row group is read into memory whole.
 	properties.BufferedStreamEnabled = content.Size() >= spoolInMemory
 	f, err := file.NewParquetReader(content, file.WithReadProps(properties))
@@ -45,8 +45,11 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 			return nil, errExpands
 		}
 	}
+	// The Arrow schema that some writers add tells nothing more about the values,
+	// and one wrong byte in it can make its parser exhaust the memory.
+	f.MetaData().FileMetaData.KeyValueMetadata = nil
 	batchSize := min(column.MaxRows, maxCells/max(f.MetaData().Schema.NumColumns(), 1))
-	table, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: int64(batchSize)}, memory.DefaultAllocator)
+	table, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: int64(batchSize)}, arrowMemory{})
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +72,11 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 // explainParquet rewords the library's errors. It reports some damage by panicking.
 func explainParquet(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%v", cause)
+		if *err, _ = cause.(error); *err == nil {
+			*err = fmt.Errorf("%v", cause)
+		}
 	}
-	if *err != nil && !errors.Is(*err, errExpands) && !errors.Is(*err, errTooManyColumns) {
+	if *err != nil && !errors.Is(*err, errExpands) && !errors.Is(*err, errTooManyColumns) && !errors.Is(*err, errBlockTooLarge) {
 		*err = damaged(parquetKind, *err)
 	}
 }

@@ -48,7 +48,7 @@ func TestParquetTypes(t *testing.T) {
 		{money, `"-123456789012345678.90"`, "decimal(38,2)", "-123456789012345678.90"},
 		{arrow.FixedWidthTypes.Date32, `"1969-12-31"`, "date", "1969-12-31"},
 		{&arrow.TimestampType{Unit: arrow.Millisecond}, `"2026-01-02 03:04:05.678"`, "timestamp", "2026-01-02 03:04:05.678"},
-		{arrow.FixedWidthTypes.Timestamp_ns, `"2026-01-02 03:04:05.000006"`, "timestamptz", "2026-01-02 03:04:05.000006+00:00"},
+		{arrow.FixedWidthTypes.Timestamp_ns, `"2026-01-02 03:04:05.000006Z"`, "timestamptz", "2026-01-02 03:04:05.000006+00:00"},
 		{&arrow.TimestampType{Unit: arrow.Nanosecond}, `"2026-01-02 03:04:05.000000007"`, "text", "2026-01-02 03:04:05.000000007"},
 		{arrow.FixedWidthTypes.Time32ms, `"03:04:05.678"`, "text", "03:04:05.678"},
 		{arrow.BinaryTypes.String, `"42"`, "text", "42"},
