@@ -51,11 +51,11 @@ func retryable(err error) bool {
 	if _, final := errors.AsType[finalError](err); final {
 		return false
 	}
-	return errors.Is(err, ErrThrottled) || errors.Is(err, ErrTransient) || unanswered(err)
+	return errors.Is(err, ErrThrottled) || errors.Is(err, ErrTransient) || Unanswered(err)
 }
 
-// unanswered reports whether a connection could not be made, broke or stalled.
-func unanswered(err error) bool {
+// Unanswered reports whether a connection could not be made, broke or stalled.
+func Unanswered(err error) bool {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return false
 	}

@@ -76,7 +76,7 @@ func (a *attempts) again(ctx context.Context, err error) (bool, error) {
 	if err != nil && ctx.Err() != nil {
 		return false, ctx.Err()
 	}
-	silent := err != nil && unanswered(err)
+	silent := err != nil && Unanswered(err)
 	if !silent {
 		a.answered.Store(true)
 		a.down.Store(false)

@@ -59,7 +59,8 @@ type Store interface {
 
 	// Put reads body to its end and stores it under key. The file appears whole
 	// or not at all, and is durable when Put returns. Nothing appears if body
-	// fails, even in place of io.EOF, or is not opts.Size bytes long.
+	// fails, even in place of io.EOF, or is not opts.Size bytes long. Body is not
+	// read after Put returns.
 	Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error
 
 	// Delete removes a file. A file that is already gone is no error. Given more

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"hash"
 	"io"
 
 	"example.com/sluice/internal/fault"
@@ -61,11 +60,18 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 	if err := fault.At("transfer.opened"); err != nil {
 		return "", err
 	}
-	source := &meter{body: body, hash: NewHash(), progress: progress}
-	if err := to.Put(ctx, key, source, put); err != nil {
+	sum := NewHash()
+	var hashing io.Writer = sum
+	finish := func() {}
+	if version.Size >= leastAhead {
+		background := startBackgroundHash(sum)
+		hashing, finish = background, background.finish
+	}
+	err = to.Put(ctx, key, &meter{body: body, hash: hashing, progress: progress}, put)
+	if finish(); err != nil {
 		return "", err
 	}
-	return HashString(source.hash), nil
+	return HashString(sum), nil
 }
 
 // progress reports how far the furthest attempt has got.
@@ -84,14 +90,14 @@ func (p *progress) reach(offset int64) {
 // A meter hashes and counts what is read through it.
 type meter struct {
 	body     io.Reader
-	hash     hash.Hash
+	hash     io.Writer
 	progress *progress
 	offset   int64
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.body.Read(p)
-	m.hash.Write(p[:n])
+	_, _ = m.hash.Write(p[:n]) // a hash never fails
 	m.offset += int64(n)
 	m.progress.reach(m.offset)
 	return n, err

@@ -3,6 +3,8 @@ package store_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -103,5 +105,15 @@ func TestUploadsShareTheirMemory(t *testing.T) {
 	}
 	if group.Wait(); most > fit {
 		t.Errorf("%d parts were held at once", most)
+	}
+}
+
+func TestLargeTransferHashesEveryByte(t *testing.T) {
+	body := storetest.Noise(17<<20 + 1)
+	from, object := newFlaky(t, body)
+	s := store.Retrying(from)
+	got, err := store.Transfer(t.Context(), s, object, s, "copy", store.TransferOptions{})
+	if want := fmt.Sprintf("sha256:%x", sha256.Sum256(body)); err != nil || got != want {
+		t.Errorf("hash is %s, %v; want %s", got, err, want)
 	}
 }

@@ -8,16 +8,14 @@ import (
 	"encoding/hex"
 	"hash"
 	"hash/crc32"
-	"hash/crc64"
 	"io"
 	"net/http"
 	"strings"
-	"sync"
+
+	"github.com/minio/crc64nvme"
 
 	"example.com/sluice/store"
 )
-
-var nvmeTable = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(0x9a6c9329ac4bc9b5) })
 
 // checksums are those that S3 can hold for a file, the quickest first.
 var checksums = [...]struct {
@@ -26,7 +24,7 @@ var checksums = [...]struct {
 }{
 	{"X-Amz-Checksum-Crc32c", func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
 	{"X-Amz-Checksum-Crc32", func() hash.Hash { return crc32.NewIEEE() }},
-	{"X-Amz-Checksum-Crc64nvme", func() hash.Hash { return crc64.New(nvmeTable()) }},
+	{"X-Amz-Checksum-Crc64nvme", func() hash.Hash { return crc64nvme.New() }},
 	{"X-Amz-Checksum-Sha256", sha256.New},
 	{"X-Amz-Checksum-Sha1", sha1.New},
 }

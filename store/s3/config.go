@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -17,14 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
-)
 
-const (
-	// connectTimeout lets two lost packets be sent again.
-	connectTimeout = 5 * time.Second
-	// idleConnections is above the requests that a run has in flight, so that no
-	// connection is closed only to be made again.
-	idleConnections = 1024
+	"example.com/sluice/store/internal/rest"
 )
 
 // LoadConfig returns the region and credentials that [Open] would use, for the
@@ -95,12 +87,6 @@ func newTransport(cfg aws.Config) *http.Transport {
 		client = awshttp.NewBuildableClient()
 	}
 	t := client.GetTransport()
-	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
-	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = idleConnections, idleConnections, 0
-	t.DisableCompression = true // files are read as stored, whatever their Content-Encoding
-	// HTTP/2 would squeeze parallel requests into one connection.
-	t.Protocols = new(http.Protocols)
-	t.Protocols.SetHTTP1(true)
-	t.TLSNextProto, t.TLSClientConfig.NextProtos = nil, nil
+	rest.Tune(t)
 	return t
 }

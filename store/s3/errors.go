@@ -16,6 +16,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/rest"
 )
 
 // mostErrorBytes is many times the size of S3's error documents.
@@ -160,19 +161,8 @@ func classifyCode(code string) (kind error, remedy string) {
 }
 
 func classifyStatus(status int) (kind error, remedy string) {
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return store.ErrDenied, ""
-	case http.StatusNotFound:
-		return store.ErrNotFound, ""
-	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
-		return store.ErrChanged, ""
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		return store.ErrThrottled, ""
-	case http.StatusRequestTimeout, http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
-		return store.ErrTransient, ""
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	if status >= http.StatusMultipleChoices && status < http.StatusBadRequest {
 		return nil, "the bucket is served elsewhere, so check the endpoint and region"
 	}
-	return nil, ""
+	return rest.StatusKind(status), ""
 }

@@ -22,7 +22,7 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	split := store.SplitInto(opts.Size, mostParts)
 	if split.Count() == 1 {
 		return store.PutParts(ctx, body, split, func(ctx context.Context, part store.Part) error {
-			return s.putWhole(ctx, key, part, opts)
+			return s.putWhole(ctx, key, part, s.digest(part.Data), opts)
 		})
 	}
 	u := &upload{store: s, key: key, withCRC: s.sendsCRC()}
@@ -48,8 +48,7 @@ func (s *Store) checkWrite(ctx context.Context, key string, opts store.PutOption
 	})
 }
 
-func (s *Store) putWhole(ctx context.Context, key string, part store.Part, opts store.PutOptions) error {
-	sum := s.digest(part.Data)
+func (s *Store) putWhole(ctx context.Context, key string, part store.Part, sum digest, opts store.PutOptions) error {
 	return writeError(s.sendPart(ctx, part, func(client *awss3.Client, options ...sdkOption) error {
 		_, err := client.PutObject(ctx, &awss3.PutObjectInput{
 			Bucket: &s.bucket, Key: &key, Body: part.Body, ContentLength: &opts.Size,
@@ -57,6 +56,20 @@ func (s *Store) putWhole(ctx context.Context, key string, part store.Part, opts 
 		}, options...)
 		return err
 	}))
+}
+
+// PutDamaged sends a byte under another's checksum, to test the permission to
+// write without writing. It returns [store.ErrCorrupt] if that is the server's
+// only objection, and nil if the server stored the byte regardless.
+func (s *Store) PutDamaged(ctx context.Context, key string) error {
+	if err := s.checkNewKey(key); err != nil {
+		return err
+	}
+	err := s.putWhole(ctx, key, store.Part{Body: strings.NewReader("x")}, s.digest([]byte("y")), store.PutOptions{Size: 1})
+	if hasCode(err, "BadDigest") || hasCode(err, "InvalidDigest") {
+		return store.ErrCorrupt
+	}
+	return err
 }
 
 // sendPart is call for a request whose body is a part.

@@ -178,3 +178,13 @@ func TestWritesWithCRCsOnVersityGW(t *testing.T) {
 		wantBody(t, s, key+".copy", want)
 	}
 }
+
+func TestPutDamagedLeavesNothing(t *testing.T) {
+	for _, server := range []func(testing.TB) testserver.S3Bucket{testserver.VersityGW, testserver.MinIO} {
+		bucket := server(t)
+		s := open(t, bucket.Endpoint, bucket.Name, s3.Options{})
+		wantError(t, s.PutDamaged(t.Context(), "probe"), store.ErrCorrupt)
+		_, err := s.Stat(t.Context(), "probe")
+		wantError(t, err, store.ErrNotFound)
+	}
+}
