@@ -111,9 +111,10 @@ func (s *Store) connect(opts Options) error {
 	}
 	address := strings.TrimSuffix(opts.Endpoint, "/") + "/" + s.name
 	settings := &container.ClientOptions{ClientOptions: policy.ClientOptions{
-		Transport: &http.Client{Transport: s.transport},
-		Retry:     policy.RetryOptions{MaxRetries: -1},
-		Telemetry: policy.TelemetryOptions{Disabled: true},
+		Transport:       &http.Client{Transport: s.transport},
+		PerCallPolicies: []policy.Policy{scanPolicy{}},
+		Retry:           policy.RetryOptions{MaxRetries: -1},
+		Telemetry:       policy.TelemetryOptions{Disabled: true},
 	}}
 	switch {
 	case opts.AccountKey != "":

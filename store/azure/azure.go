@@ -93,11 +93,13 @@ func classify(err error) error {
 	return rest.StatusError(reply.StatusCode, detail)
 }
 
-// isFolder reports whether metadata marks a blob as a folder, as hierarchical
-// accounts, Hadoop and blobfuse do.
+// folderMark is the metadata with which hierarchical accounts, Hadoop and
+// blobfuse say that an empty blob stands for a folder.
+const folderMark = "hdi_isfolder"
+
 func isFolder(metadata map[string]*string) bool {
 	for name, value := range metadata {
-		if strings.EqualFold(name, "hdi_isfolder") && strings.EqualFold(valueOf(value), "true") {
+		if strings.EqualFold(name, folderMark) && strings.EqualFold(valueOf(value), "true") {
 			return true
 		}
 	}

@@ -46,6 +46,9 @@ func honoursStartFrom(software string) bool {
 
 // List returns one page: in byte order, unless the account is hierarchical.
 func (s *Store) List(ctx context.Context, req store.ListRequest) (store.Page, error) {
+	if strings.ContainsFunc(req.Prefix, isControl) {
+		return store.Page{}, nil // no name holds one, and the service refuses to be asked
+	}
 	from, err := s.startFor(ctx, req)
 	if err != nil {
 		return store.Page{}, err
@@ -67,67 +70,68 @@ type query struct {
 	limit                int
 }
 
-// A segment is one reply, in the service's order.
-type segment struct {
-	store.Page
-	// last is the entry that the service sorts last, whether or not Page holds it.
-	last string
+// last returns the entry that the service sorts last.
+func (l *listing) last() string {
+	if n := len(l.Folders); n > 0 && compareUTF16(l.Folders[n-1], l.lastBlob) > 0 {
+		return l.Folders[n-1]
+	}
+	return l.lastBlob
 }
 
-func (s *Store) fetch(ctx context.Context, q query) (segment, error) {
+func (s *Store) fetch(ctx context.Context, q query) (*listing, error) {
 	var raw *http.Response
-	blobs, folders, next, err := s.send(policy.WithCaptureResponse(ctx, &raw), q)
+	var found *listing
+	segment, next, err := s.send(withScan(policy.WithCaptureResponse(ctx, &raw), &found), q)
+	if err == nil && found == nil {
+		found, err = listingOf(segment, next)
+	}
 	if err != nil {
-		return segment{}, classify(err)
+		return nil, classify(err)
 	}
-	found := segment{Page: store.Page{Objects: make([]store.Object, 0, len(blobs)), Next: valueOf(next)}}
-	hierarchical := false // only such accounts give resource types, and properties to folders
-	for _, blob := range blobs {
-		if blob.Name == nil || blob.Properties == nil {
-			return segment{}, fmt.Errorf("%w: the listing holds a blob with no name or properties", store.ErrTransient)
-		}
-		p := blob.Properties
-		found.last, hierarchical = *blob.Name, hierarchical || p.ResourceType != nil
-		if valueOf(p.ResourceType) != "directory" && !isFolder(blob.Metadata) {
-			found.Objects = append(found.Objects, store.Object{
-				Key: *blob.Name, Size: valueOf(p.ContentLength), ModTime: valueOf(p.LastModified).UTC(), ETag: unquote(p.ETag),
-			})
-		}
-	}
-	for _, folder := range folders {
-		found.Folders, hierarchical = append(found.Folders, valueOf(folder.Name)), hierarchical || folder.Properties != nil
-	}
-	if n := len(found.Folders); n > 0 && compareUTF16(found.Folders[n-1], found.last) > 0 {
-		found.last = found.Folders[n-1]
-	}
-
 	software := raw.Header.Get("Server")
-	learned := &server{hierarchical: hierarchical, startsFrom: honoursStartFrom(software)}
-	if hierarchical {
+	learned := &server{hierarchical: found.hierarchical, startsFrom: honoursStartFrom(software)}
+	if found.hierarchical {
 		s.server.Store(learned)
-	} else if found.last != "" || strings.HasPrefix(software, "Azurite") {
+	} else if found.last() != "" || strings.HasPrefix(software, "Azurite") {
 		s.server.CompareAndSwap(nil, learned)
 	}
 	return found, nil
 }
 
-func (s *Store) send(ctx context.Context, q query) (blobs []*container.BlobItem, folders []*container.BlobPrefix, next *string, err error) {
+func (s *Store) send(ctx context.Context, q query) (segment *container.BlobHierarchyListSegment, next *string, err error) {
 	opts := container.ListBlobsFlatOptions{
 		Prefix: optional(q.prefix), StartFrom: optional(q.from), Marker: optional(q.marker),
 		MaxResults: new(int32(q.limit)), Include: container.ListBlobsInclude{Metadata: true},
 	}
 	if q.folders {
 		reply, err := s.client.NewListBlobsHierarchyPager("/", (*container.ListBlobsHierarchyOptions)(&opts)).NextPage(ctx)
-		if err != nil || reply.Segment == nil {
-			return nil, nil, nil, cmp.Or(err, errNoListing)
-		}
-		return reply.Segment.BlobItems, reply.Segment.BlobPrefixes, reply.NextMarker, nil
+		return reply.Segment, reply.NextMarker, err
 	}
 	reply, err := s.client.NewListBlobsFlatPager(&opts).NextPage(ctx)
-	if err != nil || reply.Segment == nil {
-		return nil, nil, nil, cmp.Or(err, errNoListing)
+	if reply.Segment != nil {
+		segment = &container.BlobHierarchyListSegment{BlobItems: reply.Segment.BlobItems}
 	}
-	return reply.Segment.BlobItems, nil, reply.NextMarker, nil
+	return segment, reply.NextMarker, err
+}
+
+// listingOf takes a listing from what the SDK decoded.
+func listingOf(segment *container.BlobHierarchyListSegment, next *string) (*listing, error) {
+	if segment == nil {
+		return nil, errNoListing
+	}
+	l := &listing{Page: store.Page{Next: valueOf(next)}}
+	for _, blob := range segment.BlobItems {
+		p := blob.Properties
+		if blob.Name == nil || p == nil {
+			return nil, errNoListing
+		}
+		l.addBlob(store.Object{Key: *blob.Name, Size: valueOf(p.ContentLength), ModTime: valueOf(p.LastModified).UTC(), ETag: unquote(p.ETag)},
+			valueOf(p.ResourceType), isFolder(blob.Metadata))
+	}
+	for _, folder := range segment.BlobPrefixes {
+		l.Folders, l.hierarchical = append(l.Folders, valueOf(folder.Name)), l.hierarchical || folder.Properties != nil
+	}
+	return l, nil
 }
 
 // errNoListing keeps an empty reply from passing for an empty container.

@@ -56,10 +56,10 @@ func (s *Store) nextCharacter(ctx context.Context, head string, least rune) (run
 		if err != nil {
 			return 0, err
 		}
-		if found.last != "" && compareUTF16(found.last, q.from) < 0 {
+		if found.last() != "" && compareUTF16(found.last(), q.from) < 0 {
 			return least, nil // the server ignores startFrom, so assume the worst
 		}
-		for _, c := range strings.TrimPrefix(found.last, head) {
+		for _, c := range strings.TrimPrefix(found.last(), head) {
 			return c, nil
 		}
 		if q.marker = found.Next; q.marker == "" {
@@ -83,7 +83,7 @@ func (s *Store) fetchInByteOrder(ctx context.Context, q query) (store.Page, erro
 		if q.marker = found.Next; q.marker == "" {
 			break
 		}
-		if more, err = s.endsInsideSwap(ctx, q.prefix, greatest(page), found.last); err != nil {
+		if more, err = s.endsInsideSwap(ctx, q.prefix, greatest(page), found.last()); err != nil {
 			return store.Page{}, err
 		}
 	}
