@@ -1,10 +1,13 @@
 package table
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/sink/table/schema"
 )
 
 // The values of [Options.Mode].
@@ -41,7 +44,7 @@ type Options struct {
 	OrderBy        string            `json:"orderBy,omitempty" doc:"which file is the newest, for mode upsert: modified or name"`
 	OnChange       string            `json:"onChange,omitempty" doc:"what a changed file does to its earlier delivery: replace, keep, fail or ignore"`
 	Schema         string            `json:"schema,omitempty" doc:"evolve lets later files add, lack and widen columns; strict forbids all three"`
-	Type           map[string]string `json:"type,omitempty" doc:"the type of a new column, as COLUMN=TYPE"`
+	Type           map[string]string `json:"type,omitempty" doc:"the type of a column, as COLUMN=TYPE"`
 	MaxBadRows     int               `json:"maxBadRows,omitempty" doc:"how many rows of a file may go to TABLE_rejects before the file fails"`
 	SkipDuplicates bool              `json:"skipDuplicates,omitempty" doc:"leave out a file whose bytes were loaded under another name"`
 }
@@ -73,7 +76,21 @@ func (o Options) Validate() error {
 	case o.MaxBadRows < 0:
 		return invalid.Fieldf("maxBadRows", "must be 0 or more")
 	}
-	return nil
+	_, err := o.Rules()
+	return err
+}
+
+// Rules returns what the options say about columns.
+func (o Options) Rules() (schema.Rules, error) {
+	rules := schema.Rules{Types: map[string]column.Type{}, Key: o.KeyColumns(), Strict: o.Schema == Strict, MaxBadRows: o.MaxBadRows}
+	for _, name := range slices.Sorted(maps.Keys(o.Type)) {
+		chosen, err := column.ParseType(o.Type[name])
+		if err != nil {
+			return rules, invalid.Fieldf("type", "column %q: %v", name, err)
+		}
+		rules.Types[column.Key(name)] = chosen
+	}
+	return rules, nil
 }
 
 // KeyColumns returns the names in Key, where one entry may hold several with

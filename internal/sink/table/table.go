@@ -1,2 +1,214 @@
 // Package table loads files into a table of a database, each exactly once.
+//
+// Every change is one transaction under the table's lock, which holds the rows,
+// their ledger entries (_sluice_files) and what is remembered of the table
+// (_sluice_tables). A Sink keeps nothing else that matters, so any number may
+// work on one table, and any may be killed.
+//
+// Files are read and converted outside the lock, against the columns as they were
+// last seen. Under it each file is claimed, and read again only if the columns
+// have come out otherwise. See commit.go for the steps.
 package table
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/sink/table/schema"
+)
+
+// Config says which table to open.
+type Config struct {
+	URL string
+	// Credentials may hold a "password".
+	Credentials map[string]string
+	// Table is NAME or SCHEMA.NAME.
+	Table   string
+	Options Options
+	// RunID is the same for all the Sinks of one run.
+	RunID string
+	// ReadOnly creates nothing. A database or ledger that is not there is empty.
+	ReadOnly bool
+	// Note, if set, hears that Open is waiting for another program.
+	Note func(string)
+}
+
+// A Sink is one table.
+type Sink struct {
+	db      *database // nil if a read-only sink has nothing to read
+	name    dialect.Name
+	options Options
+	rules   schema.Rules
+	runID   string
+
+	readOnly  bool
+	hasLedger atomic.Bool
+	// openedAt is the table's revision when the Sink was opened.
+	openedAt int64
+	// latest is what files are read against before the lock is taken.
+	latest atomic.Pointer[view]
+	// writing keeps this Sink's writers from each taking a connection to wait on.
+	writing    dialect.Gate
+	recordings recordings
+}
+
+// A view is what it takes to read a file for a table.
+type view struct {
+	schema   schema.Schema
+	rules    schema.Rules
+	revision int64
+}
+
+// Open connects to a table, which need not exist yet.
+func Open(ctx context.Context, config Config) (sink.Sink, error) {
+	if err := config.Options.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Sink{
+		options: config.Options, runID: cmp.Or(config.RunID, rand.Text()), readOnly: config.ReadOnly,
+		writing: dialect.NewGate(), recordings: recordings{turn: dialect.NewGate()},
+	}
+	s.rules, _ = config.Options.Rules() // Validate has passed them
+	var err error
+	if s.db, err = connect(ctx, config); config.ReadOnly && errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s.rules.NoNUL, s.rules.Name = s.db.traits.NoNUL, s.db.columnName
+	if err := s.look(ctx, config.Table); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// look finds the table, and clears its ledger if it has been dropped.
+func (s *Sink) look(ctx context.Context, table string) error {
+	var dropped bool
+	err := s.db.use(ctx, func(c *session) (err error) {
+		if s.name, err = c.resolve(table); err != nil {
+			return err
+		}
+		live, err := s.readLive(c)
+		if err != nil {
+			return err
+		}
+		if dropped, err = c.wasDropped(live); dropped || err != nil || s.readOnly {
+			return err
+		}
+		s.openedAt = live.Revision
+		c.reconcile(live)
+		v, err := s.viewOf(live)
+		s.latest.Store(v)
+		return err
+	})
+	switch {
+	case !dropped || err != nil:
+		return err
+	case s.readOnly:
+		err, s.db = s.db.Close(), nil
+		return err
+	}
+	s.latest.Store(&view{rules: s.rules})
+	return s.write(ctx, func(t *txn) error {
+		s.openedAt = t.live.Revision
+		return nil
+	})
+}
+
+// viewOf applies the Sink's options to the columns of a target.
+func (s *Sink) viewOf(t *target) (*view, error) {
+	v := &view{rules: s.rules, revision: t.Revision}
+	v.rules.Fixed = t.Fixed
+	var err error
+	v.schema, err = t.Schema.Choose(v.rules)
+	return v, invalid.Under("type", err)
+}
+
+// resolve gives a table's name its schema.
+func (c *session) resolve(table string) (name dialect.Name, err error) {
+	name.Table = table
+	if before, after, qualified := strings.Cut(table, "."); qualified && !c.traits.NoSchemas {
+		if name = (dialect.Name{Schema: before, Table: after}); before == "" || strings.Contains(after, ".") {
+			return name, invalid.Fieldf("table", "%q is not NAME or SCHEMA.NAME", table)
+		}
+	}
+	switch {
+	case name.Table == "" || escape(table) != table:
+		return name, invalid.Fieldf("table", "%q is not a name for a table", table)
+	case strings.HasPrefix(strings.ToLower(name.Table), ownPrefix):
+		return name, invalid.Fieldf("table", "names that begin with %s are sluice's own; choose another", ownPrefix)
+	case c.shorten(name.Table) != name.Table || c.shorten(name.Schema) != name.Schema:
+		return name, invalid.Fieldf("table", "this database allows a name %d bytes; choose a shorter one", c.traits.MaxName)
+	case name.Schema == "":
+		name.Schema, err = c.Schema(c.ctx, c.conn, name.Table)
+	}
+	return name, err
+}
+
+// beside returns the name of another table in the same schema.
+func (s *Sink) beside(table string) dialect.Name {
+	return dialect.Name{Schema: s.name.Schema, Table: s.db.shorten(table)}
+}
+
+// Close lets go of the database.
+func (s *Sink) Close() error {
+	if s.db == nil {
+		return nil
+	}
+	return s.db.Close()
+}
+
+// Tables returns the tables of a database that have a ledger.
+func Tables(ctx context.Context, url string, credentials map[string]string) ([]string, error) {
+	db, err := connect(ctx, Config{URL: url, Credentials: credentials, ReadOnly: true})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	var tables []string
+	err = db.use(ctx, func(c *session) (err error) {
+		tables, err = c.tables()
+		return err
+	})
+	return tables, err
+}
+
+func (c *session) tables() (tables []string, err error) {
+	usual, err := c.Schema(c.ctx, c.conn, stateTable)
+	if err != nil {
+		return nil, err
+	}
+	var schemas []string
+	var name string
+	if err := c.each(c.traits.Ledgers, []any{stateTable}, []any{&name}, func() { schemas = append(schemas, name) }); err != nil {
+		return nil, err
+	}
+	for _, in := range schemas {
+		query := fmt.Sprintf("SELECT table_name FROM %s ORDER BY 1", c.traits.Table(dialect.Name{Schema: in, Table: stateTable}))
+		err := c.each(query, nil, []any{&name}, func() {
+			switch {
+			case strings.HasPrefix(name, ownPrefix):
+			case in == usual:
+				tables = append(tables, name)
+			default:
+				tables = append(tables, in+"."+name)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}

@@ -1,0 +1,176 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/sink/table/schema"
+)
+
+const (
+	// readsAtOnce hides the latency of a store behind other files.
+	readsAtOnce = 96
+
+	// A transaction takes files until their rows have groupBytes of memory, until
+	// there are groupFiles of them, or until the first has waited for groupWait.
+	groupBytes = 32 << 20
+	groupFiles = 16 << 10
+	groupWait  = time.Second
+
+	// A file is streamed if it has more than largeFile bytes, or turns out to need
+	// more than groupBytes.
+	largeFile = 8 << 20
+	// fileOverhead is the memory that a file takes besides its rows.
+	fileOverhead = 2 << 10
+)
+
+// A delivery is one call of Deliver: many readers, and one writer that commits
+// their files in groups.
+type delivery struct {
+	*Sink
+	observer sink.Observer
+	memory   *budget
+}
+
+// Deliver implements [sink.Sink].
+func (s *Sink) Deliver(ctx context.Context, files iter.Seq[sink.File], observer sink.Observer) error {
+	if s.readOnly {
+		return errReadOnly
+	}
+	d := &delivery{Sink: s, observer: observer, memory: newBudget()}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	ready := make(chan *load, groupFiles)
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		if err := d.writeAll(ctx, ready); err != nil {
+			cancel(err)
+		}
+	})
+	if err := d.readAll(ctx, files, ready); err != nil {
+		cancel(err)
+	}
+	close(ready)
+	writer.Wait()
+	return context.Cause(ctx)
+}
+
+func (d *delivery) readAll(ctx context.Context, files iter.Seq[sink.File], ready chan<- *load) error {
+	var readers errgroup.Group
+	readers.SetLimit(readsAtOnce)
+	defer func() { _ = readers.Wait() }() // they keep their errors in the loads
+	for l, err := range d.loadsOf(ctx, files) {
+		if err != nil {
+			return err
+		}
+		if l.reserved = fileOverhead; !l.large {
+			l.reserved = d.memory.estimate(l.Size)
+		}
+		if err := d.memory.reserve(ctx, l.reserved); err != nil {
+			return err
+		}
+		readers.Go(func() error {
+			if !l.large {
+				d.readAhead(ctx, l)
+			}
+			send(ready, l, ctx.Done())
+			return nil
+		})
+	}
+	return nil
+}
+
+// loadsOf yields the files that have to be read, and reports the others.
+func (d *delivery) loadsOf(ctx context.Context, files iter.Seq[sink.File]) iter.Seq2[*load, error] {
+	loads := func(yield func(*load, error) bool) {
+		for f := range files {
+			l := &load{File: f, file: escape(f.ID()), observer: d.observer, converter: schema.NewConverter(f.Labels), large: f.Size > largeFile}
+			if err := checkID(l.file); err != nil {
+				l.result = sink.Result{Outcome: sink.Failed, Err: err}
+				l.report()
+			} else if !yield(l, nil) {
+				return
+			}
+		}
+	}
+	if d.options.Mode == Replace {
+		return d.withoutCarried(ctx, loads)
+	}
+	return loads
+}
+
+// readAhead converts a small file, without the lock.
+func (d *delivery) readAhead(ctx context.Context, l *load) {
+	var need int64
+	l.read(ctx, d.latest.Load, func(size int) bool {
+		if len(l.rows) == 1 {
+			need = fileOverhead
+		}
+		need += int64(size)
+		return need <= groupBytes && d.memory.grow(&l.reserved, need)
+	})
+	switch {
+	case errors.Is(l.err, errTooLarge):
+		d.memory.learn(l.Size, groupBytes)
+		l.discard()
+		l.large, need = true, 0
+	case l.err == nil:
+		d.memory.learn(l.Size, need)
+		// The next files will most likely need what this one did.
+		seen := d.latest.Load()
+		if next, err := seen.schema.Admit(l.converter, 0); err == nil && !next.ReadsLike(seen.schema) {
+			d.latest.CompareAndSwap(seen, &view{schema: next, rules: seen.rules, revision: seen.revision})
+		}
+	}
+	d.memory.resize(&l.reserved, max(need, fileOverhead))
+}
+
+func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
+	for first := range ready {
+		group := gather(first, ready)
+		if err := errors.Join(context.Cause(ctx), fault.At("table.read")); err != nil {
+			return err
+		}
+		// Rows then lie in the table in the order of their files.
+		slices.SortStableFunc(group, func(a, b *load) int { return compareFiles(a, b, ByName) })
+		for len(group) > 0 {
+			n := 1
+			for n < len(group) && !group[0].large && !group[n].large && group[n].file != group[n-1].file {
+				n++
+			}
+			if err := d.commit(ctx, group[:n]); err != nil {
+				return err
+			}
+			clear(group[:n])
+			group = group[n:]
+		}
+	}
+	return nil
+}
+
+// gather returns first and those that follow it closely enough to join it.
+func gather(first *load, ready <-chan *load) []*load {
+	group, size := []*load{first}, first.reserved
+	enough := time.NewTimer(groupWait)
+	defer enough.Stop()
+	for size < groupBytes && len(group) < groupFiles {
+		select {
+		case l, ok := <-ready:
+			if !ok {
+				return group
+			}
+			group, size = append(group, l), size+l.reserved
+		case <-enough.C:
+			return group
+		}
+	}
+	return group
+}
