@@ -107,7 +107,7 @@ func (l *load) report() {
 	}
 	if l.result.Outcome == sink.Delivered && !l.result.Repeated {
 		for _, note := range l.notes {
-			l.observer.Note(l.Source.URL(l.Key) + ": " + note)
+			l.observer.Note(note)
 		}
 	}
 	l.result.File = l.File
