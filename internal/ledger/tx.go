@@ -150,3 +150,6 @@ func (tx *Tx) SetSettings(settings []byte) error {
 	_, err := tx.on.ExecContext(tx.ctx, statement, settings, tx.destination)
 	return err
 }
+
+// Writer returns whose transaction this is.
+func (tx *Tx) Writer() WriterID { return tx.writer.ID }

@@ -1,8 +1,11 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -39,12 +44,29 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, opts store.
 		return errFolderInTheWay
 	}
 	folder := filepath.Dir(path)
-	if err := makeFolder(folder); err != nil {
+	if err := makeFolder(folder, syncFolder); err != nil {
 		return err
 	}
-	temp := filepath.Join(folder, tempPrefix+rand.Text())
-	defer os.Remove(temp)
-	if err := writeDurably(temp, body, opts); err != nil {
+	temp := partialPath(path)
+	file, err := createFile(temp)
+	if errors.Is(err, fs.ErrExist) { // another Put of this key is under way, or was killed
+		temp += rand.Text()
+		file, err = createFile(temp)
+	}
+	if err != nil {
+		return err
+	}
+	renamed := false
+	defer func() {
+		if !renamed { // or else the name may be another Put's by now
+			os.Remove(temp)
+		}
+	}()
+	err = fill(file, body, opts)
+	if err == nil {
+		err = file.Sync()
+	}
+	if err := cmp.Or(err, file.Close()); err != nil {
 		return err
 	}
 	if err := errors.Join(ctx.Err(), fault.At("local.rename")); err != nil {
@@ -57,6 +79,7 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, opts store.
 		}
 	} else {
 		err = os.Rename(temp, path)
+		renamed = err == nil
 	}
 	if err != nil {
 		return err
@@ -64,27 +87,55 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, opts store.
 	return syncFolder(folder)
 }
 
-func writeDurably(path string, body io.Reader, opts store.PutOptions) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
+// partialPath is where Put writes the file that is to lie at path.
+func partialPath(path string) string {
+	sum := sha256.Sum256([]byte(filepath.Base(path)))
+	return filepath.Join(filepath.Dir(path), tempPrefix+hex.EncodeToString(sum[:12]))
+}
+
+// DiscardPartial removes what a killed Put of key left behind.
+func (s *Store) DiscardPartial(_ context.Context, key string) error {
+	path, err := s.locate(key)
+	if err == nil {
+		err = os.Remove(partialPath(path))
 	}
-	defer file.Close()
-	n, err := io.Copy(file, body)
+	if err != nil && !isAbsent(err) {
+		return s.fail(key, err)
+	}
+	return nil
+}
+
+// A small buffer serves the many small files that are written at once, and a
+// large one saves system calls on the rest.
+const smallBuffer, largeBuffer = 32 << 10, 256 << 10
+
+var smallBuffers, largeBuffers sync.Pool // of *[]byte
+
+// fill writes body to file and sets its modification time.
+func fill(file *os.File, body io.Reader, opts store.PutOptions) error {
+	pool, size := &smallBuffers, smallBuffer
+	if opts.Size > 4*largeBuffer {
+		pool, size = &largeBuffers, largeBuffer
+	}
+	buffer, ok := pool.Get().(*[]byte)
+	if !ok {
+		buffer = new(make([]byte, size))
+	}
+	defer pool.Put(buffer)
+	// The wrapper hides ReadFrom, which would allocate a buffer of its own.
+	n, err := io.CopyBuffer(struct{ io.Writer }{file}, body, *buffer)
 	if err != nil {
 		return err
 	}
 	if n != opts.Size {
 		return fmt.Errorf("got %d bytes to write, where %d were announced", n, opts.Size)
 	}
-	if err := os.Chtimes(path, time.Time{}, opts.ModTime); err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return os.Chtimes(file.Name(), time.Time{}, opts.ModTime)
 }
 
-// makeFolder durably creates a folder and those above it.
-func makeFolder(path string) error {
+// makeFolder creates a folder and those above it, and calls changed with each
+// folder that gains an entry.
+func makeFolder(path string, changed func(folder string) error) error {
 	info, err := os.Stat(path)
 	switch parent := filepath.Dir(path); {
 	case err == nil && info.IsDir():
@@ -94,13 +145,13 @@ func makeFolder(path string) error {
 	case !errors.Is(err, fs.ErrNotExist), parent == path:
 		return err
 	default:
-		if err := makeFolder(parent); err != nil {
+		if err := makeFolder(parent, changed); err != nil {
 			return err
 		}
 		if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		return syncFolder(parent)
+		return changed(parent)
 	}
 }
 
@@ -131,6 +182,18 @@ func (s *Store) Delete(ctx context.Context, version store.Object) error {
 	}
 	if err := os.Remove(s.path(version.Key)); err != nil && !isAbsent(err) {
 		return classify(err)
+	}
+	return nil
+}
+
+// RemoveFolder removes a folder, whose key ends in a slash, if it is empty.
+func (s *Store) RemoveFolder(_ context.Context, folder string) error {
+	path, err := s.locate(strings.TrimSuffix(folder, "/"))
+	if err == nil {
+		err = syscall.Rmdir(path) // os.Remove would also take a link to a folder
+	}
+	if err != nil {
+		return s.fail(folder, err)
 	}
 	return nil
 }
