@@ -46,24 +46,24 @@ func (s *Staging) Publish(files []*Staged, receipt []byte, record func() error) 
 		paths, listed.Names = append(paths, f.path), append(listed.Names, filepath.Base(f.path))
 	}
 	if err := s.syncAll(paths, syncFile); err != nil {
-		return s.store.fail("", err)
+		return s.fail("", err)
 	}
 	manifestPath := s.newPath(manifestSuffix)
 	if err := writeManifest(manifestPath, listed); err != nil {
-		return s.store.fail("", err)
+		return s.fail("", err)
 	}
 	if err := fault.At("local.staged"); err != nil {
 		return err
 	}
 	if err := s.syncAll(s.renameAll(files), syncFolder); err != nil {
-		return s.store.fail("", err)
+		return s.fail("", err)
 	}
 	if err := record(); err != nil {
 		return err
 	}
 	// Only without the manifest may a file vanish that was not published.
 	if err := os.Remove(manifestPath); err != nil && !isAbsent(err) {
-		return s.store.fail("", err)
+		return s.fail("", err)
 	}
 	for _, f := range files {
 		if f.path != "" {
@@ -129,7 +129,7 @@ func (s *Staging) renameAll(files []*Staged) []string {
 		case errors.Is(err, syscall.EXDEV):
 			copies.Go(func() error { f.Err = f.copyIntoPlace(); return nil })
 		default:
-			f.Err = s.store.fail(f.key, err)
+			f.Err = s.fail(f.key, err)
 		}
 	}
 	_ = copies.Wait() // each file has its own error
@@ -185,10 +185,13 @@ func (r *renamer) prepare(folder string) error {
 func (f *Staged) copyIntoPlace() error {
 	file, err := os.Open(f.path)
 	if err != nil {
-		return f.staging.store.fail(f.key, err)
+		return f.staging.fail(f.key, err)
 	}
 	defer file.Close()
-	return f.staging.store.Put(context.Background(), f.key, file, f.opts)
+	if err := f.staging.store.put(context.Background(), f.key, file, f.opts); err != nil {
+		return f.staging.fail(f.key, err)
+	}
+	return nil
 }
 
 // Receipts calls visit for each group whose publishing was cut short, with its

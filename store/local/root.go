@@ -3,6 +3,8 @@ package local
 import (
 	"os"
 	"path/filepath"
+
+	"example.com/sluice/store"
 )
 
 // Sub returns the store of one folder, whose key is empty or ends in a slash.
@@ -20,7 +22,7 @@ func (s *Store) Sub(folder string) (*Store, error) {
 // Create makes the store's own folder, unless it exists.
 func (s *Store) Create() error {
 	if err := makeFolder(filepath.Clean(s.root), syncFolder); err != nil {
-		return s.fail("", err)
+		return &store.Error{Op: "create", URL: s.URL(""), Err: classify(err)}
 	}
 	// In a container, the first change to a folder of the image replaces it with
 	// a copy. This change, which changes nothing, gets that over with.
@@ -46,7 +48,7 @@ func (s *Store) Incarnation() (name string, exists bool, err error) {
 		name, err = incarnation(folder)
 	}
 	if err != nil {
-		return "", false, s.fail("", err)
+		return "", false, classify(err)
 	}
 	return name, true, nil
 }

@@ -51,6 +51,11 @@ func (s *Staging) Remove() error {
 	return os.RemoveAll(s.path)
 }
 
+// fail names a failure as [store.Retrying] would.
+func (s *Staging) fail(key string, err error) error {
+	return &store.Error{Op: "write", URL: s.store.URL(key), Err: classify(err)}
+}
+
 func (s *Staging) newPath(suffix string) string {
 	return s.path + separator + strconv.FormatInt(s.names.Add(1), 10) + suffix
 }
@@ -74,14 +79,14 @@ func (s *Staging) Stage() *Staged {
 func (f *Staged) Put(_ context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	f.key, f.opts = key, store.PutOptions{Size: opts.Size, ModTime: opts.ModTime}
 	if err := checkKey(key); err != nil {
-		return f.staging.store.fail(key, err)
+		return f.staging.fail(key, err)
 	}
 	file, err := createFile(f.path)
 	if errors.Is(err, os.ErrNotExist) && os.Mkdir(filepath.Dir(f.path), 0o777) == nil {
 		file, err = createFile(f.path) // a consumer had swept the folder away
 	}
 	if err != nil {
-		return f.staging.store.fail(key, err)
+		return f.staging.fail(key, err)
 	}
 	err = fill(file, body, opts)
 	if err = cmp.Or(err, file.Close()); err == nil {
@@ -89,7 +94,7 @@ func (f *Staged) Put(_ context.Context, key string, body io.Reader, opts store.P
 	}
 	os.Remove(f.path)
 	if own := (*os.PathError)(nil); errors.As(err, &own) && own.Path == f.path {
-		return f.staging.store.fail(key, err)
+		return f.staging.fail(key, err)
 	}
 	return err
 }

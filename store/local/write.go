@@ -100,7 +100,7 @@ func (s *Store) DiscardPartial(_ context.Context, key string) error {
 		err = os.Remove(partialPath(path))
 	}
 	if err != nil && !isAbsent(err) {
-		return s.fail(key, err)
+		return classify(err)
 	}
 	return nil
 }
@@ -193,7 +193,7 @@ func (s *Store) RemoveFolder(_ context.Context, folder string) error {
 		err = syscall.Rmdir(path) // os.Remove would also take a link to a folder
 	}
 	if err != nil {
-		return s.fail(folder, err)
+		return classify(err)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 		if s.disk, err = disk.Sub(s.prefix); err != nil {
 			return nil, err
 		}
-		s.store, s.prefix, where.Folder = s.disk, "", s.disk
+		s.store, s.prefix, where.Folder = store.Retrying(s.disk), "", s.disk
 	}
 	where.Destination = s.store.ID(s.prefix)
 	if s.ledger, err = ledger.Open(ctx, where); err != nil {
