@@ -29,7 +29,12 @@ type number struct {
 	marked    bool // has a point or a comma, so its value depends on the notation
 }
 
-func (n number) size() digits { return digits{max(n.length-n.scale, 0), max(n.scale, 0)} }
+func (n number) size() digits {
+	if n.length == 0 {
+		return digits{Scale: max(n.scale, 0)}
+	}
+	return digits{max(n.length-n.scale, 0), max(n.scale, 0)}
+}
 
 // maxExponent is a little beyond what a float can hold.
 const maxExponent = 400
@@ -155,6 +160,10 @@ func (n number) float(bits int) (float64, bool) {
 // survivesFloat reports whether a float gives n back, to every digit written.
 func (n number) survivesFloat() bool {
 	const alwaysKept = 15 // digits
+	// Programs print a float beyond these sizes with an exponent.
+	if size := n.size(); !n.exponent && (size.Whole > 16 || size.Scale > 22) {
+		return false
+	}
 	if n.length <= alwaysKept && !n.exponent || n.length == 0 {
 		return true
 	}
