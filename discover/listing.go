@@ -53,7 +53,7 @@ func (l *listing) run(ctx context.Context) bool {
 		return s.run(ctx, newBucketListing(l, st).openingJobs())
 	case store.Tree:
 		s.workers = min(s.workers, treeWorkers)
-		return s.run(ctx, []part{{job: &folderJob{listing: l, tree: st}}})
+		return s.run(ctx, []part{{job: l.newFolderJob(st, "")}})
 	}
 	return s.run(ctx, []part{{err: errNotListable(l.store)}})
 }

@@ -105,11 +105,11 @@ func (j *prefixJob) keep(page store.Page) []part {
 	}
 	var err error
 	for i := 0; i < len(files) && err == nil; i++ {
-		err = j.held.push(sortEntry{Object: files[i]})
+		err = j.held.add(sortEntry{Object: files[i]})
 	}
 	for _, folder := range page.Folders {
 		if _, live := j.liveIn(under(folder).clip(j.span)); live && err == nil {
-			err = j.held.push(sortEntry{Object: store.Object{Key: folder}, Subfolder: true})
+			err = j.held.add(sortEntry{Object: store.Object{Key: folder}, Subfolder: true})
 		}
 	}
 	if err != nil {

@@ -2,9 +2,11 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
 	"container/heap"
 	"encoding/gob"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"sync"
@@ -29,8 +31,16 @@ type run struct {
 	blocks []*io.SectionReader
 }
 
-// write stores sorted entries, none of which is a failure.
-func (s *spillSpace) write(entries []sortEntry) (*run, error) {
+// write stores sorted entries as a run. Errors cannot be stored, so they become a second run, in memory.
+func (s *spillSpace) write(entries []sortEntry) ([]*run, error) {
+	r, failures := new(run), new(run)
+	entries = slices.DeleteFunc(entries, func(e sortEntry) bool {
+		if e.err != nil {
+			failures.loaded = append(failures.loaded, e)
+		}
+		return e.err != nil
+	})
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
@@ -41,7 +51,6 @@ func (s *spillSpace) write(entries []sortEntry) (*run, error) {
 		s.file = file
 		os.Remove(file.Name()) // where the system allows it, a killed process leaves nothing
 	}
-	r := new(run)
 	var buffer bytes.Buffer
 	for block := range slices.Chunk(entries, blockSize) {
 		buffer.Reset()
@@ -55,7 +64,7 @@ func (s *spillSpace) write(entries []sortEntry) (*run, error) {
 		r.blocks = append(r.blocks, io.NewSectionReader(s.file, s.size, int64(n)))
 		s.size += int64(n)
 	}
-	return r, nil
+	return []*run{r, failures}, nil
 }
 
 func (s *spillSpace) close() {
@@ -76,42 +85,39 @@ func (r *run) load() error {
 }
 
 // A merge is a heap of runs, by their first keys.
-type merge []*run
+type merge struct {
+	runs []*run
+	err  error // the first failure to read
+}
 
-func newMerge(runs []*run) (*merge, error) {
-	var m merge
+func newMerge(runs []*run) *merge {
+	m := new(merge)
 	for _, r := range runs {
-		if err := r.load(); err != nil {
-			return nil, err
-		}
-		if len(r.loaded) > 0 {
-			m = append(m, r)
+		if m.err = cmp.Or(m.err, r.load()); len(r.loaded) > 0 {
+			m.runs = append(m.runs, r)
 		}
 	}
-	heap.Init(&m)
-	return &m, nil
+	heap.Init(m)
+	return m
 }
 
-// next returns the n least entries, or all that are left.
-func (m *merge) next(n int) ([]sortEntry, error) {
-	batch := make([]sortEntry, 0, n)
-	for len(batch) < n && len(*m) > 0 {
-		r := (*m)[0]
-		batch, r.loaded = append(batch, r.loaded[0]), r.loaded[1:]
-		if err := r.load(); err != nil {
-			return nil, err
-		}
-		if len(r.loaded) == 0 {
-			heap.Pop(m)
-		} else {
-			heap.Fix(m, 0)
+// next yields the n least entries, or all that are left.
+func (m *merge) next(n int) iter.Seq[sortEntry] {
+	return func(yield func(sortEntry) bool) {
+		for ; n > 0 && m.Len() > 0 && m.err == nil && yield(m.runs[0].loaded[0]); n-- {
+			r := m.runs[0]
+			r.loaded = r.loaded[1:]
+			if m.err = r.load(); len(r.loaded) > 0 {
+				heap.Fix(m, 0)
+			} else {
+				heap.Pop(m)
+			}
 		}
 	}
-	return batch, nil
 }
 
-func (m *merge) Len() int           { return len(*m) }
-func (m *merge) Less(i, j int) bool { return (*m)[i].loaded[0].Key < (*m)[j].loaded[0].Key }
-func (m *merge) Swap(i, j int)      { (*m)[i], (*m)[j] = (*m)[j], (*m)[i] }
-func (m *merge) Push(r any)         { *m = append(*m, r.(*run)) }
-func (m *merge) Pop() any           { *m = (*m)[:len(*m)-1]; return nil }
+func (m *merge) Len() int           { return len(m.runs) }
+func (m *merge) Less(i, j int) bool { return m.runs[i].loaded[0].Key < m.runs[j].loaded[0].Key }
+func (m *merge) Swap(i, j int)      { m.runs[i], m.runs[j] = m.runs[j], m.runs[i] }
+func (m *merge) Push(r any)         { m.runs = append(m.runs, r.(*run)) }
+func (m *merge) Pop() any           { m.runs = m.runs[:len(m.runs)-1]; return nil }

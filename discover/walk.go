@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
 
@@ -15,72 +16,68 @@ type folderJob struct {
 	*listing
 	tree   store.Tree
 	folder string
+	state  pattern.State // after folder
+
+	scanned int64
+	entries sorter
+	batch   []store.Object // files that need no sorting
+	// sortErr is a failure of the listing's own, as opposed to the folder's.
+	sortErr error
+}
+
+func (l *listing) newFolderJob(tree store.Tree, folder string) job {
+	return &folderJob{listing: l, tree: tree, folder: folder, state: l.pattern.Start().Walk(folder), entries: sorter{space: &l.spill}}
 }
 
 func (j *folderJob) run(ctx context.Context) plan {
 	if err := j.countRequest(); err != nil {
 		return just(part{err: err})
 	}
-	var scanned int64
-	req := store.FolderRequest{
-		Folder:   j.folder,
-		KeysOnly: j.opts.KeysOnly && !j.pattern.NeedsTime(),
-		Want: func(name string, isFolder bool) bool {
-			scanned++
-			return j.wants(name, isFolder)
-		},
-	}
+	req := store.FolderRequest{Folder: j.folder, Want: j.wants, KeysOnly: j.opts.KeysOnly && !j.pattern.NeedsTime()}
 	req.Names, _ = j.pattern.Names(j.folder, mostNames)
-
-	entries := sorter{space: &j.spill}
-	var unsorted []store.Object
-	var ownErr error // as opposed to the folder's
-	err := j.tree.ReadFolder(ctx, req, func(e store.Entry) error {
-		switch isFile := e.Err == nil && !isFolder(e.Key); {
-		case isFile && !j.selects(e.Object):
-		case isFile && j.opts.Unsorted:
-			if unsorted = append(unsorted, e.Object); len(unsorted) == batchSize {
-				j.out <- part{files: unsorted}
-				unsorted = nil
-			}
-		default:
-			ownErr = entries.add(e)
-		}
-		return ownErr
-	})
-	j.opts.Stats.Scanned.Add(scanned)
+	err := j.tree.ReadFolder(ctx, req, j.visit)
+	j.opts.Stats.Scanned.Add(j.scanned)
 
 	if _, named := errors.AsType[*store.Error](err); err != nil && !named {
 		err = &store.Error{Op: "list", URL: j.tree.URL(j.folder), Err: err}
 	}
-	parts := []part{{files: unsorted}}
+	var failure part
 	switch {
 	case err == nil:
-	case ownErr != nil || j.folder == "" || ctx.Err() != nil || errors.Is(err, store.ErrTransient):
+	case j.sortErr != nil || j.folder == "" || ctx.Err() != nil || errors.Is(err, store.ErrTransient):
 		return just(part{err: err})
 	case !errors.Is(err, store.ErrNotFound): // a folder that has just been removed holds nothing
-		parts = append(parts, part{err: err, key: j.folder})
+		failure = part{err: err, key: j.folder}
 	}
-	return just(append(parts, entries.parts(j.subfolder)...)...)
-}
-
-func (j *folderJob) subfolder(folder string) job {
-	return &folderJob{listing: j.listing, tree: j.tree, folder: folder}
+	subfolder := func(folder string) job { return j.newFolderJob(j.tree, folder) }
+	return just(append([]part{failure, {files: j.batch}}, j.entries.parts(subfolder)...)...)
 }
 
 // wants judges an entry by its name alone.
 func (j *folderJob) wants(name string, isFolder bool) bool {
-	if isFolder {
-		folder := j.folder + name + "/"
-		return j.pattern.Live(folder) && (j.whole.from == "" || !under(folder).clip(j.whole).empty())
-	}
-	key := j.folder + name
-	if !j.whole.holds(key) {
+	j.scanned++
+	state, resumed := j.state.Walk(name), j.whole.from != ""
+	switch {
+	case isFolder:
+		return !state.Step('/').Dead() && (!resumed || !under(j.folder+name+"/").clip(j.whole).empty())
+	case resumed && !j.whole.holds(j.folder+name):
 		return false
+	case !state.Accepts() && j.opts.Passed != nil:
+		j.opts.Passed(store.Object{Key: j.folder + name})
 	}
-	wanted := j.pattern.Match(key) && (!j.pattern.NeedsTime() || j.pattern.Live(key))
-	if !wanted && j.opts.Passed != nil {
-		j.opts.Passed(store.Object{Key: key})
+	return state.Accepts()
+}
+
+func (j *folderJob) visit(e store.Entry) error {
+	switch isFile := e.Err == nil && !isFolder(e.Key); {
+	case isFile && j.pattern.NeedsTime() && !j.selects(e.Object):
+	case isFile && j.opts.Unsorted:
+		if j.batch = append(j.batch, e.Object); len(j.batch) == batchSize {
+			j.out <- part{files: j.batch}
+			j.batch = make([]store.Object, 0, batchSize)
+		}
+	default:
+		j.sortErr = j.entries.add(sortEntry{Object: e.Object, Subfolder: !isFile, err: e.Err})
 	}
-	return wanted
+	return j.sortErr
 }

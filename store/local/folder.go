@@ -9,62 +9,73 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 
 	"example.com/sluice/store"
 )
 
-// readBatch is how many entries of a folder are held at once.
-const readBatch = 1024
+// A statFunc returns the size and modification time of a file in a folder.
+type statFunc func(name string) (int64, time.Time, error)
 
 // ReadFolder visits the wanted entries of one folder.
 func (s *Store) ReadFolder(ctx context.Context, req store.FolderRequest, visit func(store.Entry) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	path := s.root
-	if req.Folder != "" {
-		var err error
-		if path, err = s.locate(strings.TrimSuffix(req.Folder, "/")); err != nil {
-			return classify(err)
+	var details statFunc
+	var stopped error
+	each := func(key string, mode fs.FileMode) bool {
+		if entry, ok := s.entry(&req, details, key, mode); ok {
+			stopped = visit(entry)
 		}
-		path += separator // so that a pipe of this name is refused, not opened
+		return stopped == nil
 	}
-	visitAll := func(found []fs.DirEntry) error {
-		for _, d := range found {
-			if entry, ok := s.entry(req, d); ok {
-				if err := visit(entry); err != nil {
-					return err
-				}
+	if found, ok := s.lookUp(req.Folder, req.Names); ok {
+		for _, info := range found {
+			details = func(string) (int64, time.Time, error) { return info.Size(), info.ModTime().UTC(), nil }
+			if !each(req.Folder+info.Name(), info.Mode()) {
+				break
 			}
 		}
-		return ctx.Err()
-	}
-	if found, ok := lookUp(path, req.Names); ok {
-		return visitAll(found)
+		return stopped
 	}
 
-	folder, err := os.Open(path)
+	dir, err := s.openDirectory(req.Folder)
 	if err != nil {
 		return classify(err)
 	}
-	defer folder.Close()
-	for {
-		found, readErr := folder.ReadDir(readBatch)
-		if err := visitAll(found); err != nil || errors.Is(readErr, io.EOF) {
-			return err
-		}
-		if readErr != nil {
-			return classify(readErr)
+	defer dir.close()
+	details = dir.stat
+	for stopped == nil && err == nil {
+		err = cmp.Or(ctx.Err(), dir.readBatch(each))
+	}
+	if stopped != nil || errors.Is(err, io.EOF) {
+		return stopped
+	}
+	return classify(err)
+}
+
+// locateFolder returns the path of a folder, unless that is outside the root. The
+// path ends in a separator, so that a pipe of that name is refused, not opened.
+func (s *Store) locateFolder(folder string) (string, error) {
+	if folder != "" {
+		if _, err := s.locate(strings.TrimSuffix(folder, "/")); err != nil {
+			return "", err
 		}
 	}
+	return s.path(folder), nil
 }
 
 // lookUp finds names without reading their folder. It gives up where only the
 // folder can say how a name is spelled: some file systems ignore letter case,
 // or the way an accent is encoded.
-func lookUp(folder string, names []string) (found []fs.DirEntry, ok bool) {
+func (s *Store) lookUp(folder string, names []string) (found []fs.FileInfo, ok bool) {
 	if len(names) == 0 {
+		return nil, false
+	}
+	folder, err := s.locateFolder(folder)
+	if err != nil {
 		return nil, false
 	}
 	for _, name := range names {
@@ -78,7 +89,7 @@ func lookUp(folder string, names []string) (found []fs.DirEntry, ok bool) {
 		if err != nil || mayBeRespelled(folder, name) {
 			return nil, false
 		}
-		found = append(found, fs.FileInfoToDirEntry(info))
+		found = append(found, info)
 	}
 	if len(found) == 0 {
 		_, err := os.Stat(folder)
@@ -101,41 +112,34 @@ func mayBeRespelled(folder, name string) bool {
 	return err == nil
 }
 
-// entry describes d, if it is a file or folder that req wants.
-func (s *Store) entry(req store.FolderRequest, d fs.DirEntry) (entry store.Entry, ok bool) {
-	name := d.Name()
-	if strings.HasPrefix(name, tempPrefix) {
+// entry describes what is at key, if it is a file or folder that req wants.
+func (s *Store) entry(req *store.FolderRequest, details statFunc, key string, mode fs.FileMode) (entry store.Entry, ok bool) {
+	name := key[len(req.Folder):]
+	switch entry.Key = key; {
+	case strings.HasPrefix(name, tempPrefix):
 		return entry, false
-	}
-	if isLink(d.Type()) {
+	case isLink(mode):
 		return s.linkEntry(req, name)
-	}
-	if !wants(req, name, d.Type()) {
+	case !wants(req, name, mode):
 		return entry, false
+	case mode.IsDir():
+		entry.Key += "/"
+	case !req.KeysOnly:
+		var err error
+		if entry.Size, entry.ModTime, err = details(name); err != nil {
+			entry.Err = s.entryError(key, err)
+			return entry, !isAbsent(err) // a file that has just been removed is no failure
+		}
 	}
-	if d.IsDir() {
-		entry.Key = req.Folder + name + "/"
-		return entry, true
-	}
-	entry.Key = req.Folder + name
-	if req.KeysOnly {
-		return entry, true
-	}
-	info, err := d.Info()
-	if err != nil {
-		entry.Err = s.entryError(entry.Key, err)
-		return entry, !isAbsent(err) // a file that has just been removed is no failure
-	}
-	entry.Object = objectOf(entry.Key, info)
 	return entry, true
 }
 
-func wants(req store.FolderRequest, name string, mode fs.FileMode) bool {
+func wants(req *store.FolderRequest, name string, mode fs.FileMode) bool {
 	return (mode.IsDir() || mode.IsRegular()) && (req.Want == nil || req.Want(name, mode.IsDir()))
 }
 
 // linkEntry describes what the link called name leads to, or why it is not followed.
-func (s *Store) linkEntry(req store.FolderRequest, name string) (entry store.Entry, ok bool) {
+func (s *Store) linkEntry(req *store.FolderRequest, name string) (entry store.Entry, ok bool) {
 	key := req.Folder + name
 	entry.Key = key
 	_, fault := s.follow(key)
