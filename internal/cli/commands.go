@@ -1,0 +1,17 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// commands returns every command, in the order of the help text.
+func commands(app *app) []*cobra.Command {
+	return []*cobra.Command{
+		newLsCommand(app),
+		newCpCommand(app),
+		newLoadCommand(app),
+		newRunCommand(app),
+		newHistoryCommand(app),
+		newForgetCommand(app),
+		newSkipCommand(app),
+		newVersionCommand(app),
+	}
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/transfer"
+)
+
+// A delivery is how cp, load and run carry out a transfer and tell of it.
+type delivery struct {
+	app                          *app
+	dryRun, json, verbose, stats bool
+	// quiet leaves out a poll that finds nothing new.
+	quiet bool
+}
+
+func (d *delivery) bind(cmd *cobra.Command, schedule *transfer.Schedule) {
+	bindOptions(cmd, schedule)
+	flags := cmd.Flags()
+	flags.BoolVarP(&d.dryRun, "dry-run", "n", false, "show what would happen, and change nothing")
+	flags.BoolVarP(&d.verbose, "verbose", "v", false, "print each file's outcome")
+	flags.BoolVar(&d.json, "json", false, "print the summary as JSON; with -v or --dry-run, each file's outcome too")
+	flags.BoolVar(&d.stats, "stats", false, "report list requests, keys scanned and estimated cost")
+}
+
+// run delivers once or, if the schedule says so, until it is interrupted.
+func (d *delivery) run(ctx context.Context, t transfer.Transfer) error {
+	if err := t.Validate(); err != nil {
+		return err
+	}
+	if t.Schedule.Every == "" {
+		_, err := d.once(ctx, t, time.Time{})
+		return err
+	}
+	if d.dryRun {
+		return usagef("--dry-run cannot be combined with --follow")
+	}
+	return transfer.Follow(ctx, t, func(t transfer.Transfer, since time.Time) bool {
+		listed, err := d.once(ctx, t, since)
+		if err != nil && ctx.Err() == nil && !errors.Is(err, errReported) && !errors.Is(err, transfer.ErrEmpty) {
+			d.app.say("sluice: %v\ntrying again every %s", err, t.Schedule.Every)
+		}
+		d.quiet = err == nil
+		return listed
+	})
+}
+
+// once runs a transfer, and reports whether it got through its whole listing.
+func (d *delivery) once(ctx context.Context, t transfer.Transfer, since time.Time) (listed bool, err error) {
+	start, status := time.Now(), &statusLine{app: d.app}
+	opts := transfer.Options{State: d.app.state(), Since: since, DryRun: d.dryRun}
+	opts.OnNote = func(text string) { status.above(func() { d.app.say("note: %s", text) }) }
+	if d.verbose || d.dryRun {
+		terminal := isTerminal(d.app.stdout)
+		opts.OnFile = func(report transfer.Report) { status.above(func() { d.printFile(report, terminal) }) }
+	}
+	run, err := transfer.Open(ctx, t, opts)
+	if err != nil {
+		return false, err
+	}
+	verb := "copying"
+	if t.Destination.TakesRows() {
+		verb = "loading"
+	}
+	stop := status.show(func() string { return progressText(run.Progress(), verb, time.Since(start)) })
+	err = run.Execute(ctx)
+	stop()
+
+	summary := run.Summary()
+	if !d.quiet || !summary.Idle() || summary.Deleted+summary.Archived > 0 {
+		d.report(ctx, t, run, err == nil, since.IsZero())
+	}
+	if d.stats {
+		d.app.sayStats(run.Source(), summary.Requests, summary.Scanned, time.Since(start))
+	}
+	if err := errors.Join(err, run.Close()); err != nil {
+		return false, err
+	}
+	if err = summary.Err(t); err != nil && !errors.Is(err, transfer.ErrEmpty) {
+		err = errReported
+	}
+	return summary.Unlisted == 0, err
+}
+
+func (d *delivery) printFile(report transfer.Report, terminal bool) {
+	if d.json {
+		_ = jsonLines(d.app.stdout).Encode(report)
+		return
+	}
+	outcome := string(report.Outcome)
+	if d.dryRun {
+		outcome = "would be " + outcome
+	}
+	fmt.Fprintf(d.app.stdout, "%s  %s\n", outcome, oneLine(report.File, terminal))
+}
+
+// report prints a run's failures and its summary.
+func (d *delivery) report(ctx context.Context, t transfer.Transfer, run *transfer.Run, finished, wholeWindow bool) {
+	summary := run.Summary()
+	if d.json {
+		_ = jsonLines(d.app.stdout).Encode(summary)
+	}
+	for _, failure := range summary.Failures {
+		d.app.say("sluice: %s", failure)
+	}
+	if more := summary.Failed + summary.Unlisted + summary.Unsettled - int64(len(summary.Failures)); more > 0 {
+		d.app.say("sluice: and %d more; sluice history --failed lists the files", more)
+	}
+	if !finished {
+		if summary.Due > 0 {
+			d.app.say("stopped early, with %d of %s delivered; run it again to go on",
+				summary.Delivered, transfer.Count(summary.Due, "due file"))
+		}
+		return
+	}
+	if summary.Unlisted == 0 && wholeWindow && d.explainEmpty(ctx, t, run.Source(), summary) && summary.Selected+summary.Deleted == 0 {
+		return
+	}
+	d.app.say("%s", summary.Line(d.dryRun))
+}
+
+// explainEmpty says why each table or folder that got no selection got none, and
+// reports whether there was any such.
+func (d *delivery) explainEmpty(ctx context.Context, t transfer.Transfer, source *transfer.Source, summary transfer.Summary) bool {
+	explained := map[string]bool{}
+	for _, e := range t.TransferEntity {
+		if summary.Of(e.Table).Selected > 0 || explained[e.Table] {
+			continue
+		}
+		explained[e.Table] = true
+		label := ""
+		if len(summary.Tables) > 1 {
+			label = e.Table + ": "
+		}
+		d.app.sayWhyNothing(ctx, source, e.Selection, label)
+	}
+	return len(explained) > 0
+}

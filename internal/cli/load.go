@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/transfer"
+)
+
+func newLoadCommand(app *app) *cobra.Command {
+	t := transfer.Transfer{TransferEntity: make([]transfer.Entity, 1)}
+	entity, d := &t.TransferEntity[0], &delivery{app: app}
+	cmd := &cobra.Command{
+		Use:   "load SOURCE --to DATABASE --table TABLE",
+		Short: "Load the files that are new or changed into a table",
+		Long: `Load the rows of the selected files into a table, each file exactly once.
+
+It reads CSV, fixed width, JSON, Parquet, xlsx and plain lines, compressed or
+not, and creates the table if need be. Every row carries _file and _loaded_at.
+A changed file loads again in place of its earlier rows.`,
+		Example: `  sluice load inbox --wildcard '^ExistingClientList_[0-9]{8}_[A-Z]{1}.csv' --to warehouse.duckdb --table clients
+  sluice load 's3://bucket/orders/**/*.csv' --to postgres://host/db --table sales.orders --mode upsert --key id
+  sluice load 'logs/**/*.json.gz' --to parquet:s3://bucket/lake --table events --follow 1m`,
+		Args: needs("SOURCE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if t.Datastore.URL = args[0]; !t.Destination.TakesRows() {
+				return usagef("--to: %s is not a database; name %s", connect.Redact(t.Destination.URL), databases)
+			}
+			return d.run(cmd.Context(), t)
+		},
+	}
+	cmd.Flags().StringVar(&t.Destination.URL, "to", "", "the `database`: "+databases)
+	cmd.Flags().StringVar(&entity.Table, "table", "", "the table to load, with its schema if it has one")
+	_, _ = cmd.MarkFlagRequired("to"), cmd.MarkFlagRequired("table")
+	bindOptions(cmd, &entity.Selection)
+	bindOptions(cmd, &entity.Loading)
+	bindOption(cmd, entity, "PathColumns")
+	bindOptions(cmd, &entity.Reading)
+	bindOptions(cmd, &entity.Handling)
+	d.bind(cmd, &t.Schedule)
+	return cmd
+}
+
+const databases = "a .duckdb or .sqlite file, a postgres:// or mysql:// URL, or parquet:FOLDER"

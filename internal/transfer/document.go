@@ -1,0 +1,136 @@
+package transfer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/invalid"
+)
+
+const (
+	// mostDocumentBytes holds 10,000 globs of ordinary length.
+	mostDocumentBytes = 1 << 20
+	// mostNesting is far beyond any transfer, and keeps the YAML parser quick.
+	mostNesting = 32
+)
+
+// A DocumentError is a mistake in a JSON or YAML document.
+type DocumentError struct {
+	Name         string
+	Line, Column int
+	Problem      string
+}
+
+func (e *DocumentError) Error() string {
+	return fmt.Sprintf("%s:%d:%d: %s", e.Name, e.Line, e.Column, e.Problem)
+}
+
+// ReadFile reads and validates a transfer that is written as JSON or YAML.
+func ReadFile(name string) (Transfer, error) {
+	return readDocument(name, Transfer.Validate)
+}
+
+// ReadLayout reads the fields of a fixed-width layout, written as JSON or YAML.
+func ReadLayout(name string) ([]format.Field, error) {
+	return readDocument(name, func([]format.Field) error { return nil })
+}
+
+func readDocument[T any](name string, validate func(T) error) (value T, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return value, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), mostDocumentBytes+1))
+	if err != nil {
+		return value, err
+	}
+	return Decode(name, text, validate)
+}
+
+// Decode reads a JSON or YAML document and validates it. Each mistake, an
+// unknown field included, is a [*DocumentError].
+func Decode[T any](name string, text []byte, validate func(T) error) (value T, err error) {
+	mistake := func(at *token.Token, problem string) error {
+		if at == nil {
+			return &DocumentError{name, 1, 1, problem}
+		}
+		return &DocumentError{name, at.Position.Line, at.Position.Column, problem}
+	}
+	if len(text) > mostDocumentBytes {
+		return value, mistake(nil, "the document is over the limit of 1 MiB")
+	}
+	tokens := lexer.Tokenize(string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+	if at := tooDeep(tokens); at != nil {
+		return value, mistake(at, fmt.Sprintf("nested more than %d deep", mostNesting))
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err == nil && (len(file.Docs) != 1 || file.Docs[0].Body == nil) {
+		return value, mistake(nil, "write exactly one JSON or YAML document")
+	}
+	if err == nil {
+		err = yaml.NodeToValue(file.Docs[0].Body, &value, yaml.DisallowUnknownField())
+	}
+	if err != nil {
+		// The library's own message quotes nearby lines, which may hold secrets.
+		var located yaml.Error
+		if errors.As(err, &located) {
+			return value, mistake(located.GetToken(), located.GetMessage())
+		}
+		return value, mistake(nil, yaml.FormatError(err, false, false))
+	}
+	if err := validate(value); err != nil {
+		var at *token.Token
+		if field, ok := errors.AsType[*invalid.Field](err); ok {
+			at = locate(file.Docs[0].Body, field.Path)
+		}
+		return value, mistake(at, err.Error())
+	}
+	return value, nil
+}
+
+func tooDeep(tokens token.Tokens) *token.Token {
+	depth, dashes := 0, 0
+	for _, t := range tokens {
+		if dashes++; t.Type != token.SequenceEntryType && t.Type != token.MappingKeyType {
+			dashes = 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		if depth+dashes > mostNesting {
+			return t
+		}
+	}
+	return nil
+}
+
+// locate finds a field in a document, or the nearest one above it that is there.
+func locate(root ast.Node, field string) *token.Token {
+	for ; field != ""; field = field[:max(strings.LastIndexAny(field, ".["), 0)] {
+		path, err := yaml.PathString(strings.Replace("$."+field, "$.[", "$[", 1))
+		if err != nil {
+			continue
+		}
+		if node, err := path.FilterNode(root); err == nil && node != nil {
+			return node.GetToken()
+		}
+	}
+	return nil
+}

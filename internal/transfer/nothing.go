@@ -1,0 +1,92 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// probeBudget is what may be spent on finding out why nothing was selected.
+var probeBudget = Budget{Time: 2 * time.Second, Requests: 8, Samples: 500}
+
+// WhyNothing explains an empty selection. The first line tells an empty folder
+// from one in which no file matches, and the others give likely causes.
+func (s *Source) WhyNothing(ctx context.Context, sel Selection) []string {
+	p, err := s.Compile(sel, time.Now())
+	if err != nil {
+		return []string{err.Error()}
+	}
+	lines := append([]string{"no file matches"}, p.Advice()...)
+
+	bare := *s
+	bare.glob = ""
+	all, err := bare.Preview(ctx, Selection{PathNames: sel.PathNames}, probeBudget)
+	switch {
+	case err != nil:
+		return lines
+	case all.Selected == 0 && !all.Partial && len(sel.PathNames) > 0:
+		return []string{fmt.Sprintf("the folder is empty: there are no files at %q in %s", sel.PathNames, s.Store.URL(s.path))}
+	case all.Selected == 0 && !all.Partial:
+		return []string{"the folder is empty: there are no files at " + s.Store.URL(s.path)}
+	}
+	if cause := s.outsideWindow(ctx, sel); cause != "" {
+		return append(lines, cause)
+	}
+	if cause := s.nearMiss(sel, all.Matches); cause != "" {
+		return append(lines, cause)
+	}
+	if len(all.Matches) > 0 {
+		lines = append(lines, fmt.Sprintf("%s holds files such as %q; sluice explain shows what decides each",
+			s.Store.URL(s.path), all.Matches[0].Path))
+	}
+	return lines
+}
+
+func (s *Source) outsideWindow(ctx context.Context, sel Selection) string {
+	if sel.ModifiedAfter == "" && sel.ModifiedBefore == "" {
+		return ""
+	}
+	sel.ModifiedAfter, sel.ModifiedBefore = "", ""
+	timeless, err := s.Preview(ctx, sel, probeBudget)
+	if err != nil || len(timeless.Matches) == 0 {
+		return ""
+	}
+	example := timeless.Matches[0]
+	return fmt.Sprintf("the time window leaves out the files that match, such as %q (modified %s)",
+		example.Path, example.Modified.UTC().Format(time.RFC3339))
+}
+
+// nearMiss looks for a small change to the selection that would match a file.
+func (s *Source) nearMiss(sel Selection, files []Sample) string {
+	anyCase, anyDot, anyDepth, deeper := sel, sel, sel, s.scope
+	anyCase.IgnoreCase, anyDot.Dot = true, nil
+	anyDepth.Globs = make([]string, len(sel.Globs))
+	for i, glob := range sel.Globs {
+		if anyDepth.Globs[i] = glob; !strings.HasPrefix(glob, "!") {
+			anyDepth.Globs[i] = "**/" + glob
+		}
+	}
+	if deeper.glob != "" {
+		deeper.glob = "**/" + deeper.glob
+	}
+	for _, change := range []struct {
+		within scope
+		sel    Selection
+		remedy string
+	}{
+		{s.scope, anyCase, "with --ignore-case"},
+		{s.scope, anyDot, "without --no-dot"},
+		{deeper, anyDepth, "with **/ before the glob, since * stays within one folder"},
+	} {
+		p, err := change.within.Compile(change.sel, time.Now())
+		if err != nil {
+			continue
+		}
+		if i := slices.IndexFunc(files, func(f Sample) bool { return p.Match(f.key) }); i >= 0 {
+			return fmt.Sprintf("%q would match %s", files[i].Path, change.remedy)
+		}
+	}
+	return ""
+}
