@@ -32,7 +32,7 @@ var checksums = [...]struct {
 // verified returns the body of a whole file, checked against the best checksum
 // that really is one of its bytes.
 func (s *Store) verified(reply *http.Response) io.ReadCloser {
-	etag := unquote(reply.Header.Get("Etag"))
+	etag := etagOf(reply)
 	// A multipart upload's checksum is of its parts' checksums, unless it says otherwise.
 	kind := reply.Header.Get("X-Amz-Checksum-Type")
 	if kind == "FULL_OBJECT" || kind == "" && !strings.Contains(etag, "-") {

@@ -4,7 +4,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -56,7 +55,7 @@ func unmarshalListing(body []byte) (listing, error) {
 	}
 	l := listing{token: doc.NextContinuationToken, truncated: doc.IsTruncated, encoding: doc.EncodingType}
 	for _, c := range doc.Contents {
-		l.objects = append(l.objects, store.Object{Key: c.Key, Size: c.Size, ModTime: c.LastModified, ETag: c.ETag})
+		l.objects = append(l.objects, store.Object{Key: c.Key, Size: c.Size, ModTime: c.LastModified, ETag: unquote(c.ETag)})
 	}
 	for _, p := range doc.CommonPrefixes {
 		l.folders = append(l.folders, p.Prefix)
@@ -72,31 +71,71 @@ func (l listing) page() (store.Page, error) {
 		}
 	}
 	for i := range page.Objects {
-		o := &page.Objects[i]
-		if err := l.decodeKey(&o.Key); err != nil {
-			return store.Page{}, err
-		}
-		if o.ETag = unquote(o.ETag); o.ETag == "" {
+		if o := &page.Objects[i]; o.ETag == "" {
 			o.ModTime = o.ModTime.Truncate(time.Second) // as headers give it, so that both name one version
 		}
 	}
+	if l.encoding != "url" { // a server that ignores the request for it does not echo it
+		return page, nil
+	}
+	d := keyDecoder{keys: len(page.Objects) + len(page.Folders)}
+	for i := range page.Objects {
+		d.decode(&page.Objects[i].Key)
+	}
 	for i := range page.Folders {
-		if err := l.decodeKey(&page.Folders[i]); err != nil {
-			return store.Page{}, err
-		}
+		d.decode(&page.Folders[i])
+	}
+	if d.err != nil {
+		return store.Page{}, d.err
 	}
 	return page, nil
 }
 
-// decodeKey undoes URL encoding, if the server says that it applied it.
-func (l listing) decodeKey(key *string) (err error) {
-	if l.encoding != "url" || strings.IndexByte(*key, '%') < 0 && strings.IndexByte(*key, '+') < 0 {
-		return nil
-	}
-	if *key, err = url.QueryUnescape(*key); err != nil {
-		return fmt.Errorf("the listing holds a badly encoded key: %w", err)
-	}
-	return nil
+// A keyDecoder is url.QueryUnescape with one allocation for a page. Every key
+// under a folder such as year=2026 needs it.
+type keyDecoder struct {
+	keys    int // yet to be decoded
+	decoded strings.Builder
+	err     error
 }
 
-func unquote(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
+func (d *keyDecoder) decode(key *string) {
+	d.keys--
+	if strings.IndexByte(*key, '+') >= 0 {
+		*key = strings.ReplaceAll(*key, "+", " ")
+	}
+	rest := *key
+	at := strings.IndexByte(rest, '%')
+	if at < 0 {
+		return
+	}
+	if d.decoded.Cap() == 0 {
+		d.decoded.Grow(min(len(rest), mostKeyBytes) * min(d.keys+1, pageSize))
+	}
+	start := d.decoded.Len()
+	for ; at >= 0; at = strings.IndexByte(rest, '%') {
+		if at+2 >= len(rest) || hexDigit(rest[at+1])|hexDigit(rest[at+2]) == notHex {
+			d.err = fmt.Errorf("the listing holds a badly encoded key, %.200q", *key)
+			return
+		}
+		d.decoded.WriteString(rest[:at])
+		d.decoded.WriteByte(hexDigit(rest[at+1])<<4 | hexDigit(rest[at+2]))
+		rest = rest[at+3:]
+	}
+	d.decoded.WriteString(rest)
+	*key = d.decoded.String()[start:]
+}
+
+const notHex = 0xff
+
+func hexDigit(c byte) byte {
+	switch letter := c | 0x20; {
+	case '0' <= c && c <= '9':
+		return c - '0'
+	case 'a' <= letter && letter <= 'f':
+		return letter - 'a' + 10
+	}
+	return notHex
+}
+
+func unquote(etag string) string { return strings.Trim(etag, `"`) }

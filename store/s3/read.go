@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"example.com/sluice/store"
 )
@@ -51,7 +52,7 @@ func (s *Store) statByListing(ctx context.Context, key string) (store.Object, er
 
 // describe returns the version that a reply to HEAD or GET is about.
 func describe(key string, reply *http.Response) store.Object {
-	object := store.Object{Key: key, Size: reply.ContentLength, ETag: unquote(reply.Header.Get("Etag"))}
+	object := store.Object{Key: key, Size: reply.ContentLength, ETag: etagOf(reply)}
 	object.ModTime, _ = http.ParseTime(reply.Header.Get("Last-Modified"))
 	return object
 }
@@ -116,6 +117,11 @@ func sameContent(want, found store.Object) bool {
 		return want.ETag == found.ETag
 	}
 	return want.ModTime.IsZero() || want.ModTime.Unix() == found.ModTime.Unix()
+}
+
+// etagOf drops the mark of weakness that a proxy may have added.
+func etagOf(reply *http.Response) string {
+	return unquote(strings.TrimPrefix(reply.Header.Get("Etag"), "W/"))
 }
 
 func quote(etag string) string { return `"` + etag + `"` }

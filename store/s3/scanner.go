@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"example.com/sluice/store"
@@ -17,6 +18,9 @@ type scanner struct {
 	declined bool
 	// strings holds the text of a whole page in one allocation.
 	strings strings.Builder
+	// Neighbouring files often have the same time.
+	lastTimeText []byte
+	lastTime     time.Time
 }
 
 // mostDepth is more than the nesting of any element that a listing has.
@@ -75,9 +79,9 @@ func (s *scanner) object() (o store.Object) {
 		case s.take("<Key>"):
 			o.Key = s.text("</Key>")
 		case s.take("<LastModified>"):
-			s.require(o.ModTime.UnmarshalText(s.raw("</LastModified>")) == nil)
+			o.ModTime = s.time("</LastModified>")
 		case s.take("<ETag>"):
-			o.ETag = s.text("</ETag>")
+			o.ETag = s.etag()
 		case s.take("<Size>"):
 			size, err := strconv.ParseInt(string(s.raw("</Size>")), 10, 64)
 			s.require(err == nil)
@@ -134,9 +138,29 @@ func ignorable(name []byte) bool {
 	return true
 }
 
+func (s *scanner) time(closing string) time.Time {
+	if text := s.raw(closing); len(text) == 0 || !bytes.Equal(text, s.lastTimeText) {
+		s.require(s.lastTime.UnmarshalText(text) == nil)
+		s.lastTimeText = text
+	}
+	return s.lastTime
+}
+
+// etag has a short cut for the escaped quotes that nearly every ETag has.
+func (s *scanner) etag() string {
+	const quot = "&quot;"
+	raw := s.raw("</ETag>")
+	if inner, ok := bytes.CutPrefix(raw, []byte(quot)); ok {
+		raw = bytes.TrimSuffix(inner, []byte(quot))
+	}
+	return unquote(s.keep(raw))
+}
+
 // text returns the unescaped text up to a closing tag.
-func (s *scanner) text(closing string) string {
-	raw, start := s.raw(closing), s.strings.Len()
+func (s *scanner) text(closing string) string { return s.keep(s.raw(closing)) }
+
+func (s *scanner) keep(raw []byte) string {
+	start := s.strings.Len()
 	s.require(bytes.IndexByte(raw, '\r') < 0) // XML would turn it into a line feed
 	for {
 		at := bytes.IndexByte(raw, '&')

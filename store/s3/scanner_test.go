@@ -116,6 +116,19 @@ func FuzzScanner(f *testing.F) {
 	})
 }
 
+func FuzzKeyDecoder(f *testing.F) {
+	for _, key := range []string{"a+b%2Bc%2520", "%e2%82%AC", "50%", "%4", "%4g", "%@1"} {
+		f.Add(key)
+	}
+	f.Fuzz(func(t *testing.T, key string) {
+		d, got := keyDecoder{keys: 1}, key
+		d.decode(&got)
+		if want, err := url.QueryUnescape(key); (err == nil) != (d.err == nil) || err == nil && got != want {
+			t.Fatalf("%q gives %q, %v; want %q, %v", key, got, d.err, want, err)
+		}
+	})
+}
+
 func BenchmarkDecodePage(b *testing.B) {
 	for name, format := range map[string]string{"plain": "logs/access/2026/01/15/09/web-%06d.gz", "escaped": "events/year=2026/month=01/part-%06d.gz"} {
 		body := []byte("<ListBucketResult><EncodingType>url</EncodingType>")
