@@ -21,7 +21,7 @@ func (p *Pattern) Advice() []string {
 	if !slices.ContainsFunc(p.m.rules, func(r rule) bool { return r.selects }) {
 		return append(advice, negationsAlone(p.opts.Globs))
 	}
-	decides := p.m.decidingRules()
+	decides := p.explainer().decidingRules()
 	number := int32(0)
 	for g := range p.opts.parsed { // Compile has reported any error
 		notes := p.notesOn(g)

@@ -43,14 +43,15 @@ type Decision struct {
 // Decide is Select with its reasons. It is much slower.
 func (p *Pattern) Decide(key string, modTime time.Time) Decision {
 	d := Decision{Reason: Unmatched, Time: modTime, window: p.opts.Window}
-	end := p.m.walk(p.m.initial, key)
+	m := p.explainer()
+	end := m.walk(m.initial, key)
 	if end.rule == noRule || key == "" {
 		if !slices.ContainsFunc(p.opts.Paths, func(path string) bool { return strings.HasPrefix(key, folderOf(path)) }) {
 			d.Reason = OutsidePaths
 		}
 		return d
 	}
-	rule := p.m.rules[end.rule]
+	rule := m.rules[end.rule]
 	if rule.kind == ruleExclude {
 		d.Reason = Excluded
 		return d
@@ -61,7 +62,7 @@ func (p *Pattern) Decide(key string, modTime time.Time) Decision {
 		return d
 	}
 	d.ByModTime = d.window.isSet()
-	if period, ok := p.period(key, end); ok {
+	if period, ok := p.Date(key); ok {
 		d.Period, d.Time = period, period.clamp(modTime)
 		first, last := period.Start, period.clamp(period.End)
 		d.ByModTime = d.window.startsAfter(first) != d.window.startsAfter(last) || d.window.endsBefore(first) != d.window.endsBefore(last)

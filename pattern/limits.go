@@ -6,9 +6,10 @@ const (
 	maxGlobBytes = 64 << 10
 	maxGlobs     = 10_000
 
-	// maxProgram bounds the instructions of a whole selection, and so compiling, to about 300 MB. A literal
-	// character takes two, so 10,000 globs of 200 characters fit even if they share nothing.
-	maxProgram = 4 << 20
+	// maxSelectionBytes bounds the text of all paths and globs together: 10,000 globs of 200 characters fit.
+	// maxProgram bounds what they compile to. Between them they hold compiling to seconds, and some hundreds of MB.
+	maxSelectionBytes = 2 << 20
+	maxProgram        = 4 << 20
 
 	// maxNesting bounds the parser's recursion.
 	maxNesting = 100
@@ -31,5 +32,10 @@ const (
 	cacheBytes = 64 << 20
 
 	// searchWork bounds one attempt to prove a state dead, counted in threads stepped: some tens of milliseconds.
-	searchWork = 200_000
+	// Where searches keep running out, later ones get less, down to leastSearchWork.
+	searchWork      = 200_000
+	leastSearchWork = 1_000
+
+	// maxDeadEnds bounds how often Prefixes and Names follow a state that only seemed live before they give up.
+	maxDeadEnds = 100
 )

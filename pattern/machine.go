@@ -15,14 +15,15 @@ type machine struct {
 	*program
 	initial *state
 
-	mu     sync.Mutex // guards the rest, and the building of transitions
-	states map[string]*state
-	size   int // bytes held by states
-	budget int
-	serial uint64
-	work   int // instructions executed, which searches budget by
-	round  uint64
-	visits []visit // by instruction
+	mu       sync.Mutex // guards the rest, and the building of transitions
+	states   map[string]*state
+	size     int // bytes held by states
+	budget   int
+	serial   uint64
+	work     int // instructions executed, which searches budget by
+	patience int // the work that the next search may do
+	round    uint64
+	visits   []visit // by instruction
 }
 
 // nearColumns is how many transitions a state holds inline, where following one is a single load.
@@ -54,7 +55,7 @@ const (
 )
 
 func newMachine(p *program) *machine {
-	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, visits: make([]visit, len(p.insts))}
+	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, patience: searchWork, visits: make([]visit, len(p.insts))}
 	m.initial = m.intern([]thread{{pc: p.start}}, position{nameStart: p.noDot}, selectionState)
 	return m
 }

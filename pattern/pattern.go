@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -34,9 +35,11 @@ type Options struct {
 
 // A Pattern is a compiled selection. It is safe for concurrent use.
 type Pattern struct {
-	opts     Options
-	m        *machine
-	hasDates bool
+	opts Options
+	m    *machine
+
+	// explainer has a rule for each glob, so it can say which one decided.
+	explainer func() *machine
 }
 
 // Compile checks and compiles a selection. A fault in a glob or the wildcard is a *SyntaxError.
@@ -45,34 +48,30 @@ func Compile(opts Options) (*Pattern, error) {
 		return nil, fmt.Errorf("a list may hold %d globs, and this one has %d: join some with braces, as in {a,b}, or use ranges", maxGlobs, len(opts.Globs))
 	}
 	opts.Globs, opts.Paths, opts.Roots = slices.Clone(opts.Globs), slices.Clone(opts.Paths), slices.Clone(opts.Roots)
+	opts.Exclude = slices.Clone(opts.Exclude)
 	if len(opts.Paths) == 0 {
 		opts.Paths = []string{""}
 	}
-	c := newCompiler(opts)
-	err := c.addPaths(opts.Paths, opts.selectsEverything())
-	if err == nil && opts.selectsEverything() {
-		err = c.addGlob(glob{nodes: []node{{kind: kindGlobstar}}}, ruleEverything)
+	size := len(opts.Wildcard)
+	for _, text := range slices.Concat(opts.Globs, opts.Paths, opts.Exclude) {
+		size += len(text)
 	}
+	if size > maxSelectionBytes {
+		return nil, errTooLarge
+	}
+	prog, err := newProgram(opts, true)
 	if err != nil {
 		return nil, err
 	}
-	dated, undated := false, false
-	for g, err := range opts.parsed {
-		if err == nil {
-			err = c.addGlob(g, ruleGlob)
+	p := &Pattern{opts: opts, m: newMachine(prog)}
+	p.explainer = sync.OnceValue(func() *machine {
+		if !prog.joined {
+			return p.m
 		}
-		if err != nil {
-			return nil, err
-		}
-		if !g.negated {
-			has := namesYear(g.nodes)
-			dated, undated = dated || has, undated || !has
-		}
-	}
-	for _, prefix := range opts.Exclude {
-		c.addExclude(prefix)
-	}
-	return &Pattern{opts: opts, m: newMachine(c.finish()), hasDates: dated && !undated}, nil
+		separate, _ := newProgram(opts, false) // it compiled above
+		return newMachine(separate)
+	})
+	return p, nil
 }
 
 func (o Options) selectsEverything() bool { return len(o.Globs) == 0 && o.Wildcard == "" }
@@ -114,7 +113,16 @@ func (p *Pattern) Select(key string, modTime time.Time) bool {
 func (p *Pattern) NeedsTime() bool { return p.opts.Window.isSet() }
 
 // HasDates reports whether every glob that selects has {YYYY}, so that a window narrows the listing.
-func (p *Pattern) HasDates() bool { return p.hasDates }
+func (p *Pattern) HasDates() bool {
+	dated := false
+	for _, r := range p.m.rules {
+		if r.selects && !r.namesYear {
+			return false
+		}
+		dated = dated || r.selects
+	}
+	return dated
+}
 
 // Paths returns the source paths, sorted, without those that lie inside another. The root is "" and a folder ends
 // in "/". Any other stands for both the file of that name, which is selected, and the folder.

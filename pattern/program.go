@@ -8,6 +8,7 @@ type program struct {
 	start   int32
 	decoder decoder
 	rules   []rule
+	joined  bool // some rules stand for several globs: see planter.joins
 
 	// The instructions below pathsEnd follow the source paths. Without a thread there, nothing is selected.
 	pathsEnd int32
@@ -23,11 +24,12 @@ type program struct {
 
 // A rule is what can decide a key. The last one that matches does.
 type rule struct {
-	kind    ruleKind
-	text    string
-	index   int // in Options.Globs, or WildcardIndex
-	selects bool
-	dated   bool // it has a date token
+	kind      ruleKind
+	text      string
+	index     int // in Options.Globs, or WildcardIndex
+	selects   bool
+	dated     bool // it has a date token
+	namesYear bool // every key that it matches has a {YYYY}
 }
 
 type ruleKind uint8

@@ -89,9 +89,8 @@ func (c *compiler) naturals(r numbers, next int32) int32 {
 	var entry int32
 	if r.open {
 		hi = strings.Repeat("9", len(lo))
-		loop := c.emit(inst{op: opFork, next: d.anyDigits(len(lo))})
-		c.link(loop, d.digit('0', '9', loop))
-		entry = d.digit('1', '9', loop)
+		longer, _ := c.loop(func(next int32) int32 { return d.digit('0', '9', next) }, d.anyDigits(len(lo)))
+		entry = d.digit('1', '9', longer)
 	}
 	for ; len(lo) < len(hi); lo = "1" + strings.Repeat("0", len(lo)) {
 		entry = c.either(entry, d.between(lo, strings.Repeat("9", len(lo))))

@@ -63,7 +63,7 @@ func (p *Pattern) Prefixes(under string, most int) []string {
 	}
 	// Splitting goes by breadth, so that no branch uses up what is allowed before the others have had a turn.
 	var prefixes []string
-	for queue := []stem{first}; len(queue) > 0; {
+	for queue, deadEnds := []stem{first}, 0; len(queue) > 0; {
 		s := queue[0]
 		queue = queue[1:]
 		parts, ok := s.split(max(most-len(prefixes)-len(queue), 1))
@@ -71,7 +71,10 @@ func (p *Pattern) Prefixes(under string, most int) []string {
 			s = parts[0]
 			parts, ok = s.split(max(most-len(prefixes)-len(queue), 1))
 		}
-		if ok {
+		if ok && len(parts) == 0 {
+			deadEnds++
+		}
+		if ok && deadEnds <= maxDeadEnds {
 			queue = append(queue, parts...)
 		} else {
 			prefixes = append(prefixes, s.text)
@@ -110,7 +113,9 @@ func (p *Pattern) Names(folder string, most int) ([]string, bool) {
 	var names []string
 	var path []State
 	var collect func(stem) bool
+	deadEnds := 0
 	collect = func(s stem) bool {
+		before := len(names)
 		if len(path) > maxKeyBytes || slices.Contains(path, s.state) { // a loop has no end of names
 			return false
 		}
@@ -126,7 +131,10 @@ func (p *Pattern) Names(folder string, most int) ([]string, bool) {
 			}
 		}
 		path = path[:len(path)-1]
-		return true
+		if len(names) == before {
+			deadEnds++
+		}
+		return deadEnds <= maxDeadEnds
 	}
 	if !collect(stem{state: p.Start().Walk(folder)}) {
 		return nil, false

@@ -62,7 +62,7 @@ func (m *machine) settleLife(s *state) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.trim()
-	limit := m.work + searchWork
+	limit := m.work + m.patience
 	visited := map[*state]bool{}
 	var mayAccept func(*state) bool
 	mayAccept = func(s *state) bool {
@@ -84,5 +84,7 @@ func (m *machine) settleLife(s *state) {
 		for s := range visited {
 			s.life.Store(dead)
 		}
+	} else if m.work > limit {
+		m.patience = max(m.patience*7/8, leastSearchWork)
 	}
 }

@@ -28,6 +28,7 @@ type kind uint8
 
 const (
 	kindLiteral  kind = iota
+	kindByte          // one byte of a path, in which nothing is special
 	kindClass         // ? [a-z] \d
 	kindStar          // *
 	kindGlobstar      // **, which is a star wherever it is not a whole segment

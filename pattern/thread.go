@@ -57,14 +57,14 @@ type stepper struct {
 	midCharacter bool
 
 	round   uint64
-	crowded map[thread]struct{} // threads that met another at the same fork in this round
+	crowded map[thread]struct{} // threads that met another at the same instruction in this round
 	stack   []thread
 
 	// out receives the threads that took the byte or, at endOfKey, stand at an instruction that matches.
 	out []thread
 }
 
-// A visit is the first thread to have reached a fork in some round.
+// A visit is the first thread to have reached an instruction in some round.
 type visit struct {
 	round uint64
 	first thread
@@ -101,13 +101,10 @@ var stop thread
 func (s *stepper) execute(t thread, in *inst) thread {
 	switch in.op {
 	case opFork:
-		if in.arg != 0 {
-			if s.visited(t) {
-				return stop
-			}
+		if !s.visited(t) {
 			s.stack = append(s.stack, t.to(in.arg))
+			return t.to(in.next)
 		}
-		return t.to(in.next)
 	case opBegin:
 		return thread{pc: in.next}
 	case opWideGroup:
@@ -134,7 +131,7 @@ func (s *stepper) execute(t thread, in *inst) thread {
 		if t.place == afterSlash {
 			return t.to(in.next)
 		}
-		s.takeIf(s.input == endOfKey && t.place != skipsSlash, t)
+		s.takeIf(s.input == endOfKey && (t.place == inSegment || t.place == needsSlash), t)
 		s.takeIf(s.input == '/' && t.place == inSegment && !t.wild, thread{pc: in.next, date: t.date})
 	case opMatch:
 		s.takeIf(s.input == endOfKey, t)
@@ -179,7 +176,7 @@ func (s *stepper) executeInSegment(t thread, in *inst) thread {
 		t.wild = true
 		return t.to(in.next)
 	case opStar:
-		if t.wild = true; !s.hiddenName {
+		if t.wild = true; !s.hiddenName && !s.visited(t) {
 			s.takeIf(inName, t)
 			return t.to(in.next)
 		}
@@ -207,7 +204,7 @@ func (s *stepper) decode(t thread, in *inst) {
 func (s *stepper) negate(t thread, in *inst, inName bool) thread {
 	inner := t.inner
 	if inner == nil {
-		if s.midCharacter {
+		if s.midCharacter || s.visited(t) {
 			return stop
 		}
 		inner = s.intern([]thread{{pc: in.arg, place: inSegment}}, s.at, negatedState)
@@ -229,7 +226,8 @@ func (s *stepper) takeIf(takes bool, t thread) {
 	}
 }
 
-// visited reports whether an equal thread has passed this fork in this round.
+// visited reports whether an equal thread has passed this instruction in this round. Every instruction that leads
+// two ways asks, which keeps a round linear in the program.
 func (s *stepper) visited(t thread) bool {
 	v := &s.visits[t.pc]
 	if v.round != s.round {
