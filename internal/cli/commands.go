@@ -12,6 +12,9 @@ func commands(app *app) []*cobra.Command {
 		newHistoryCommand(app),
 		newForgetCommand(app),
 		newSkipCommand(app),
+		newServeCommand(app),
+		newWorkerCommand(app),
+		newTokenCommand(app),
 		newVersionCommand(app),
 	}
 }

@@ -1,0 +1,138 @@
+package api_test
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/testserver"
+)
+
+// workerVariable holds the configuration that turns the test binary into a worker.
+const workerVariable = "SLUICE_TEST_WORKER"
+
+var killFiles = flag.Int("kill-files", 0, "run the kill test on this many files, such as 100000, and wait for rescues in real time")
+
+// runWorker works until the test that started it closes its input, or dies.
+func runWorker(configJSON string) {
+	var config service.Config
+	if err := json.Unmarshal([]byte(configJSON), &config); err != nil {
+		log.Fatal(err)
+	}
+	config.Log = slog.Default()
+	s, err := service.Open(context.Background(), config)
+	if err == nil {
+		_, err = s.Start(context.Background())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	os.Exit(0)
+}
+
+// startWorker starts a process that shares the server's work.
+func (s *server) startWorker() (kill func()) {
+	config := s.config
+	config.Log = nil
+	text, err := json.Marshal(config)
+	must(s.t, err)
+	cmd := exec.Command(os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), workerVariable+"="+string(text)), s.log
+	_, err = cmd.StdinPipe()
+	must(s.t, err)
+	must(s.t, cmd.Start())
+	kill = func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
+	s.t.Cleanup(kill)
+	return kill
+}
+
+func TestRiverRescuesTheJobOfAKilledWorker(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits up to a minute for River")
+	}
+	t.Parallel()
+	s, sim := newServer(t, service.Config{DB: testserver.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	sim.Bucket("b").Put("a", "x")
+	held, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
+	s.start(false)
+	run := s.startRun(s.transfer(simURL(sim), s.path("out"), `{"transferEntity": [{}]}`))
+	kill := s.startWorker()
+	eventually(t, "the file is being read", func() bool { return held.Load() > 0 })
+	kill()
+	killed := time.Now()
+	letGo()
+	s.startWorker()
+	s.await(run, catalog.Succeeded, 1)
+	t.Log("taken over and done after", time.Since(killed).Round(time.Second))
+}
+
+func TestKilledWorkersDeliverEachFileOnce(t *testing.T) {
+	t.Parallel()
+	n, kills := 6000, 3
+	if *killFiles > 0 {
+		n, kills = *killFiles, 12
+	}
+	sim := s3sim.Start(t, s3sim.Options{})
+	for i := range n {
+		sim.Bucket("b").Put(numbered(i), fmt.Sprintf("n\n%d\n", i))
+	}
+	s, database := newServer(t, service.Config{DB: testserver.Postgres(t)}), testserver.Postgres(t)
+	s.start(false)
+	runs := []string{
+		s.startRun(s.transfer(simURL(sim), database, `{"transferEntity": [{"table": "t"}]}`)),
+		s.startRun(s.transfer(simURL(sim), s.path("out"), `{"transferEntity": [{}]}`)),
+	}
+	workers := []func(){s.startWorker(), s.startWorker(), s.startWorker()}
+
+	// Each kill comes after a random number of reads.
+	seed := rand.Uint64()
+	t.Log("seed", seed)
+	random := rand.New(rand.NewPCG(seed, 0))
+	var moments []int
+	for range kills {
+		moments = append(moments, 1+random.IntN(n*3/2))
+	}
+	slices.Sort(moments)
+	for _, moment := range moments {
+		eventually(t, "it is time for a kill", func() bool { return sim.Counts()[s3sim.Get] >= moment })
+		victim := random.IntN(len(workers))
+		workers[victim]()
+		workers[victim] = s.startWorker()
+		if *killFiles == 0 {
+			// This saves the wait for River's rescue. It also takes the jobs of the
+			// living, as River would from a process that had only been slow.
+			query(t, s.config.DB, `WITH rescued AS (
+				UPDATE sluice_service.river_job SET state = 'available' WHERE state = 'running' RETURNING id
+			) SELECT count(*) FROM rescued`)
+		}
+	}
+	lastKill := time.Now()
+	for _, id := range runs {
+		run := s.await(id, catalog.Succeeded, n)
+		equal(t, "files selected", run.Summary.Selected, int64(n))
+	}
+	t.Logf("%d kills; both runs had ended %v after the last; %d reads for %d deliveries",
+		kills, time.Since(lastKill).Round(time.Second), sim.Counts()[s3sim.Get], 2*n)
+
+	equal(t, "rows, and distinct ones", query(t, database, "SELECT count(*) || ' ' || count(DISTINCT n) FROM t"), fmt.Sprint(n, n))
+	equal(t, "copies", len(s.files("out")), n)
+	for i := range n {
+		if content, err := os.ReadFile(s.path("out/" + numbered(i))); string(content) != fmt.Sprintf("n\n%d\n", i) {
+			t.Fatalf("%s holds %q, %v", numbered(i), content, err)
+		}
+	}
+}

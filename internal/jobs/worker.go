@@ -1,0 +1,97 @@
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+)
+
+// A job may rightly take hours, as one huge file does, so its age cannot tell
+// River that its process has died. Its silence does. River looks every 30 s and
+// requeues within 5 s more, so a dead process's jobs are taken over in 47 s.
+const (
+	heartbeatInterval = 3 * time.Second
+	silenceLimit      = 12 * time.Second
+
+	longestRetryWait = 30 * time.Second
+)
+
+var errTakenOver = errors.New("another process has taken this job over")
+
+// A worker runs one kind of job, with a heartbeat.
+type worker[T river.JobArgs] struct {
+	river.WorkerDefaults[T]
+	work func(context.Context, *river.Job[T]) error
+}
+
+func addWorker[T river.JobArgs](workers *river.Workers, work func(context.Context, *river.Job[T]) error) {
+	river.AddWorker(workers, &worker[T]{work: work})
+}
+
+func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
+	client := river.ClientFromContext[*sql.Tx](ctx)
+	return watched(ctx, heartbeatInterval, func(ctx context.Context) error { return w.work(ctx, job) }, func() error {
+		// A beat that is not written is only silence.
+		row, err := client.JobUpdate(ctx, job.ID, &river.JobUpdateParams{Output: time.Now()})
+		if err == nil && (row.State != rivertype.JobStateRunning || row.Attempt != job.Attempt) {
+			return errTakenOver
+		}
+		return nil
+	})
+}
+
+// Timeout is asked when a job starts, and again each time River considers
+// rescuing it. River never rescues a job that has no timeout.
+func (w *worker[T]) Timeout(job *river.Job[T]) time.Duration {
+	if silent(job.JobRow) {
+		return silenceLimit
+	}
+	return -1
+}
+
+// NextRetry waits 1, 4, 9… seconds after an error.
+func (w *worker[T]) NextRetry(job *river.Job[T]) time.Time {
+	n := time.Duration(len(job.Errors) + 1)
+	return time.Now().Add(min(n*n*time.Second, longestRetryWait))
+}
+
+func silent(job *rivertype.JobRow) bool {
+	var beat time.Time
+	_ = json.Unmarshal(job.Output(), &beat) // a young job has none
+	return time.Since(beat) > silenceLimit && job.AttemptedAt != nil && time.Since(*job.AttemptedAt) > silenceLimit
+}
+
+// watched runs work, and meanwhile calls check at intervals. If check fails,
+// work is stopped with that error.
+func watched(ctx context.Context, interval time.Duration, work func(context.Context) error, check func() error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	stopped := make(chan struct{})
+	defer func() { stop(nil); <-stopped }()
+	go func() {
+		defer close(stopped)
+		for pause(ctx, interval) {
+			if err := check(); err != nil {
+				stop(err)
+			}
+		}
+	}()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// pause waits, and returns false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,168 @@
+package service
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/transfer"
+)
+
+// A LedgerQuery narrows a ledger. Its zero value picks every record.
+type LedgerQuery struct {
+	Contains string       `query:"contains" doc:"text that the file's URL holds"`
+	State    ledger.State `query:"state" enum:"delivered,marked,duplicate,archived,skipped,failed,forgotten"`
+	Table    string       `query:"table"`
+}
+
+// Ledger lists what a transfer's destination knows of its datastore's files, by
+// table and then by URL.
+func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQuery, paging catalog.Paging) (catalog.Page[transfer.Record], error) {
+	page := catalog.Page[transfer.Record]{Items: []transfer.Record{}}
+	t, err := s.definition(ctx, transferID)
+	if err != nil {
+		return page, err
+	}
+	cursor, err := base64.RawURLEncoding.DecodeString(paging.Cursor)
+	if err != nil {
+		return page, catalog.ErrBadCursor
+	}
+	lastTable, lastID, _ := strings.Cut(string(cursor), "\x00")
+	tables, err := tablesOf(t, query.Table)
+	for _, table := range tables {
+		filter := transfer.Filter{Source: t.Datastore, State: query.State, Contains: query.Contains}
+		if table == lastTable {
+			filter.After = lastID
+		}
+		if table >= lastTable && len(page.Items) <= paging.Size() {
+			records, err := s.records(ctx, t, table, filter, paging.Size()+1-len(page.Items))
+			if err != nil {
+				return page, err
+			}
+			page.Items = append(page.Items, records...)
+		}
+	}
+	if size := paging.Size(); len(page.Items) > size {
+		last := page.Items[size-1]
+		page.Items, page.Next = page.Items[:size], base64.RawURLEncoding.EncodeToString([]byte(last.Table+"\x00"+last.ID))
+	}
+	return page, err
+}
+
+// records returns the first few records that a filter picks from one table.
+func (s *Service) records(ctx context.Context, t transfer.Transfer, table string, filter transfer.Filter, most int) (records []transfer.Record, err error) {
+	history, err := transfer.OpenHistory(ctx, t.Destination, []string{table}, transfer.Options{State: s.config.State, LedgerDB: s.config.DB, DryRun: true})
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	defer history.Close()
+	for record, err := range history.Records(ctx, filter) {
+		if err != nil {
+			return nil, unreachable(err)
+		}
+		if records = append(records, record); len(records) == most {
+			break
+		}
+	}
+	return records, nil
+}
+
+// tablesOf returns a transfer's tables in order, or just the one that is named.
+// A folder counts as the table "".
+func tablesOf(t transfer.Transfer, only string) (tables []string, err error) {
+	for _, e := range t.TransferEntity {
+		if only == "" || e.Table == only {
+			tables = append(tables, e.Table)
+		}
+	}
+	if len(tables) == 0 {
+		return nil, invalid.Fieldf("table", "the transfer loads no table named %q", only)
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables), nil
+}
+
+// A Choice picks some of a transfer's files, in exactly one of three ways.
+type Choice struct {
+	Files []string `json:"files,omitempty" doc:"each a file's URL, or its path below the datastore"`
+	Globs []string `json:"globs,omitempty" doc:"globs below the datastore's URL"`
+	All   bool     `json:"all,omitempty" doc:"every file that the transfer selects"`
+	Table string   `json:"table,omitempty" doc:"only in this table"`
+}
+
+// Forget makes files due again, and counts them. The next run that lists them
+// delivers them in place of their earlier copies or rows.
+func (s *Service) Forget(ctx context.Context, transferID string, choice Choice) (int64, error) {
+	changed, err := s.changeLedger(ctx, transferID, choice, (*transfer.History).Forget)
+	if changed > 0 {
+		err = errors.Join(err, s.runner.SweepNext(ctx, transferID))
+	}
+	return changed, err
+}
+
+// Skip sets failed files aside until they change, and counts them.
+func (s *Service) Skip(ctx context.Context, transferID string, choice Choice) (int64, error) {
+	return s.changeLedger(ctx, transferID, choice, (*transfer.History).Skip)
+}
+
+type ledgerChange func(*transfer.History, context.Context, transfer.Filter, func(transfer.Record)) (int64, error)
+
+func (s *Service) changeLedger(ctx context.Context, transferID string, choice Choice, change ledgerChange) (changed int64, err error) {
+	ways := []bool{len(choice.Files) > 0, len(choice.Globs) > 0, choice.All}
+	if len(slices.DeleteFunc(ways, func(used bool) bool { return !used })) != 1 {
+		return 0, invalid.Fieldf("files", "give exactly one of files, globs and \"all\": true")
+	}
+	t, err := s.definition(ctx, transferID)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := tablesOf(t, choice.Table); err != nil {
+		return 0, err
+	}
+	filter := transfer.Filter{Source: t.Datastore, Selection: transfer.Selection{Globs: choice.Globs}}
+	if filter.Files, err = pathsOf(ctx, t.Datastore, choice.Files); err != nil {
+		return 0, err
+	}
+	for _, e := range t.TransferEntity {
+		if choice.Table != "" && e.Table != choice.Table {
+			continue
+		}
+		if choice.All {
+			filter.Selection = e.Selection
+		}
+		history, err := transfer.OpenHistory(ctx, t.Destination, []string{e.Table}, transfer.Options{State: s.config.State, LedgerDB: s.config.DB})
+		if err != nil {
+			return changed, unreachable(err)
+		}
+		n, err := change(history, ctx, filter, nil)
+		changed += n
+		if err = errors.Join(err, history.Close()); err != nil {
+			return changed, unreachable(err)
+		}
+	}
+	return changed, nil
+}
+
+// pathsOf returns each file's path below a datastore.
+func pathsOf(ctx context.Context, d transfer.Datastore, files []string) ([]string, error) {
+	source, err := transfer.OpenSource(ctx, d)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	defer source.Close()
+	paths := make([]string, len(files))
+	for i, file := range files {
+		key, err := keyOf(source, file)
+		if err != nil {
+			return nil, invalid.Under(fmt.Sprintf("files[%d]", i), err)
+		}
+		paths[i] = source.Below(key)
+	}
+	return paths, nil
+}

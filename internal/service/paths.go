@@ -1,0 +1,141 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/internal/transfer"
+)
+
+// A pathPolicy says which files of this machine the service's users may name.
+type pathPolicy struct {
+	allowed []string
+	// own is the folder with the service's key and catalog.
+	own string
+}
+
+func newPathPolicy(allowed []string, own string) (policy pathPolicy, err error) {
+	for _, folder := range allowed {
+		if folder == "" { // an unset variable must not allow the working folder
+			return policy, invalid.Fieldf("allow-path", "name a folder")
+		}
+		real, err := realPath(folder)
+		if err != nil {
+			return policy, invalid.Under("allow-path", err)
+		}
+		policy.allowed = append(policy.allowed, real)
+	}
+	policy.own, err = realPath(own)
+	return policy, err
+}
+
+func (p pathPolicy) check(paths ...string) error {
+	for _, path := range paths {
+		// After a link, .. leads somewhere other than where it seems to.
+		if slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
+			return fmt.Errorf("write %q without ..", path)
+		}
+		real, err := realPath(path)
+		if err != nil || !slices.ContainsFunc(p.allowed, func(folder string) bool { return within(folder, real) }) {
+			return fmt.Errorf("%q is not inside a folder that the service may use, once links are followed; start it with --allow-path FOLDER", path)
+		}
+		if within(p.own, real) || within(real, p.own) {
+			return fmt.Errorf("%q overlaps the service's own files; name a narrower folder, or move --state", path)
+		}
+	}
+	return nil
+}
+
+func within(folder, path string) bool {
+	below, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
+// realPath makes a path absolute and follows its links. Its end need not exist.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return filepath.EvalSymlinks(path)
+	}
+	parent, err := realPath(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+// permit refuses a transfer that this process may not run. It is asked when a
+// transfer is saved, and again before each use, since links and flags change.
+func (s *Service) permit(t transfer.Transfer) error {
+	err := cmp.Or(invalid.Under("datastore", s.permitDatastore(t.Datastore)), invalid.Under("destination", s.permitDestination(t.Destination)))
+	for i, e := range t.TransferEntity {
+		if e.ArchiveTo != "" {
+			err = cmp.Or(err, invalid.Under(fmt.Sprintf("transferEntity[%d].archiveTo", i), s.permitArchive(e.ArchiveTo)))
+		}
+	}
+	return err
+}
+
+func (s *Service) permitDatastore(d transfer.Datastore) error {
+	return invalid.Under("url", s.permitAddress(connect.Parse(d.URL)))
+}
+
+func (s *Service) permitArchive(folder string) error {
+	if connect.Redact(folder) != folder {
+		return errors.New("cannot hold credentials; an archive on the datastore's own server uses the datastore's")
+	}
+	return s.permitAddress(connect.ParseFolder(folder))
+}
+
+func (s *Service) permitAddress(address connect.Address, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.paths.check(address.LocalPaths()...)
+}
+
+func (s *Service) permitDestination(d transfer.Destination) error {
+	if folder, ok := d.Folder(); ok {
+		return invalid.Under("url", s.permitAddress(connect.ParseFolder(folder)))
+	}
+	path, embedded := table.LocalPath(d.URL)
+	switch {
+	case !embedded:
+		return invalid.Under("url", s.paths.check(databaseFiles(d.URL)...))
+	case s.catalog.Shared():
+		return invalid.Fieldf("url", "an embedded database belongs to one process, so a service that shares --db cannot load it; "+
+			"use a postgres://, mysql:// or parquet: destination")
+	}
+	return invalid.Under("url", s.paths.check(path))
+}
+
+// databaseFiles returns the local files and sockets that a server's URL names.
+func databaseFiles(rawURL string) (paths []string) {
+	_, query, _ := strings.Cut(rawURL, "?")
+	options, _ := url.ParseQuery(query) // it returns the pairs that a driver could read too
+	for name, values := range options {
+		for _, value := range values {
+			switch strings.ToLower(name) {
+			case "passfile", "servicefile", "sslcert", "sslkey", "socket":
+				paths = append(paths, value)
+			case "sslrootcert":
+				if value != "system" {
+					paths = append(paths, value)
+				}
+			case "host":
+				paths = append(paths, slices.DeleteFunc(strings.Split(value, ","), func(host string) bool { return !filepath.IsAbs(host) })...)
+			}
+		}
+	}
+	return paths
+}

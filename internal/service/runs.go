@@ -1,0 +1,139 @@
+package service
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/jobs"
+	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/internal/transfer"
+)
+
+// StartRun queues a run of a transfer: over its own windows or, as a backfill,
+// over the given one.
+func (s *Service) StartRun(ctx context.Context, transferID string, window catalog.Window) (catalog.Run, error) {
+	if window != (catalog.Window{}) {
+		t, err := s.Transfer(ctx, transferID)
+		if err != nil {
+			return catalog.Run{}, err
+		}
+		if replaces(t) {
+			return catalog.Run{}, invalid.Fieldf("modifiedAfter", "with mode replace, a window would leave the table with only its files; run without one")
+		}
+		if _, err := (transfer.Selection{ModifiedAfter: window.ModifiedAfter, ModifiedBefore: window.ModifiedBefore}).Window(time.Now()); err != nil {
+			return catalog.Run{}, err
+		}
+	}
+	return s.runner.Queue(ctx, transferID, jobs.Order{Trigger: catalog.Request, Window: window})
+}
+
+func replaces(t catalog.Transfer) bool {
+	return slices.ContainsFunc(t.TransferEntity, func(e transfer.Entity) bool { return e.Mode == table.Replace })
+}
+
+// Run returns one run, with counts that are at most half a second old.
+func (s *Service) Run(ctx context.Context, id string) (catalog.Run, error) {
+	return catalog.Runs.Get(ctx, s.catalog.Reader(), id)
+}
+
+// A RunFilter narrows a list of runs. Its zero value lets all through.
+type RunFilter struct {
+	Transfer, Share string
+	Status          catalog.Status
+	// HideIdle leaves out the polls and events that found nothing to do.
+	HideIdle bool
+}
+
+// Runs lists runs, newest first.
+func (s *Service) Runs(ctx context.Context, filter RunFilter, paging catalog.Paging) (catalog.Page[catalog.Run], error) {
+	if filter.Transfer != "" {
+		if _, err := s.Transfer(ctx, filter.Transfer); err != nil {
+			return catalog.Page[catalog.Run]{}, err
+		}
+	}
+	filters := []catalog.Filter{catalog.RunsOf(filter.Transfer), catalog.RunsOfShare(filter.Share), catalog.WithStatus(filter.Status)}
+	if filter.HideIdle {
+		filters = append(filters, catalog.NotIdle())
+	}
+	return catalog.Runs.List(ctx, s.catalog.Reader(), paging, filters...)
+}
+
+// RunFiles lists what a run did with each due file, or only the files with one
+// outcome. A file shows once its batch has ended.
+func (s *Service) RunFiles(ctx context.Context, id string, outcome sink.Outcome, paging catalog.Paging) (catalog.Page[transfer.Report], error) {
+	if _, err := s.Run(ctx, id); err != nil {
+		return catalog.Page[transfer.Report]{}, err
+	}
+	return catalog.Files(ctx, s.catalog.Reader(), id, string(outcome), paging)
+}
+
+// CancelRun stops a run. Its status becomes canceled once its jobs have stopped.
+func (s *Service) CancelRun(ctx context.Context, id string) (catalog.Run, error) {
+	run, err := s.Run(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	return s.runner.Cancel(ctx, run)
+}
+
+// RetryRun queues a run for the files that an earlier one failed to deliver. If
+// that run broke off, or its failures are many, the new one lists them again.
+func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) {
+	run, err := s.Run(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	if run.Status != catalog.Failed && run.Status != catalog.Canceled {
+		return run, Conflict(fmt.Sprintf("only a failed or canceled run can be retried, and this one's status is %s", run.Status))
+	}
+	t, err := s.Transfer(ctx, run.Transfer)
+	if err != nil {
+		return run, err
+	}
+	order := jobs.Order{Trigger: catalog.Retry, Window: run.Window}
+	if run.Work.Recorded && run.Summary.Unsettled == 0 && run.Summary.Failed <= jobs.MostKeys && !replaces(t) {
+		if order.Keys, err = s.failedKeys(ctx, id); err != nil {
+			return run, err
+		}
+	}
+	return s.runner.Queue(ctx, run.Transfer, order)
+}
+
+func (s *Service) failedKeys(ctx context.Context, runID string) (keys []string, err error) {
+	for paging := (catalog.Paging{Limit: jobs.MostKeys}); ; {
+		page, err := s.RunFiles(ctx, runID, sink.Failed, paging)
+		for _, file := range page.Items {
+			keys = append(keys, file.Key)
+		}
+		if paging.Cursor = page.Next; err != nil || page.Next == "" {
+			return keys, err
+		}
+	}
+}
+
+// DeleteRun deletes the record of a run that has ended. The ledger is not touched.
+func (s *Service) DeleteRun(ctx context.Context, id string) error {
+	if run, err := s.Run(ctx, id); err != nil {
+		return err
+	} else if !run.Finished() {
+		return Conflict("the run has not ended; cancel it first")
+	}
+	return s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.Runs.Delete(ctx, tx, id) })
+}
+
+// Days returns what was delivered on each of the last few days that had
+// deliveries, by one transfer or with "" by all.
+func (s *Service) Days(ctx context.Context, transferID string, days int) ([]catalog.Day, error) {
+	if transferID != "" {
+		if _, err := s.Transfer(ctx, transferID); err != nil {
+			return nil, err
+		}
+	}
+	return catalog.Days(ctx, s.catalog.Reader(), transferID, time.Now().AddDate(0, 0, 1-days))
+}

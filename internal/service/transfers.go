@@ -1,0 +1,141 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/events"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/jobs"
+	"example.com/sluice/internal/transfer"
+)
+
+// CreateTransfer saves a new transfer of a share. If it polls at intervals or
+// takes events, its first run starts at once.
+func (s *Service) CreateTransfer(ctx context.Context, shareID string, t catalog.Transfer) (catalog.Transfer, error) {
+	t.Record, t.Share = catalog.NewRecord(), shareID
+	if err := s.ValidateTransfer(ctx, shareID, t); err != nil {
+		return t, err
+	}
+	jobs.Reschedule(catalog.Transfer{}, &t)
+	return t, s.catalog.Write(ctx, func(tx *sql.Tx) error {
+		if _, err := catalog.Shares.Lock(ctx, tx, shareID); err != nil {
+			return err
+		}
+		return catalog.Transfers.Put(ctx, tx, t)
+	})
+}
+
+// ValidateTransfer returns the first mistake that would keep t from being saved.
+func (s *Service) ValidateTransfer(ctx context.Context, shareID string, t catalog.Transfer) error {
+	route, err := catalog.RouteOf(ctx, s.catalog.Reader(), shareID)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(validate(route, t), s.permit(route.Define(t)))
+}
+
+func validate(route catalog.Route, t catalog.Transfer) error {
+	if t.Name != "" {
+		if err := checkName(t.Name); err != nil {
+			return err
+		}
+	}
+	if t.Expect.Every != "" && t.Expect.Cron != "" {
+		return invalid.Fieldf("expect", "give every or cron, not both")
+	}
+	err := cmp.Or(route.Define(t).Validate(), invalid.Under("expect", t.Expect.Deadlines().Validate()))
+	if err != nil || t.Schedule.Queue == "" {
+		return err
+	}
+	if address, _ := connect.Parse(route.Datastore.URL); address.Scheme != connect.S3 {
+		return invalid.Fieldf("schedule.queue", "events come only from s3:// datastores; poll with every or cron")
+	}
+	return invalid.Under("schedule.queue", events.CheckURL(t.Schedule.Queue))
+}
+
+// stillValid refuses a change to a datastore or share that breaks a transfer.
+func stillValid(ctx context.Context, tx *sql.Tx, which catalog.Filter) error {
+	transfers, err := catalog.Transfers.All(ctx, tx, which)
+	if err != nil {
+		return err
+	}
+	for _, t := range transfers {
+		route, err := catalog.RouteOf(ctx, tx, t.Share)
+		if err != nil {
+			return err
+		}
+		if err := validate(route, t); err != nil {
+			return Conflict(fmt.Sprintf("that would break transfer %s, so change it first: %v", cmp.Or(t.Name, t.ID), err))
+		}
+	}
+	return nil
+}
+
+// Transfer returns one transfer.
+func (s *Service) Transfer(ctx context.Context, id string) (catalog.Transfer, error) {
+	return catalog.Transfers.Get(ctx, s.catalog.Reader(), id)
+}
+
+// Transfers lists a share's transfers, or with "" all, oldest first.
+func (s *Service) Transfers(ctx context.Context, shareID string, paging catalog.Paging) (catalog.Page[catalog.Transfer], error) {
+	if shareID != "" {
+		if _, err := s.Share(ctx, shareID); err != nil {
+			return catalog.Page[catalog.Transfer]{}, err
+		}
+	}
+	return catalog.Transfers.List(ctx, s.catalog.Reader(), paging, catalog.TransfersOf(shareID))
+}
+
+// UpdateTransfer changes a transfer through edit. A run that is under way keeps
+// to the old definition, and the next one lists the whole window again.
+func (s *Service) UpdateTransfer(ctx context.Context, id string, edit func(*catalog.Transfer) error) (catalog.Transfer, error) {
+	return s.runner.Edit(ctx, id, func(tx *sql.Tx, t *catalog.Transfer) error {
+		record, share := t.Record, t.Share
+		if err := edit(t); err != nil {
+			return err
+		}
+		t.Record, t.Share = record, share
+		route, err := catalog.RouteOf(ctx, tx, share)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(validate(route, *t), s.permit(route.Define(*t)))
+	})
+}
+
+// SetPaused pauses or resumes a transfer. A paused transfer starts no runs, and
+// one that is under way goes on.
+func (s *Service) SetPaused(ctx context.Context, id string, paused bool) (catalog.Transfer, error) {
+	return s.runner.Edit(ctx, id, func(_ *sql.Tx, t *catalog.Transfer) error {
+		t.Paused = paused
+		return nil
+	})
+}
+
+// DeleteTransfer deletes a transfer with its runs, and stops one that is under
+// way. What it has delivered stays, and so does the destination's ledger.
+func (s *Service) DeleteTransfer(ctx context.Context, id string) error {
+	return s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.Transfers.Delete(ctx, tx, id) })
+}
+
+// definition returns a saved transfer in the engine's shape, ready to be opened.
+func (s *Service) definition(ctx context.Context, id string) (transfer.Transfer, error) {
+	t, err := s.Transfer(ctx, id)
+	if err != nil {
+		return transfer.Transfer{}, err
+	}
+	route, err := catalog.RouteOf(ctx, s.catalog.Reader(), t.Share)
+	if err != nil {
+		return transfer.Transfer{}, err
+	}
+	err = cmp.Or(s.permit(route.Define(t)), s.unseal(datastoreLogin(&route.Datastore)), s.unseal(shareLogin(&route.Share)))
+	if t.Schedule.Repeats() && !t.Memory.PinnedAt.IsZero() {
+		return route.Define(t).Pin(t.Memory.PinnedAt), err
+	}
+	return route.Define(t), err
+}
