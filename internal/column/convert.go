@@ -40,12 +40,17 @@ type converter struct {
 	out    *Vector
 	// refusal is the fault of every value, if the types alone rule them out.
 	refusal fault
-	scratch []byte
+	// presuming says that only numbers which suggest a point may have a mark.
+	presuming bool
+	scratch   []byte
 }
 
 func newConverter(c *Column, to Target, out *Vector) *converter {
 	v := &converter{Target: to, column: c, out: out}
 	v.Notation = c.Told.or(to.Notation)
+	if v.Notation.Mark == presumedPoint {
+		v.Notation.Mark, v.presuming = Point, to.Origin == Open
+	}
 	if to.Type.Kind == Unknown || to.Origin == Open && !to.Type.covers(c.Declared) {
 		v.refusal = wrongKind
 	}
@@ -87,7 +92,7 @@ func (v *converter) takesAsItIs(from *Vector) bool {
 // convertUsual is the fast path. From row on, it converts values that are
 // spelled in the usual way, and returns the first row that is not.
 func (v *converter) convertUsual(row int) int {
-	if v.column.Typed != nil || v.refusal != fits {
+	if v.column.Typed != nil || v.refusal != fits || v.presuming {
 		return row
 	}
 	cells, data, out, t := v.column.Cells, v.column.batch.Data, v.out, v.Type
@@ -248,7 +253,7 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	switch {
 	case !ok:
 		return v.notANumber(row, text, class)
-	case n.marked && mark == "":
+	case n.marked && (mark == "" || v.presuming && class != Literal && v.column.markTrait(text) != suggestsPoint):
 		return unsettledMark
 	case n.decorated && class != Literal && v.Origin != Chosen && !v.column.Declared.Kind.isNumber():
 		return decorated

@@ -13,6 +13,9 @@ type Mark string
 const (
 	Point Mark = "point"
 	Comma Mark = "comma"
+	// presumedPoint rests only on values such as 1.234, so that others may yet
+	// overturn it. It counts as Point once its run has ended.
+	presumedPoint Mark = "presumed point"
 )
 
 // ParseMark reads the value of --decimal-mark.

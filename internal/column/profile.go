@@ -190,22 +190,15 @@ func (o *observer) number(text []byte, class Class) bool {
 	n, ok := parseNumber(text, mark)
 	withComma := n
 	if mark == "" && (!ok || n.marked) {
-		var commaFits bool
-		withComma, commaFits = parseNumber(text, Comma)
-		pointIsMark := n.scale > 0 && bytes.IndexByte(text, ',') < 0
-		switch {
-		case !ok && !commaFits:
+		t := o.column.markTrait(text)
+		if t == isWord {
 			return false
-		case !ok:
-			o.note(needsComma, text)
-			n, ok = withComma, true
-		case !commaFits || pointIsMark && o.column.Likely == Point:
-			o.note(needsPoint, text)
-			withComma = n
-		case pointIsMark && o.column.Likely == "":
-			o.note(suggestsPoint, text)
-		default:
-			o.note(eitherMark, text)
+		}
+		if o.note(t, text); t != needsPoint {
+			withComma, ok = parseNumber(text, Comma)
+		}
+		if t == needsComma {
+			n = withComma
 		}
 	}
 	if !ok {
@@ -217,6 +210,24 @@ func (o *observer) number(text []byte, class Class) bool {
 	o.noteIf(!n.survivesFloat(), defeatsFloat, text)
 	o.measure(n, withComma, text)
 	return true
+}
+
+// markTrait returns what text with a point or a comma says of the decimal mark.
+func (c *Column) markTrait(text []byte) trait {
+	_, withPoint := parseNumber(text, Point)
+	_, withComma := parseNumber(text, Comma)
+	hasComma := bytes.IndexByte(text, ',') >= 0
+	switch {
+	case !withPoint && !withComma:
+		return isWord
+	case !withPoint:
+		return needsComma
+	case !withComma || !hasComma && c.Likely == Point:
+		return needsPoint
+	case !hasComma && c.Likely == "":
+		return suggestsPoint
+	}
+	return eitherMark
 }
 
 func (o *observer) measure(withPoint, withComma number, text []byte) {

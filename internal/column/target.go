@@ -93,8 +93,10 @@ func (p *Profile) notation() Notation {
 	case p.has(needsPoint) && p.has(needsComma):
 	case p.has(needsComma):
 		n.Mark = Comma
-	case p.has(needsPoint), p.has(suggestsPoint) && !p.has(eitherMark):
+	case p.has(needsPoint):
 		n.Mark = Point
+	case p.has(suggestsPoint) && !p.has(eitherMark):
+		n.Mark = presumedPoint
 	}
 	switch {
 	case p.has(needsDayFirst) && p.has(needsMonthFirst):

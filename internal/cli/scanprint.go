@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"example.com/sluice/internal/scan"
+	"example.com/sluice/internal/transfer"
+)
+
+// printScan writes a scan for a person to read. Its writer keeps any error.
+func printScan(out io.Writer, r *scan.Result) {
+	for _, g := range r.Aliases {
+		printGroup(out, g, "wildcard")
+	}
+	for _, g := range r.Proposals {
+		printGroup(out, g, "proposed")
+	}
+	for _, g := range r.Loose {
+		printGroup(out, g, "")
+	}
+	if r.MoreLoose > 0 {
+		fmt.Fprintf(out, "and %s with no alias\n\n", transfer.Count(r.MoreLoose, "more file"))
+	}
+	for _, folder := range r.Folders {
+		fmt.Fprintln(out, inline(folder))
+	}
+	for _, c := range r.Conflicts {
+		fmt.Fprintf(out, "conflict: %s is claimed by %s\n", inline(c.File), inline(strings.Join(c.Aliases, " and ")))
+	}
+	if r.MoreConflicts > 0 {
+		fmt.Fprintf(out, "and %s\n", transfer.Count(r.MoreConflicts, "more conflict"))
+	}
+}
+
+func printGroup(out io.Writer, g scan.Group, wildcardLabel string) {
+	line := func(label, text string) { fmt.Fprintf(out, "  %-9s %s\n", label, inline(text)) }
+	fmt.Fprintf(out, "%s: %s, %s\n", inline(g.Name), transfer.Count(g.Files, "file"), transfer.Size(g.Bytes))
+	if g.Wildcard != "" {
+		line(wildcardLabel, g.Wildcard)
+	}
+	if f := g.Newest; f != nil && f.Path == g.Name {
+		line("modified", f.Modified.Format(time.RFC3339))
+	} else if f != nil {
+		line("newest", f.Path+", modified "+f.Modified.Format(time.RFC3339))
+	}
+	for _, note := range g.Sample.Notes {
+		line("note", note)
+	}
+	if g.Sample.Problem != "" {
+		line("problem", g.Sample.Problem)
+	}
+	printSample(out, g.Sample)
+	fmt.Fprintln(out)
+}
+
+// printSample gives each column a line, so that a wide file still fits.
+func printSample(out io.Writer, s scan.Sample) {
+	const widest = 30
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for i, c := range s.Columns {
+		fmt.Fprintf(table, "    %s\t%s", inline(c.Name), c.Type)
+		for _, row := range s.Rows {
+			value := []rune("null")
+			if row[i] != nil {
+				value = []rune(*row[i])
+			}
+			if len(value) > widest {
+				value = append(value[:widest-1], '…')
+			}
+			fmt.Fprintf(table, "\t%s", inline(string(value)))
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush()
+}
+
+// inline makes text from a file safe to show within one line.
+func inline(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
