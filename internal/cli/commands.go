@@ -7,6 +7,7 @@ func commands(app *app) []*cobra.Command {
 	return []*cobra.Command{
 		newLsCommand(app),
 		newCpCommand(app),
+		newScanCommand(app),
 		newLoadCommand(app),
 		newRunCommand(app),
 		newHistoryCommand(app),

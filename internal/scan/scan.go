@@ -38,7 +38,7 @@ func Run(ctx context.Context, source *transfer.Source, opts Options) (*Result, e
 	if err := opts.Datastore.Reading.Validate(); err != nil {
 		return nil, err
 	}
-	selection, folders, err := compile(source, opts.Selection)
+	selection, folders, err := compile(ctx, source, opts.Selection)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func Run(ctx context.Context, source *transfer.Source, opts Options) (*Result, e
 	}
 	for _, folder := range folders {
 		page, err := discover.Browse(ctx, source.Store, folder, "", maxNames)
-		if err != nil && !errors.Is(err, store.ErrNotFound) { // the path may name a file
+		if err != nil && !errors.Is(err, store.ErrNotFound) { // one of several paths may be missing
 			return nil, err
 		}
 		for _, inside := range page.Folders {
@@ -68,7 +68,7 @@ func Run(ctx context.Context, source *transfer.Source, opts Options) (*Result, e
 }
 
 // compile returns the selection's pattern, and its folders if it stays at their top.
-func compile(source *transfer.Source, sel transfer.Selection) (p *pattern.Pattern, folders []string, err error) {
+func compile(ctx context.Context, source *transfer.Source, sel transfer.Selection) (p *pattern.Pattern, folders []string, err error) {
 	now := time.Now()
 	if p, err = source.Compile(sel, now); err != nil {
 		return nil, nil, err
@@ -79,6 +79,9 @@ func compile(source *transfer.Source, sel transfer.Selection) (p *pattern.Patter
 	}
 	for _, path := range opts.Paths {
 		if path != "" && !strings.HasSuffix(path, "/") {
+			if _, err := source.Store.Stat(ctx, path); err == nil && len(opts.Paths) == 1 {
+				return p, nil, nil // it names one file
+			}
 			path += "/"
 		}
 		folders = append(folders, path)
