@@ -80,10 +80,7 @@ func (p *Pattern) Decide(key string, modTime time.Time) Decision {
 
 // String gives the decision in words, such as: left out by glob 2 (!**/*.tmp).
 func (d Decision) String() string {
-	by := "the source path"
-	if d.Glob != "" {
-		by = describe(d.Index, d.Glob)
-	}
+	by := d.By()
 	switch d.Reason {
 	case Selected:
 		if d.window.isSet() {
@@ -102,6 +99,14 @@ func (d Decision) String() string {
 		return fmt.Sprintf("left out by the window: %s matches, but %s is not before %s", by, d.timeInWords(), d.format(d.window.Before))
 	}
 	return "left out: no glob or wildcard matches it"
+}
+
+// By names what matched last, such as: glob 2 (!**/*.tmp).
+func (d Decision) By() string {
+	if d.Glob == "" {
+		return "the source path"
+	}
+	return describe(d.Index, d.Glob)
 }
 
 func (d Decision) timeInWords() string {

@@ -6,6 +6,8 @@ import "github.com/spf13/cobra"
 func commands(app *app) []*cobra.Command {
 	return []*cobra.Command{
 		newLsCommand(app),
+		newMatchCommand(app),
+		newExplainCommand(app),
 		newCpCommand(app),
 		newScanCommand(app),
 		newLoadCommand(app),
