@@ -77,6 +77,10 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	if at := tooDeep(tokens); at != nil {
 		return value, mistake(at, fmt.Sprintf("nested more than %d deep", mostNesting))
 	}
+	if at := bareGlob(tokens); at != nil {
+		return value, mistake(at, "put the glob in quotes, since YAML has its own meaning for a leading !, * or {")
+	}
+	keepAsWritten(tokens)
 	file, err := parser.Parse(tokens, 0)
 	if err == nil && (len(file.Docs) != 1 || file.Docs[0].Body == nil) {
 		return value, mistake(nil, "write exactly one JSON or YAML document")
@@ -100,6 +104,40 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		return value, mistake(at, err.Error())
 	}
 	return value, nil
+}
+
+// keepAsWritten stops YAML from giving a type to what looks like a number, so
+// that the folder 007 stays 007, and from taking the option named null for no
+// name at all. Fields that hold numbers still read them.
+func keepAsWritten(tokens token.Tokens) {
+	for _, t := range tokens {
+		switch t.Type {
+		case token.IntegerType, token.OctetIntegerType, token.HexIntegerType, token.BinaryIntegerType,
+			token.FloatType, token.InfinityType, token.NanType:
+			t.Type = token.StringType
+		case token.NullType, token.BoolType:
+			if t.NextType() == token.MappingValueType {
+				t.Type = token.StringType
+			}
+		}
+	}
+}
+
+// bareGlob finds a glob that YAML would take for a tag, an alias or a mapping.
+func bareGlob(tokens token.Tokens) *token.Token {
+	anchors := map[string]bool{}
+	for _, t := range tokens {
+		switch {
+		case t.Type == token.TagType:
+			return t
+		case t.Next == nil:
+		case t.Type == token.AnchorType:
+			anchors[t.Next.Value] = true
+		case t.Type == token.AliasType && !anchors[t.Next.Value], t.Type == token.MappingStartType && t.Next.Value == "YYYY":
+			return t
+		}
+	}
+	return nil
 }
 
 func tooDeep(tokens token.Tokens) *token.Token {

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -55,7 +56,7 @@ func (c mirrorCount) enMasse() bool {
 }
 
 // findOrphans walks the ledger beside a fresh listing, both in key order, and
-// spools the copies that the listing lacks.
+// spools the copies that the listing lacks, each with its ledger version as ETag.
 func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, gone *spool) (mirrorCount, error) {
 	next, stop := iter.Pull2(discover.Files(ctx, r.source.Store, globs, discover.Options{KeysOnly: true, Stats: &r.listing}))
 	defer stop()
@@ -81,7 +82,7 @@ func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, 
 			continue
 		}
 		count.orphans++
-		if orphans = append(orphans, store.Object{Key: key, Size: entry.Size}); len(orphans) == batchSize {
+		if orphans = append(orphans, store.Object{Key: key, Size: entry.Size, ETag: entry.Version}); len(orphans) == batchSize {
 			if err := gone.add(Batch{Objects: orphans}); err != nil {
 				return count, err
 			}
@@ -107,20 +108,25 @@ func (r *Run) deleteCopies(ctx context.Context, p *part, orphans []store.Object)
 	orphans = slices.DeleteFunc(orphans, func(o store.Object) bool { return slices.ContainsFunc(present, sameKey(o)) })
 	entries := make([]ledger.Entry, len(orphans))
 	for i, orphan := range orphans {
-		entries[i] = entryOf(r.file(p, orphan), ledger.Delivered)
+		entries[i] = ledger.Entry{ID: r.source.Store.ID(orphan.Key), Status: ledger.Status{Version: orphan.ETag}}
 	}
 	if err := fault.At("mirror.delete"); err != nil {
 		return err
 	}
+	left := make([]ledger.Status, len(orphans))
+	var failures error
 	if !r.opts.DryRun {
-		if err := p.target.copies.Remove(ctx, entries); err != nil {
-			return err
+		failures = p.target.copies.Remove(ctx, entries)
+		if left, err = r.lookup(ctx, p.target, orphans); err != nil {
+			return errors.Join(failures, err)
 		}
 	}
-	for _, orphan := range orphans {
-		r.report(p.target, sink.Result{File: r.file(p, orphan), Outcome: Deleted}, Tally{Deleted: 1})
+	for i, orphan := range orphans {
+		if left[i].State == "" {
+			r.report(p.target, sink.Result{File: r.file(p, orphan), Outcome: Deleted}, Tally{Deleted: 1})
+		}
 	}
-	return nil
+	return failures
 }
 
 func keysOf(objects []store.Object) []string {

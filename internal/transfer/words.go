@@ -61,7 +61,7 @@ func (s Summary) Line(dryRun bool) string {
 	switch {
 	case line == "":
 		return "nothing new"
-	case s.Idle():
+	case s.Idle() && s.Deleted == 0:
 		return "nothing new: " + line
 	}
 	return line
