@@ -40,7 +40,8 @@ create table sluice_ledger_files (
 	copy_path   bytea  not null,
 	copy_size   bigint not null,
 	held        bytea  not null,
-	slot        bytea,
+	archivals   bigint not null,
+	slot        bytea  not null,
 	primary key (destination, id)
 ) {clustered};
 create index sluice_ledger_slots on sluice_ledger_files (destination, slot);

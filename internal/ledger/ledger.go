@@ -59,6 +59,8 @@ type Entry struct {
 	// Held is the version that a folder counts as delivered, which another
 	// version would change. Forgetting or archiving the file clears it.
 	Held string `json:"-"`
+	// Archivals counts the earlier files of this name that were archived.
+	Archivals int64 `json:"-"`
 }
 
 // A Query picks entries. Its zero value picks all.

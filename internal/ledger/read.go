@@ -64,6 +64,15 @@ func (db *DB) Get(ctx context.Context, ids []string) (entries map[string]Entry, 
 	return entries, db.failure(err)
 }
 
+// Settings returns what the destination last asked its ledger to remember.
+func (db *DB) Settings(ctx context.Context) (settings []byte, err error) {
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists {
+		settings, err = s.Settings()
+	}
+	return settings, db.failure(err)
+}
+
 // Entries implements [Ledger]. No query stays open while the caller runs.
 func (db *DB) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {

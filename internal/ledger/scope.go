@@ -81,19 +81,19 @@ func inLists(names []string, use func(list string, args []any) error) error {
 func placeholders(n int) string { return "(?" + strings.Repeat(",?", n-1) + ")" }
 
 // entryColumns are in the order of scanEntry and appendEntry.
-const entryColumns = "id, state, version, path, size, modified_at, hash, row_count, error, recorded_at, copy_path, copy_size, held"
+const entryColumns = "id, state, version, path, size, modified_at, hash, row_count, error, recorded_at, copy_path, copy_size, held, archivals"
 
 func scanEntry(rows *sql.Rows) (Entry, error) {
 	var e Entry
 	var modified, recorded int64
-	err := rows.Scan(&e.ID, &e.State, &e.Version, &e.Path, &e.Size, &modified, &e.Hash, &e.Rows, &e.Error, &recorded, &e.Copy, &e.CopySize, &e.Held)
+	err := rows.Scan(&e.ID, &e.State, &e.Version, &e.Path, &e.Size, &modified, &e.Hash, &e.Rows, &e.Error, &recorded, &e.Copy, &e.CopySize, &e.Held, &e.Archivals)
 	e.ModTime, e.At = time.UnixMicro(modified).UTC(), time.UnixMicro(recorded).UTC()
 	return e, err
 }
 
 func appendEntry(values []any, e Entry) []any {
 	return append(values, []byte(e.ID), string(e.State), []byte(e.Version), []byte(e.Path), e.Size, e.ModTime.UnixMicro(),
-		e.Hash, e.Rows, []byte(e.Error), e.At.UnixMicro(), []byte(e.Copy), e.CopySize, []byte(e.Held))
+		e.Hash, e.Rows, []byte(e.Error), e.At.UnixMicro(), []byte(e.Copy), e.CopySize, []byte(e.Held), e.Archivals)
 }
 
 // entriesWhere returns the entries that meet a condition, which may end in other clauses.

@@ -81,7 +81,12 @@ func (e Entry) After(earlier Entry) Entry {
 	if earlier.ID != "" {
 		e.Hash, e.Rows = earlier.Hash, earlier.Rows
 	}
-	e.Copy, e.CopySize, e.Held = earlier.Copy, earlier.CopySize, earlier.Held
+	e.Copy, e.CopySize, e.Held, e.Archivals = earlier.Copy, earlier.CopySize, earlier.Held, earlier.Archivals
+	if wasArchived := earlier.State == Archived; e.State == Archived && !wasArchived {
+		e.Archivals++
+	} else if e.State == Forgotten && wasArchived {
+		e.Archivals-- // the same file is expected back
+	}
 	switch e.State {
 	case Delivered, Marked:
 		e.Held = e.Version
@@ -138,8 +143,8 @@ func (tx *Tx) Release(writer WriterID, ids []string) error {
 }
 
 // Settings returns what the destination last asked its ledger to remember.
-func (tx *Tx) Settings() (settings []byte, err error) {
-	err = tx.query(func(rows *sql.Rows) error { return rows.Scan(&settings) },
+func (s scope) Settings() (settings []byte, err error) {
+	err = s.query(func(rows *sql.Rows) error { return rows.Scan(&settings) },
 		"select settings from sluice_ledger_destinations where destination = ?")
 	return settings, err
 }

@@ -84,28 +84,27 @@ func (p *plan) make(tx *ledger.Tx, files []sink.File) error {
 	jobs := make([]*job, len(files))
 	ids, slots := make([]string, len(files)), make([]string, len(files))
 	for i, file := range files {
-		jobs[i] = &job{file: file, id: file.ID(), path: p.pathOf(file)}
-		ids[i], slots[i] = jobs[i].id, ledger.Slot(jobs[i].path)
+		ids[i] = file.ID()
 	}
 	earlier, err := tx.Get(ids)
 	if err != nil {
 		return err
 	}
+	for i, file := range files {
+		j := &job{file: file, id: ids[i], path: file.Path, earlier: earlier[ids[i]]}
+		if converter := p.config.Converter; converter != nil {
+			j.path = converter.Path(j.id, j.earlier.Archivals)
+		}
+		jobs[i], slots[i] = j, ledger.Slot(j.path)
+	}
 	if err := p.survey(tx, slots); err != nil {
 		return err
 	}
 	for i, j := range jobs {
-		j.earlier, j.inDoubt = earlier[j.id], p.inDoubt[j.id]
+		j.inDoubt = p.inDoubt[j.id]
 		p.decide(j, slots[i])
 	}
 	return p.write(tx)
-}
-
-func (s *Sink) pathOf(file sink.File) string {
-	if s.config.Converter != nil {
-		return s.config.Converter.Path(file)
-	}
-	return file.Path
 }
 
 // survey reads who else is sending what, and who has these slots.

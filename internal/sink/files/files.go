@@ -45,22 +45,6 @@ type Config struct {
 	Converter Converter
 }
 
-// A Converter turns each source file into one file at the destination. Its
-// methods are called concurrently, but by one process at a time.
-type Converter interface {
-	// Path returns where below the destination a file's output lies.
-	Path(file sink.File) string
-	// Convert puts a file's output, with one call of to.Put.
-	Convert(ctx context.Context, file sink.File, to store.Store, key string, observer sink.Observer) (Output, error)
-}
-
-// An Output describes what was written for one file.
-type Output struct {
-	// Hash is the source's, if its bytes passed through this machine.
-	Hash       string
-	Size, Rows int64
-}
-
 // A Sink is a destination folder. It is safe for concurrent use. It holds the
 // destination's lock while any of its calls is changing something.
 type Sink struct {

@@ -93,7 +93,7 @@ func (j *job) entry() ledger.Entry {
 	e.Version = j.file.Version()
 	switch j.outcome {
 	case sink.Delivered:
-		e.State, e.Held, e.Copy = ledger.Delivered, e.Version, j.path
+		e.State, e.Held, e.Copy, e.Archivals = ledger.Delivered, e.Version, j.path, j.earlier.Archivals
 		e.Hash, e.Rows, e.CopySize = j.output.Hash, j.output.Rows, j.output.Size
 		return e
 	case sink.Ignored:

@@ -25,6 +25,8 @@ func (d *delivery) send(ctx context.Context, j *job) {
 	switch {
 	case j.err == nil:
 		d.refused.Store(0)
+	case errors.Is(j.err, ErrLater):
+		j.outcome = ""
 	case ctx.Err() != nil:
 		j.outcome, j.inDoubt = "", j.inDoubt || j.staged == nil
 	default:

@@ -53,6 +53,9 @@ func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := s.restoreSettings(ctx); err != nil {
+			return nil, cmp.Or(err, writer.Leave())
+		}
 		s.session = &session{Writer: writer}
 	}
 	if err := s.session.broken(); err != nil {
@@ -69,7 +72,7 @@ func (s *Sink) leave(held *session) (err error) {
 		return nil
 	}
 	s.session = nil
-	err = cmp.Or(held.broken(), fault.At("files.leave"))
+	err = cmp.Or(held.broken(), s.saveSettings(held), fault.At("files.leave"))
 	if held.staging != nil {
 		held.staging.Close()
 		if err == nil {
