@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/transfer"
 )
@@ -89,10 +90,17 @@ func config(version string) huma.Config {
 
 // schemaName tells apart the types that share a name.
 func schemaName(t reflect.Type, hint string) string {
-	if t == reflect.TypeFor[transfer.Preview]() {
-		return "EntityPreview"
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
 	}
-	return huma.DefaultSchemaNamer(t, hint)
+	name := huma.DefaultSchemaNamer(t, hint)
+	switch {
+	case t == reflect.TypeFor[transfer.Preview]():
+		return "Entity" + name
+	case t.PkgPath() == reflect.TypeFor[scan.Result]().PkgPath():
+		return "Scan" + name
+	}
+	return name
 }
 
 // An operation describes one route.

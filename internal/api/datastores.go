@@ -48,6 +48,7 @@ func (a *api) addDatastores() {
 		func(ctx context.Context, in *byIDWithBody[service.PreviewRequest]) (service.Preview, error) {
 			return s.Preview(ctx, in.ID, in.Body)
 		})
+	a.addScans()
 	handle(a, operation{id: "setWildcard", route: "POST /v1/datastores/{id}/wildcards", summary: "Add a filename wildcard, or change an alias's"},
 		func(ctx context.Context, in *byIDWithBody[Wildcard]) (catalog.Datastore, error) {
 			return s.SetWildcard(ctx, in.ID, in.Body.Alias, in.Body.Value)

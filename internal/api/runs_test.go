@@ -244,7 +244,7 @@ func TestConnectionsAreTestedStepByStep(t *testing.T) {
 			t.Errorf("%s: %+v", path, result)
 		}
 	}
-	s.do("PATCH /v1/datastores/"+share.Datastore, `{"credentials": {"accessKeyId": "wrong", "secretAccessKey": "wrong"}}`)
+	s.do("PATCH /v1/datastores/"+share.Datastore, `{"credentials": {"accessKeyId": %q, "secretAccessKey": "wrong"}}`, testserver.S3AccessKey)
 	if result := call[service.Connection](s, "POST /v1/datastores/"+share.Datastore+"/test", ""); result.OK {
 		t.Errorf("with the wrong key: %+v", result)
 	}

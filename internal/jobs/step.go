@@ -79,7 +79,7 @@ func (s *step) attempt(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx) // the task stays busy, and whoever takes it next resumes it
-	case errors.Is(err, errStale):
+	case errors.Is(err, errStale), errors.Is(err, errTakenOver):
 		return err
 	case err != nil && !errors.Is(err, errStopping) && s.worthRetrying(err):
 		return s.retryLater(ctx, err)
@@ -144,7 +144,7 @@ func (s *step) work(ctx context.Context) error {
 // publish stores the task's progress, and returns an error if it should stop.
 func (s *step) publish(ctx context.Context) error {
 	var stop error
-	err := s.changeRun(ctx, s.task.ofRun(), func(_ *change, run *catalog.Run) error {
+	err := s.update(ctx, func(_ *change, run *catalog.Run) error {
 		if s.showProgress(run); run.Stopping != "" {
 			stop = errStopping
 		}

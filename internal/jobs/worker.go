@@ -35,7 +35,7 @@ func addWorker[T river.JobArgs](workers *river.Workers, work func(context.Contex
 
 func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
 	client := river.ClientFromContext[*sql.Tx](ctx)
-	return watched(ctx, heartbeatInterval, func(ctx context.Context) error { return w.work(ctx, job) }, func() error {
+	err := watched(ctx, heartbeatInterval, func(ctx context.Context) error { return w.work(ctx, job) }, func() error {
 		// A beat that is not written is only silence.
 		row, err := client.JobUpdate(ctx, job.ID, &river.JobUpdateParams{Output: time.Now()})
 		if err == nil && (row.State != rivertype.JobStateRunning || row.Attempt != job.Attempt) {
@@ -43,6 +43,15 @@ func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
 		}
 		return nil
 	})
+	// River would take this attempt's error for that of a later one, and so stop it.
+	for err != nil && takenOver(ctx, client, job.JobRow) && pause(ctx, time.Second) {
+	}
+	return err
+}
+
+func takenOver(ctx context.Context, client *river.Client[*sql.Tx], job *rivertype.JobRow) bool {
+	row, err := client.JobGet(ctx, job.ID)
+	return err == nil && row.State == rivertype.JobStateRunning && row.Attempt != job.Attempt
 }
 
 // Timeout is asked when a job starts, and again each time River considers

@@ -1,0 +1,84 @@
+package service
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/scan"
+	"example.com/sluice/internal/transfer"
+)
+
+// A ScanReport is a folder's latest scan, beside its saved one.
+type ScanReport struct {
+	*scan.Result
+	ScannedAt time.Time     `json:"scannedAt"`
+	SavedAt   time.Time     `json:"savedAt,omitzero" doc:"when the scan that changes are counted from was made"`
+	Changes   []scan.Change `json:"changes"`
+	Swallowed []Swallowed   `json:"swallowed"`
+}
+
+// Scan looks for changes in a folder below a datastore's URL, or with "" in its
+// top one. The result keeps no rows of any file.
+func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
+	d, err := s.Datastore(ctx, datastoreID)
+	if err != nil {
+		return ScanReport{}, err
+	}
+	transfers, err := catalog.Transfers.All(ctx, s.catalog.Reader(), catalog.TransfersFrom(datastoreID))
+	if err != nil {
+		return ScanReport{}, err
+	}
+	options := scan.Options{Datastore: d.Datastore}
+	for _, t := range transfers {
+		options.Entities = append(options.Entities, t.TransferEntity...)
+	}
+	latest := catalog.Scan{At: catalog.Now()}
+	err = s.WithSource(ctx, datastoreID, func(source *transfer.Source) (err error) {
+		if folder != "" {
+			if _, err := keyOf(source, folder); err != nil {
+				return invalid.Under("path", err)
+			}
+			options.Selection.PathNames = []string{folder}
+		}
+		latest.Result, err = scan.Run(ctx, source, options)
+		return err
+	})
+	if err != nil {
+		return ScanReport{}, err
+	}
+	if err := s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.PutScan(ctx, tx, datastoreID, folder, latest) }); err != nil {
+		return ScanReport{}, err
+	}
+	return s.LatestScan(ctx, datastoreID, folder)
+}
+
+// LatestScan returns a folder's latest scan again, or [ErrNotFound]. It sends no request.
+func (s *Service) LatestScan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
+	swallowed, err := s.Swallowed(ctx, datastoreID)
+	if err != nil {
+		return ScanReport{}, err
+	}
+	latest, saved, err := catalog.Scans(ctx, s.catalog.Reader(), datastoreID, folder)
+	if err != nil {
+		return ScanReport{}, err
+	}
+	changes, err := scan.Diff(saved.Result, latest.Result)
+	if err != nil {
+		return ScanReport{}, Conflict(err.Error())
+	}
+	return ScanReport{Result: latest.Result, ScannedAt: latest.At, SavedAt: saved.At, Changes: changes, Swallowed: swallowed}, nil
+}
+
+// SaveScan accepts a folder's latest scan, so that later changes count from it.
+func (s *Service) SaveScan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
+	if _, err := s.Datastore(ctx, datastoreID); err != nil {
+		return ScanReport{}, err
+	}
+	if err := s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.SaveScan(ctx, tx, datastoreID, folder) }); err != nil {
+		return ScanReport{}, err
+	}
+	return s.LatestScan(ctx, datastoreID, folder)
+}
