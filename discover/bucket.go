@@ -50,7 +50,7 @@ func (l *bucketListing) openingJobs() []part {
 	var parts []part
 	for _, start := range starts {
 		if !isBare(start) {
-			parts = append(parts, l.open(start)...)
+			parts = append(parts, part{job: &openingJob{l, start}})
 		} else if l.whole.holds(start) {
 			parts = append(parts, part{job: &fileJob{l, start}})
 		}
@@ -61,35 +61,45 @@ func (l *bucketListing) openingJobs() []part {
 // isBare reports whether a source path may be either a file or a folder.
 func isBare(path string) bool { return path != "" && !isFolder(path) }
 
-// fewBranches is how many of a pattern's branches are listed at once, on the
-// pattern's word alone. More than that wait to see if one page holds them all.
-const fewBranches = 8
+const (
+	// fewBranches is how many of a pattern's branches are listed at once, on the
+	// pattern's word alone. More than that wait to see if one page holds them all.
+	fewBranches = 8
+	// manyBranches is how many suggest a large selection.
+	manyBranches = 32
+)
 
-// open returns the first jobs for a source folder.
-func (l *bucketListing) open(folder string) []part {
-	all := under(folder).clip(l.whole)
-	spans := []span{all}
-	if few := branches(l.pattern, folder, fewBranches); len(few) > 1 && !l.capabilities().FolderPrefixes {
+// An openingJob sends no request. It works out the first jobs for a source folder.
+type openingJob struct {
+	*bucketListing
+	folder string
+}
+
+func (j *openingJob) run(context.Context) plan {
+	all := under(j.folder).clip(j.whole)
+	spans, limit := []span{all}, 0
+	folderPrefixes := j.capabilities().FolderPrefixes
+	if few := branches(j.pattern, j.folder, fewBranches); len(few) > 1 && !folderPrefixes {
 		spans = nil
-		for _, prefix := range l.pattern.Prefixes(folder, len(few)) {
+		for _, prefix := range j.pattern.Prefixes(j.folder, len(few)) {
 			spans = append(spans, under(prefix).clip(all))
 		}
 	}
-	var parts []part
-	for _, s := range spans {
-		if l.capabilities().FolderPrefixes {
-			parts = l.addPrefix(parts, s)
-			continue
-		}
-		// Each begins as a range, and turns into a prefix if the bucket proves unable to seek.
-		first := rangeJob{span: s}
-		if len(spans) == 1 && len(branches(l.pattern, folder, mostBranches)) > 4*fewBranches {
-			// This page will hardly be the last, and everything else waits for it.
-			first.limit = l.pageSize / 5
-		}
-		parts = l.addRange(parts, first)
+	if len(branches(j.pattern, j.folder, mostBranches)) > manyBranches {
+		limit = j.pageSize / 10 // this page will hardly be the last, and all else waits for it
 	}
-	return parts
+	return func(int) (parts []part) {
+		for _, s := range spans {
+			j.credit++ // these are no guesses
+			if folderPrefixes {
+				parts = j.addPrefix(parts, s)
+			} else {
+				// A range turns into a prefix if the bucket proves unable to seek.
+				parts = j.addRange(parts, rangeJob{span: s, limit: limit})
+			}
+		}
+		return parts
+	}
 }
 
 // cover returns the longest prefix that all the live keys of a span share. The span starts at a live string.
@@ -120,6 +130,9 @@ func (l *bucketListing) list(ctx context.Context, req store.ListRequest) (store.
 		return store.Page{}, err
 	}
 	page, err := l.bucket.List(ctx, req)
+	if errors.Is(err, store.ErrBadKey) && hasOddFolder(req.Prefix) {
+		return store.Page{}, nil // what a server cannot hold, it does not hold
+	}
 	if path := strings.TrimSuffix(req.Prefix, "/"); errors.Is(err, store.ErrDenied) && isBare(path) && slices.Contains(l.paths, path) {
 		// One file was named, by someone who may read it and list nothing.
 		if _, statErr := l.bucket.Stat(ctx, path); statErr == nil {

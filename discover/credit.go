@@ -7,7 +7,7 @@ package discover
 type credit float64
 
 // openingCredit leaves a margin for the requests that must be sent when there is none left.
-const openingCredit credit = 135
+const openingCredit credit = 130
 
 func (c *credit) earn(keys, pageSize int) { *c += 2 * credit(keys) / credit(pageSize) }
 

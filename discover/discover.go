@@ -72,8 +72,11 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 		previous := ""
 		for found := range l.out {
 			for _, file := range found.files {
-				if !opts.Unsorted && file.Key <= previous {
-					yield(store.Object{}, fmt.Errorf("%s was listed out of order or twice, so files may be missing", s.URL(file.Key)))
+				if file.Key == previous {
+					continue // a folder can show a file twice if it is replaced meanwhile
+				}
+				if !opts.Unsorted && file.Key < previous {
+					yield(store.Object{}, fmt.Errorf("the server listed %s out of order, so files may be missing", s.URL(file.Key)))
 					return
 				}
 				if previous = file.Key; !yield(file, nil) {

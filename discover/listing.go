@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -64,7 +65,7 @@ func (l *listing) countRequest() error {
 		return ErrBudget
 	}
 	l.opts.Stats.Requests.Add(1)
-	return nil
+	return fault.At("discover.request")
 }
 
 // selects reports whether file is to be yielded.

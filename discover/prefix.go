@@ -34,7 +34,7 @@ func (l *bucketListing) newPrefixJob(s span, nearby *shape) *prefixJob {
 		return nil
 	}
 	cover := l.cover(s)
-	prefix := sendable(cover)
+	prefix := requestPrefix(cover)
 	if l.capabilities().FolderPrefixes {
 		prefix = folderOf(prefix)
 	}
@@ -82,8 +82,8 @@ func (j *prefixJob) descend(page store.Page, idle int) (parts []part, ok bool) {
 	if j.capabilities().FolderPrefixes {
 		return nil, false
 	}
-	narrower := j.pattern.Prefixes(j.req.Prefix, j.credit.allows(bucketWorkers))
-	if len(narrower) < 2 || slices.ContainsFunc(narrower, func(p string) bool { return sendable(p) != p }) {
+	narrower := j.pattern.Prefixes(sendable(j.cover(j.span)), j.credit.allows(bucketWorkers))
+	if len(narrower) < 2 || slices.ContainsFunc(narrower, func(p string) bool { return requestPrefix(p) != p }) {
 		return nil, false
 	}
 	for _, prefix := range narrower {

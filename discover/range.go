@@ -47,7 +47,7 @@ func (j *rangeJob) request() store.ListRequest {
 		return *j.resume
 	}
 	cover := j.cover(j.span)
-	req := store.ListRequest{Prefix: sendable(cover), Limit: j.limit}
+	req := store.ListRequest{Prefix: requestPrefix(cover), Limit: j.limit}
 	// A folder that no request can name has to be listed from above.
 	req.Folders = folderOf(req.Prefix) == folderOf(cover) && (j.byFolder || j.flatness.isFlat(j.pattern, req.Prefix))
 	if !j.capabilities().Seek {

@@ -53,6 +53,21 @@ func sendable(s string) string {
 	return s
 }
 
+// requestPrefix returns as much of a prefix as every server accepts.
+func requestPrefix(prefix string) string {
+	prefix = sendable(prefix)
+	if folder := folderOf(prefix); prefix == folder+"." || prefix == folder+".." {
+		return folder // MinIO takes these for whole names
+	}
+	return prefix
+}
+
+// hasOddFolder reports whether s passes through a folder that no file system can have.
+func hasOddFolder(s string) bool {
+	s = "/" + s
+	return strings.Contains(s, "//") || strings.Contains(s, "/./") || strings.Contains(s, "/../")
+}
+
 // startKey returns a start key that lists s and as little before it as it can.
 func startKey(s string) string {
 	head := sendable(s)
