@@ -21,8 +21,15 @@ func (t *txn) migrate(to *target, next schema.Schema) error {
 		if note := change.Note(); note != "" && established && to.Stage == nil {
 			t.tell(note)
 		}
-		if change.Reload {
-			if err := t.rewind(to, change.From.Since); err != nil {
+		if !change.Reload {
+			continue
+		}
+		if err := t.rewind(to, change.From.Since); err != nil {
+			return err
+		}
+		// Keys that were equal as numbers may differ as text.
+		if slices.Contains(t.keyOfRows(to), to.Schema.Find(change.From.Name)) {
+			if err := t.forgetKeys(); err != nil {
 				return err
 			}
 		}

@@ -50,6 +50,9 @@ type Sink struct {
 	rules   schema.Rules
 	runID   string
 
+	// streamAbove is the size from which files are streamed.
+	streamAbove int64
+
 	readOnly  bool
 	hasLedger atomic.Bool
 	// openedAt is the table's revision when the Sink was opened.
@@ -74,7 +77,7 @@ func Open(ctx context.Context, config Config) (sink.Sink, error) {
 		return nil, err
 	}
 	s := &Sink{
-		options: config.Options, runID: cmp.Or(config.RunID, rand.Text()), readOnly: config.ReadOnly,
+		options: config.Options, runID: cmp.Or(config.RunID, rand.Text()), readOnly: config.ReadOnly, streamAbove: largeFile,
 		writing: dialect.NewGate(), recordings: recordings{turn: dialect.NewGate()},
 	}
 	s.rules, _ = config.Options.Rules() // Validate has passed them

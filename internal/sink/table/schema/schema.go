@@ -212,10 +212,10 @@ func (s Schema) checkNames(c *Converter) error {
 	}
 	for i, own := range s.Columns {
 		switch {
-		case present[i] || own.Optional || !c.ended:
+		case present[i] || own.Optional:
 		case own.Required:
 			return fmt.Errorf("the file has no column %q, which the table requires; correct the file or give the column a default", own.Name)
-		case c.rules.Strict:
+		case c.rules.Strict && c.ended:
 			return fmt.Errorf("the file has no column %q, and --schema strict forbids missing ones; correct the file", own.Name)
 		}
 	}
