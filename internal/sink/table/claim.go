@@ -68,7 +68,7 @@ func filesOf(loads []*load) []string {
 func (t *txn) reclaim(to *target, l *load) (err error) {
 	e, options := l.entry, t.sink.options
 	forgotten := e.heldVersion == ""
-	rewound := e.heldVersion == escape(l.Version())
+	rewound := e.heldVersion == Escape(l.Version())
 	changed := !forgotten && !rewound
 	if e.archived == 1 && !forgotten {
 		l.earlier = stay // it is another file of the same name
@@ -90,7 +90,7 @@ func (t *txn) reclaim(to *target, l *load) (err error) {
 	case changed && options.OnChange == Ignore:
 		l.result = sink.Result{Outcome: sink.Ignored}
 		return nil
-	case to.table == nil || e.rows == 0 && e.hash != "":
+	case to.table == nil || e.rows == 0 && e.hash != "" && !to.has(schema.FileColumn):
 		return nil
 	case options.Mode == Upsert && (!rewound || to.Fixed):
 		l.earlier = stay

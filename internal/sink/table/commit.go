@@ -56,12 +56,11 @@ func (d *delivery) commit(ctx context.Context, loads []*load) error {
 	for range mostReadings {
 		err = d.write(ctx, func(t *txn) (err error) {
 			done = t
-			loaded, err = t.load(loads)
+			if loaded, err = t.load(loads); loads[0].rest != nil {
+				loads[0].discard() // a stream serves one attempt, and even the commit may need another
+			}
 			return err
 		})
-		if loads[0].rest != nil {
-			loads[0].discard()
-		}
 		if !errors.Is(err, errAgain) {
 			break
 		}
@@ -313,7 +312,7 @@ func (t *txn) recordLoads(to *target, loads []*load, loadedAt int64) error {
 		switch err := l.result.Err; l.result.Outcome {
 		case "":
 			l.result.Outcome, seen.State = sink.Delivered, ledger.Delivered
-			held.heldVersion, held.heldSize, held.rows = escape(seen.Version), l.Size, l.result.Rows
+			held.heldVersion, held.heldSize, held.rows = Escape(seen.Version), l.Size, l.result.Rows
 			if l.result.SameAs == "" && held.rows > 0 {
 				held.hashKey = hashKey(l.hash)
 			}

@@ -92,7 +92,7 @@ func (d *delivery) readAll(ctx context.Context, files iter.Seq[sink.File], ready
 func (d *delivery) loadsOf(ctx context.Context, files iter.Seq[sink.File]) iter.Seq2[*load, error] {
 	loads := func(yield func(*load, error) bool) {
 		for f := range files {
-			l := &load{File: f, file: escape(f.ID()), observer: d.observer, converter: schema.NewConverter(f.Labels), large: f.Size > d.streamAbove}
+			l := &load{File: f, file: Escape(f.ID()), observer: d.observer, converter: schema.NewConverter(f.Labels), large: f.Size > d.streamAbove}
 			if err := checkID(l.file); err != nil {
 				l.result = sink.Result{Outcome: sink.Failed, Err: err}
 				l.report()

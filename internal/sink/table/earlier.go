@@ -26,25 +26,30 @@ func (l *load) retires(f fate) bool {
 // retire takes the earlier rows of changed files out of the table. It may first
 // have to alter TABLE_superseded.
 func (t *txn) retire(to *target, loads []*load) error {
-	var moved, dropped []*load
+	var moved, gone, redone []*load
 	for _, l := range loads {
 		if l.retires(supersede) {
 			moved = append(moved, l)
-		} else if l.retires(drop) {
-			dropped = append(dropped, l)
+		}
+		if l.retires(supersede) || l.retires(drop) {
+			gone = append(gone, l)
+		}
+		upsertedAgain := t.sink.options.Mode == Upsert && l.retires(stay) && l.hash == l.entry.hash
+		if l.retires(drop) || upsertedAgain || to.Stage != nil && l.result.Outcome == "" {
+			redone = append(redone, l)
 		}
 	}
-	if len(moved)+len(dropped) == 0 {
+	if len(gone)+len(redone) == 0 {
 		return nil
 	}
 	if err := t.supersede(to, moved); err != nil {
 		return err
 	}
-	err := t.forRowsOf(to, slices.Concat(moved, dropped), func(where string, args []any) error {
+	err := t.forRowsOf(to, gone, func(where string, args []any) error {
 		return t.exec("DELETE FROM "+t.traits.Table(to.name)+where, args...)
 	})
 	if err == nil {
-		err = t.dropRejects(dropped)
+		err = t.dropRejects(redone)
 	}
 	if err != nil {
 		return err

@@ -8,9 +8,9 @@ import (
 
 const escapeMark = string(utf8.RuneError)
 
-// escape spells any bytes as text that every database stores. A zero byte, a
+// Escape spells any bytes as text that every database stores. A zero byte, a
 // byte that is not UTF-8 and each byte of U+FFFD become U+FFFD and two hex digits.
-func escape(raw string) string {
+func Escape(raw string) string {
 	if utf8.ValidString(raw) && strings.IndexByte(raw, 0) < 0 && !strings.Contains(raw, escapeMark) {
 		return raw
 	}
@@ -27,7 +27,7 @@ func escape(raw string) string {
 	return string(text)
 }
 
-// unescape undoes escape.
+// unescape undoes Escape.
 func unescape(text string) string {
 	var raw []byte
 	for {

@@ -204,7 +204,7 @@ func (t *txn) prepareRejects(loads []*load) error {
 func (t *txn) writeRejects(rejects []reject) error {
 	err := t.insertRecords(t.sink.rejectsTable(), t.rejectColumns(), len(rejects), func(i int) []any {
 		r := &rejects[i]
-		return []any{new(escape(r.Member)), &r.Line, new(escape(r.Column)), new(escape(r.Problem)), new(escape(r.Raw)), &r.file, &r.loadedAt}
+		return []any{new(Escape(r.Member)), &r.Line, new(Escape(r.Column)), new(Escape(r.Problem)), new(Escape(r.Raw)), &r.file, &r.loadedAt}
 	})
 	if err != nil {
 		return fmt.Errorf("write %s: %w", t.sink.rejectsTable().Table, err)

@@ -82,8 +82,8 @@ func (e *entry) record(seen ledger.Entry) {
 	if seen.At.IsZero() {
 		seen.At = time.Now()
 	}
-	e.file, e.path = escape(seen.ID), escape(seen.Path)
-	e.state, e.version, e.problem = string(seen.State), escape(seen.Version), escape(seen.Error)
+	e.file, e.path = Escape(seen.ID), Escape(seen.Path)
+	e.state, e.version, e.problem = string(seen.State), Escape(seen.Version), Escape(seen.Error)
 	e.size, e.modified, e.recordedAt = seen.Size, seen.ModTime.UnixMicro(), seen.At.UnixMicro()
 	switch seen.State {
 	case ledger.Forgotten:
@@ -180,7 +180,7 @@ func (s *Sink) readLedger(ctx context.Context, read func(*session) error) error 
 func (s *Sink) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
 	files := make([]string, len(ids))
 	for i, id := range ids {
-		files[i] = escape(id)
+		files[i] = Escape(id)
 	}
 	statuses := make([]ledger.Status, len(ids))
 	return statuses, s.readLedger(ctx, func(c *session) error {
@@ -230,12 +230,12 @@ func (s *Sink) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Ent
 // readPage returns the next entries that q may pick.
 func (s *Sink) readPage(ctx context.Context, q ledger.Query, size int) (page []ledger.Entry, err error) {
 	err = s.readLedger(ctx, func(c *session) error {
-		where, args := "table_name = ? AND file > ?", []any{c.keyOf(s.name), escape(q.After)}
+		where, args := "table_name = ? AND file > ?", []any{c.keyOf(s.name), Escape(q.After)}
 		// Text that is not UTF-8 may be part of a character, so only its valid start can narrow.
-		if prefix, _, _ := strings.Cut(escape(q.Prefix), escapeMark); prefix != "" {
+		if prefix, _, _ := strings.Cut(Escape(q.Prefix), escapeMark); prefix != "" {
 			where, args = where+" AND file >= ? AND file < ?", append(args, prefix, prefix+strings.Repeat("\U0010FFFF", 4))
 		}
-		if q.Contains != "" && escape(q.Contains) == q.Contains {
+		if q.Contains != "" && Escape(q.Contains) == q.Contains {
 			like := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(q.Contains)
 			where, args = where+" AND file LIKE ? ESCAPE '!'", append(args, "%"+like+"%")
 		}
@@ -270,7 +270,7 @@ type recording struct {
 // Record implements [ledger.Ledger].
 func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 	for _, e := range entries {
-		if err := checkID(escape(e.ID)); err != nil {
+		if err := checkID(Escape(e.ID)); err != nil {
 			return err
 		}
 	}
@@ -313,7 +313,7 @@ func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 func (t *txn) record(seen []ledger.Entry) error {
 	files := make([]string, len(seen))
 	for i, e := range seen {
-		files[i] = escape(e.ID)
+		files[i] = Escape(e.ID)
 	}
 	entries, err := t.readEntries(t.live, files)
 	if err != nil {

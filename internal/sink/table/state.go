@@ -113,11 +113,9 @@ func (s *Sink) findLedger(c *session) (bool, error) {
 	return table != nil, err
 }
 
+// createLedger makes sure of sluice's own tables, under a lock of their own.
 func (s *Sink) createLedger(c *session) error {
 	return c.transact(s.beside(stateTable), func() error {
-		if found, err := s.findLedger(c); found || err != nil {
-			return err
-		}
 		if !c.traits.NoSchemas {
 			// Asking for one that exists would take a right that loading does not.
 			found, err := c.exists("FROM information_schema.schemata WHERE schema_name = ?", s.name.Schema)
@@ -128,13 +126,21 @@ func (s *Sink) createLedger(c *session) error {
 				return err
 			}
 		}
+		if s.options.Mode == Upsert {
+			if err := c.ensure(s.beside(keysTable), c.keysColumns(), "table_name, row_key"); err != nil {
+				return err
+			}
+		}
+		if found, err := s.findLedger(c); found || err != nil {
+			return err
+		}
 		if err := c.ensure(s.beside(ledgerTable), c.ledgerColumns(), "table_name, file"); err != nil {
 			return err
 		}
 		if err := c.Index(c.ctx, c.conn, s.beside(ledgerTable), ledgerTable+"_by_hash", []dialect.Column{{Name: "hash_key"}}); err != nil {
 			return err
 		}
-		// This one comes last, since it stands for both.
+		// This one comes last, since it stands for the ledger too.
 		columns := []dialect.Column{c.keyColumn("table_name", maxTableKey), c.define("format", integerType), c.define("state", textType)}
 		return c.ensure(s.beside(stateTable), columns, "table_name")
 	})
@@ -245,11 +251,12 @@ func (s *Sink) write(ctx context.Context, work func(*txn) error) error {
 	}
 	defer s.writing.Leave()
 	return s.db.use(ctx, func(c *session) error {
-		if !s.hasLedger.Load() {
+		if !s.hasLedger.Load() || s.options.Mode == Upsert && !s.hasKeys {
 			if err := s.createLedger(c); err != nil {
 				return err
 			}
 			s.hasLedger.Store(true)
+			s.hasKeys = true
 		}
 		return c.transact(dialect.Name{Schema: s.name.Schema, Table: c.keyOf(s.name)}, func() error {
 			t := &txn{session: c, sink: s}

@@ -55,6 +55,7 @@ type Sink struct {
 
 	readOnly  bool
 	hasLedger atomic.Bool
+	hasKeys   bool // guarded by writing
 	// openedAt is the table's revision when the Sink was opened.
 	openedAt int64
 	// latest is what files are read against before the lock is taken.
@@ -146,7 +147,7 @@ func (c *session) resolve(table string) (name dialect.Name, err error) {
 		}
 	}
 	switch {
-	case name.Table == "" || escape(table) != table:
+	case name.Table == "" || Escape(table) != table:
 		return name, invalid.Fieldf("table", "%q is not a name for a table", table)
 	case strings.HasPrefix(strings.ToLower(name.Table), ownPrefix):
 		return name, invalid.Fieldf("table", "names that begin with %s are sluice's own; choose another", ownPrefix)

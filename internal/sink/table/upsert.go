@@ -57,15 +57,12 @@ func (t *txn) keyOfRows(to *target) (indexes []int) {
 	return indexes
 }
 
-// prepareUpsert creates _sluice_keys, and an index on the key of sluice's own table.
+// prepareUpsert indexes the key of a table that sluice made.
 func (t *txn) prepareUpsert(to *target, loads []*load) error {
 	if t.sink.options.Mode != Upsert || len(loads) == 0 || to.table == nil {
 		return nil
 	}
 	to.Upserted = true
-	if err := t.ensure(t.sink.beside(keysTable), t.keysColumns(), "table_name, row_key"); err != nil {
-		return err
-	}
 	var key []dialect.Column
 	for _, at := range t.keyOfRows(to) {
 		actual, _ := to.table.Find(to.Schema.Columns[at].Name)

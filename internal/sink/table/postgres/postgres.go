@@ -142,7 +142,13 @@ func (d database) Retype(ctx context.Context, conn *sql.Conn, table dialect.Name
 }
 
 func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, columns []dialect.Column) error {
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", traits.Name(name), traits.Table(table), traits.Names("", columns)))
+	// IF NOT EXISTS would lock the table, and takes its owner.
+	var exists bool
+	err := conn.QueryRowContext(ctx, "SELECT to_regclass($1) IS NOT NULL", traits.Table(dialect.Name{Schema: table.Schema, Table: name})).Scan(&exists)
+	if exists || err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", traits.Name(name), traits.Table(table), traits.Names("", columns)))
 	return err
 }
 
