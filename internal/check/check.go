@@ -6,10 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/store"
 )
 
 // timeLimit is for all steps together, since someone is waiting.
@@ -55,6 +57,9 @@ type Step struct {
 func URL(ctx context.Context, raw string, credentials map[string]string, opts Options) []Step {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
+	if table.IsDatabase(raw) {
+		return checkDatabase(ctx, raw, credentials)
+	}
 	if folder, ok := strings.CutPrefix(raw, "parquet:"); ok {
 		raw, opts.Use = folder, AsDestination
 	}
@@ -65,6 +70,10 @@ func URL(ctx context.Context, raw string, credentials map[string]string, opts Op
 func Passed(steps []Step) bool {
 	return !slices.ContainsFunc(steps, func(s Step) bool { return !s.OK && !s.Optional })
 }
+
+const nothingLeft = "allowed, and nothing was left behind"
+
+var answers = Step{Name: Reach, OK: true, Detail: "the server answers"}
 
 func passed(name, detail string) Step { return Step{Name: name, OK: true, Detail: detail} }
 
@@ -80,7 +89,7 @@ func unreachable(err error) (Step, bool) {
 		remedy = "Check the spelling of the host, the account or the endpoint, and this machine's DNS."
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		remedy = "Check the host's name. If the server has a private authority, add its certificate to this machine's."
-	case errors.As(err, new(*net.OpError)), errors.As(err, new(*url.Error)), errors.Is(err, context.DeadlineExceeded):
+	case store.Unanswered(err), errors.Is(err, context.DeadlineExceeded):
 		remedy = "Check the host and port, that the server is running, and that no firewall or proxy is in the way."
 	default:
 		return Step{}, false

@@ -114,6 +114,22 @@ func TestMistakes(t *testing.T) {
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	want(t, "gs://b/?endpoint="+gone.URL, AsEither, "reach!")
+	want(t, "postgres://u@"+gone.Listener.Addr().String()+"/d", AsEither, "reach!")
 	want(t, "gs://b/[?endpoint="+gone.URL, AsEither, "address!")
 	want(t, "gs://b/?endpiont="+gone.URL, AsEither, "address!")
+}
+
+func TestDatabases(t *testing.T) {
+	url := testserver.Postgres(t)
+	want(t, url, AsEither, "reach credentials list write")
+	want(t, url+"&default_transaction_read_only=on", AsEither, "reach credentials list write!")
+	want(t, strings.Replace(url, "sluice@", "absent:aHVudGVy@", 1), AsEither, "reach credentials!")
+	want(t, strings.Replace(url, "/test", "/absent", 1), AsEither, "reach list!")
+
+	file := t.TempDir() + "/a.sqlite"
+	want(t, file, AsEither, "reach list write")
+	if err := os.WriteFile(file, []byte(strings.Repeat("text\n", 100)), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	want(t, file, AsEither, "reach!")
 }

@@ -114,7 +114,7 @@ func (c storeCheck) reached() []Step {
 	if c.address.Scheme == "" {
 		return nil
 	}
-	return []Step{passed(Reach, "the server answers")}
+	return []Step{answers}
 }
 
 func (c storeCheck) loggedIn() []Step {
@@ -217,7 +217,7 @@ func (c storeCheck) readStep(ctx context.Context, sample store.Object) Step {
 func (c storeCheck) writeStep(ctx context.Context, credentials map[string]string) Step {
 	err := c.tryWrite(ctx, credentials)
 	if err == nil {
-		return passed(Write, "allowed, and nothing was left behind")
+		return passed(Write, nothingLeft)
 	}
 	step := c.refusal(Write, err)
 	if step.Optional = c.use != AsDestination; step.Optional {

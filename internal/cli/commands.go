@@ -15,6 +15,7 @@ func commands(app *app) []*cobra.Command {
 		newHistoryCommand(app),
 		newForgetCommand(app),
 		newSkipCommand(app),
+		newCheckCommand(app),
 		newServeCommand(app),
 		newWorkerCommand(app),
 		newTokenCommand(app),

@@ -202,6 +202,15 @@ func (s *Store) Delete(ctx context.Context, version store.Object) error {
 	return unlessGone(s.link.do(ctx, func(c *session) error { return c.Remove(s.root + version.Key) }))
 }
 
+// RemoveFolder removes a folder, and fails unless it is empty.
+func (s *Store) RemoveFolder(ctx context.Context, folder string) error {
+	name := strings.TrimSuffix(folder, "/")
+	if err := checkKey(name); err != nil {
+		return err
+	}
+	return s.link.do(ctx, func(c *session) error { return c.RemoveDirectory(s.root + name) })
+}
+
 func unlessGone(err error) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

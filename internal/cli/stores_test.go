@@ -1,0 +1,89 @@
+package cli_test
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/sluice/internal/cli"
+	"example.com/sluice/internal/testserver"
+)
+
+// TestEveryStoreInEveryDirection takes awkward names from each kind of store to
+// each other, and from each into a table.
+func TestEveryStoreInEveryDirection(t *testing.T) {
+	bucket, dir, state := testserver.VersityGW(t), t.TempDir(), t.TempDir()
+	testserver.SetAWSEnvironment(t, bucket.Endpoint)
+	stores := map[string]func(path string) string{
+		"local": func(path string) string { return dir + "/" + path },
+		"s3":    func(path string) string { return "s3://" + bucket.Name + "/" + path },
+		"gs":    testserver.GCS(t).URL, "az": testserver.Azure(t).URL, "sftp": testserver.SFTP(t).URL,
+	}
+	sluice := func(t *testing.T, args ...string) string {
+		t.Helper()
+		var stdout, stderr bytes.Buffer
+		if args[0] != "ls" {
+			args = append(args, "--settle", "0s")
+		}
+		if status := cli.Run(t.Context(), append(args, "--state", state), nil, &stdout, &stderr); status != 0 {
+			t.Fatalf("sluice %q: status %d\n%s", args, status, &stderr)
+		}
+		return stdout.String()
+	}
+	want := map[string]string{"a b+c%20#.csv": "n\n1\n", "d=1/é.csv": "n\n2\n", "d=1/.empty": ""}
+	seed := t.TempDir()
+	for name, body := range want {
+		path := filepath.Join(seed, name)
+		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(body), 0o644) != nil {
+			t.Fatal("cannot write ", path)
+		}
+	}
+
+	for from, source := range stores {
+		sluice(t, "cp", seed, source("in"))
+		for to, destination := range stores {
+			t.Run(from+" to "+to, func(t *testing.T) {
+				for _, wantCopied := range []int{len(want), 0} {
+					var summary struct{ Delivered int }
+					lines := strings.Split(strings.TrimSpace(sluice(t, "cp", source("in"), destination("from-"+from), "--json")), "\n")
+					if err := json.Unmarshal([]byte(lines[len(lines)-1]), &summary); err != nil || summary.Delivered != wantCopied {
+						t.Errorf("want %d files copied, got %q", wantCopied, lines)
+					}
+				}
+				if listed := sluice(t, "ls", destination("from-"+from+"/**/*.csv")); strings.Count(listed, "\n") != 2 {
+					t.Errorf("ls gives %q", listed)
+				}
+				back, got := t.TempDir(), map[string]string{}
+				sluice(t, "cp", destination("from-"+from+"/"), back)
+				for name := range want {
+					if body, err := os.ReadFile(filepath.Join(back, name)); err == nil {
+						got[name] = string(body)
+					}
+				}
+				if !maps.Equal(got, want) {
+					t.Errorf("the copies are %q", got)
+				}
+			})
+		}
+		t.Run(from+" to a table", func(t *testing.T) {
+			file := filepath.Join(t.TempDir(), "rows.sqlite")
+			// The second run names one of the same files in another way.
+			sluice(t, "load", source("in/**/*.csv"), "--to", file, "--table", "t")
+			sluice(t, "load", source("in/d=1/é.csv"), "--to", file, "--table", "t")
+			db, err := sql.Open("sqlite", file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer db.Close()
+			var sum int
+			if err := db.QueryRow("select sum(n) from t").Scan(&sum); err != nil || sum != 3 {
+				t.Errorf("the rows add up to %d, %v", sum, err)
+			}
+		})
+	}
+}
