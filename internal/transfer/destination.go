@@ -9,6 +9,7 @@ import (
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/files"
+	"example.com/sluice/internal/sink/parquet"
 	"example.com/sluice/internal/sink/table"
 	"example.com/sluice/store/local"
 )
@@ -36,11 +37,18 @@ func openTarget(ctx context.Context, d Destination, e Entity, opts Options) (*ta
 	if t.place, err = openFolder(ctx, url, d.Credentials); err != nil {
 		return nil, err
 	}
-	t.copies, err = files.Open(ctx, files.Config{
-		Place: t.place, State: opts.State, LedgerDB: opts.LedgerDB, Repair: e.Repair, OnChange: e.OnChange,
-		ReadOnly: opts.DryRun, Note: opts.OnNote,
-	})
-	t.Sink = t.copies
+	if d.TakesRows() {
+		t.Sink, err = parquet.Open(ctx, parquet.Config{
+			Place: t.place, Table: e.Table, State: opts.State, LedgerDB: opts.LedgerDB, Options: e.Loading, RunID: opts.RunID,
+			ReadOnly: opts.DryRun, Note: opts.OnNote,
+		})
+	} else {
+		t.copies, err = files.Open(ctx, files.Config{
+			Place: t.place, State: opts.State, LedgerDB: opts.LedgerDB, Repair: e.Repair, OnChange: e.OnChange,
+			ReadOnly: opts.DryRun, Note: opts.OnNote,
+		})
+		t.Sink = t.copies
+	}
 	if err != nil {
 		return nil, errors.Join(err, t.place.Store.Close())
 	}

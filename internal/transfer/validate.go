@@ -11,6 +11,7 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/sink/parquet"
 	"example.com/sluice/internal/sink/table"
 	"example.com/sluice/pattern"
 )
@@ -128,7 +129,10 @@ func (t Transfer) checkEntity(e Entity) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(reading.Validate(), e.Loading.Validate())
+	if _, isFolder := t.Destination.Folder(); isFolder {
+		err = parquet.Validate(e.Table, e.Loading)
+	}
+	return cmp.Or(err, reading.Validate(), e.Loading.Validate())
 }
 
 func checkCopy(e Entity) error {
