@@ -4,7 +4,7 @@
 // A selection passes through three stages:
 //
 //   - Each glob or wildcard is parsed to a syntax tree (glob.go, wildcard.go).
-//   - The trees are compiled to one program, in which globs share their common beginnings (compile.go).
+//   - The trees are compiled to one program, in which globs share what they have in common (tree.go, compile.go).
 //   - A deterministic automaton over bytes is built from the program as keys need it. Each state is the set of
 //     program threads that are running after some prefix (thread.go, machine.go).
 //

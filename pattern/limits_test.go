@@ -36,6 +36,7 @@ func hostileSelections(shrink int) map[string]Options {
 		"wildcard":       {Wildcard: strings.Repeat("[a-z]{0,1024}", 64/shrink)},
 		"names":          globs(numbered("data/%d/file.csv", maxGlobs)...),
 		"infixes":        {Globs: numbered("**/*%d*.csv", maxGlobs/shrink), IgnoreCase: true},
+		"unshared text":  globs(numbered("%[1]d"+strings.Repeat("x", 190)+"%[1]d", maxGlobs/shrink)...),
 		"dated list":     globs(numbered("**/*%d*/{YYYY}/**", maxGlobs/shrink)...).during("2026-01-15", ""),
 	}
 }

@@ -11,11 +11,7 @@ import (
 // Date returns the period that the date tokens of the deciding glob name in key. It returns false if no glob
 // decides the key, or if that glob has no {YYYY}.
 func (p *Pattern) Date(key string) (Period, bool) {
-	return p.period(key, p.m.walk(p.m.initial, key))
-}
-
-// period is Date, given the state that key ends in.
-func (p *Pattern) period(key string, end *state) (Period, bool) {
+	end := p.m.walk(p.m.initial, key)
 	if end.rule == noRule || !p.m.rules[end.rule].dated {
 		return Period{}, false
 	}
@@ -26,8 +22,8 @@ func (p *Pattern) period(key string, end *state) (Period, bool) {
 	}
 	values := [fields]int{month: 1, day: 1}
 	for f := range field(tokens) {
-		end := found.ends[f]
-		values[f], _ = strconv.Atoi(key[end-(f.end()-f.start()) : end])
+		digits := f.end() - f.start()
+		values[f], _ = strconv.Atoi(key[found.ends[f]-digits : found.ends[f]])
 	}
 	reading := time.Date(values[year], time.Month(values[month]), values[day], values[hour], 0, 0, 0, time.UTC)
 	return periodOf(reading, tokens, p.opts.Window.location()), true

@@ -185,7 +185,7 @@ func (m *machine) judge(s *state) {
 		case rule > s.rule:
 			s.rule, s.timing = rule, timing
 		case rule == s.rule && timing != s.timing:
-			s.timing = byPeriod
+			s.timing.kind = ambiguous
 		}
 	}
 	if !onPath {

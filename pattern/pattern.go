@@ -101,12 +101,17 @@ func (p *Pattern) Select(key string, modTime time.Time) bool {
 	if !end.accepts() || key == "" {
 		return false
 	}
-	if end.timing == byPeriod {
-		if period, ok := p.period(key, end); ok {
+	switch end.timing.kind {
+	case inWindow:
+		return true
+	case cutByWindow:
+		modTime = end.timing.cut.clamp(modTime)
+	case ambiguous:
+		if period, ok := p.Date(key); ok {
 			modTime = period.clamp(modTime)
 		}
 	}
-	return end.timing == inWindow || p.opts.Window.contains(modTime)
+	return p.opts.Window.contains(modTime)
 }
 
 // NeedsTime reports whether a window is set, so that Select may look at the modification time.

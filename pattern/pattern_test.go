@@ -160,7 +160,7 @@ func TestDecideGivesItsReason(t *testing.T) {
 }
 
 func TestWarmPathAllocatesNothingAndTakesNoLock(t *testing.T) {
-	p := mustCompile(t, globs("**/*.*", "!**/*.csv", "logs/access/{YYYY}/{MM}/{DD}").during("2026-01-01", "2026-02-01"))
+	p := mustCompile(t, globs("**/*.*", "!**/*.csv", "logs/access/{YYYY}/{MM}/{DD}").during("2026-01-01 12:00", "2026-02-01 12:00"))
 	keys := lakeKeys()
 	selectAll := func() {
 		for _, key := range keys {

@@ -134,28 +134,36 @@ func (d difference) place() int { return int(max(d, -d)) }
 func (s stamp) outside() bool { return s.toFirst == -1 || s.toLast == 1 }
 
 // A timing says what the window makes of the keys that end in some state.
-type timing uint8
+type timing struct {
+	kind timingKind
+	cut  *Period // for cutByWindow
+}
+
+type timingKind uint8
 
 const (
-	byModTime   timing = iota // they name no period
-	inWindow                  // their period lies within the window
-	outOfWindow               // their period misses it
-	byPeriod                  // it cuts their period, or the tokens fit in several places: see locate
+	byModTime   timingKind = iota // they name no period
+	inWindow                      // their period lies within the window
+	outOfWindow                   // their period misses it
+	cutByWindow                   // their period holds one of its ends
+	ambiguous                     // the tokens fit them in several places that it treats differently: see locate
 )
 
 func (s stamp) timing(window *hourRange) timing {
 	tokens := s.tokens()
 	switch {
 	case window == nil:
-		return byModTime
+		return timing{kind: byModTime}
 	case window.empty:
-		return outOfWindow
+		return timing{kind: outOfWindow}
 	case tokens == 0:
-		return byModTime
+		return timing{kind: byModTime}
 	case s.outside():
-		return outOfWindow
-	case s.toFirst != 1 && window.cutsFirst[tokens-1], s.toLast != -1 && window.cutsLast[tokens-1]:
-		return byPeriod
+		return timing{kind: outOfWindow}
+	case s.toFirst != 1 && window.cutFirst[tokens-1] != nil:
+		return timing{cutByWindow, window.cutFirst[tokens-1]}
+	case s.toLast != -1 && window.cutLast[tokens-1] != nil:
+		return timing{cutByWindow, window.cutLast[tokens-1]}
 	}
-	return inWindow
+	return timing{kind: inWindow}
 }

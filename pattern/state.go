@@ -48,7 +48,7 @@ func (s State) liveBytes(yield func(byte) bool) {
 	}
 }
 
-func (s *state) accepts() bool { return s.selects && s.timing != outOfWindow }
+func (s *state) accepts() bool { return s.selects && s.timing.kind != outOfWindow }
 
 // The values of state.life.
 const (

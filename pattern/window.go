@@ -85,8 +85,8 @@ type hourRange struct {
 	empty       bool
 	first, last string // YYYYMMDDHH of the first and last hour that overlap it
 
-	// Whether the year, month, day or hour at each end reaches outside the window.
-	cutsFirst, cutsLast [fields]bool
+	// The year, month, day and hour at each end, where they reach outside the window.
+	cutFirst, cutLast [fields]*Period
 }
 
 // hours returns nil if no window is set.
@@ -108,9 +108,14 @@ func (w Window) hours() *hourRange {
 		return w.endsBefore(firstInstant(nth(n+1), loc))
 	}))
 	r := &hourRange{empty: w.isEmpty(), first: first.Format(layout), last: last.Format(layout)}
-	cuts := func(p Period) bool { return !w.contains(p.Start) || !w.contains(p.clamp(p.End)) }
+	ifCut := func(p Period) *Period {
+		if w.contains(p.Start) && w.contains(p.clamp(p.End)) {
+			return nil
+		}
+		return &p
+	}
 	for f := range fields {
-		r.cutsFirst[f], r.cutsLast[f] = cuts(periodOf(first, f+1, loc)), cuts(periodOf(last, f+1, loc))
+		r.cutFirst[f], r.cutLast[f] = ifCut(periodOf(first, f+1, loc)), ifCut(periodOf(last, f+1, loc))
 	}
 	return r
 }

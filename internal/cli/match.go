@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/spf13/cobra"
 
@@ -63,16 +66,9 @@ func (a *app) match(ctx context.Context, opts matchOptions) error {
 		return usagef("keys on standard input have no modification time, so a window needs {YYYY} in each glob that selects; sluice ls applies a window to any file")
 	}
 	window, _ := opts.selection.Window(now) // Compile has checked it
-	f := &keyFilter{matchOptions: opts, pattern: p, when: window.After, out: bufio.NewWriterSize(a.stdout, 64<<10), terminal: isTerminal(a.stdout)}
-
-	done := make(chan error, 1)
-	go func() { done <- f.run(a.stdin) }() // a read cannot be interrupted, but waiting for it can
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err = <-done:
-	}
-	if err == nil && f.selected == 0 {
+	f := keyFilter{matchOptions: opts, pattern: p, when: window.After, terminal: isTerminal(a.stdout)}
+	printed, err := f.copy(ctx, a.stdout, a.stdin)
+	if err == nil && !printed {
 		a.say("no key matches")
 		for _, advice := range p.Advice() {
 			a.say("hint: %s", advice)
@@ -85,9 +81,7 @@ type keyFilter struct {
 	matchOptions
 	pattern  *pattern.Pattern
 	when     time.Time // an instant in the window, which any period that overlaps it keeps there
-	out      *bufio.Writer
 	terminal bool
-	selected int
 }
 
 func (f *keyFilter) separator() byte {
@@ -97,36 +91,99 @@ func (f *keyFilter) separator() byte {
 	return '\n'
 }
 
-// run takes all the whole lines that each read brings, so that a key costs no allocation and none waits in a buffer.
-func (f *keyFilter) run(in io.Reader) error {
-	blocks := bufio.NewScanner(in)
-	blocks.Buffer(make([]byte, longestLine), longestLine)
-	blocks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		end := bytes.LastIndexByte(data, f.separator()) + 1
-		if atEOF {
-			end = len(data)
-		}
-		if end == 0 {
-			return 0, nil, nil
-		}
-		return end, data[:end], nil
-	})
-	for first := true; blocks.Scan(); first = false {
-		block := blocks.Text()
-		if first && !f.nul {
-			block = strings.TrimPrefix(block, "\ufeff")
-		}
-		for line := range strings.SplitSeq(block, string(f.separator())) {
-			f.filter(line)
-		}
-		if err := f.out.Flush(); err != nil {
-			return err
+// A keyBlock holds the whole lines that one read brought, so no key waits for a buffer to fill. Blocks are filtered
+// side by side, printed in order, and reused.
+type keyBlock struct {
+	in, out  []byte
+	filtered sync.WaitGroup
+}
+
+// copy prints the selected keys, and reports whether there were any.
+func (f *keyFilter) copy(ctx context.Context, out io.Writer, in io.Reader) (printed bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	blocks := 2*runtime.GOMAXPROCS(0) + 1
+	free, started := make(chan *keyBlock, blocks), make(chan *keyBlock, blocks)
+	for range blocks {
+		free <- new(keyBlock)
+	}
+	var readErr error
+	go func() { // a read cannot be interrupted, but waiting for it can
+		readErr = f.read(ctx, in, free, started)
+		close(started)
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return printed, ctx.Err()
+		case block, ok := <-started:
+			if !ok {
+				return printed, readErr
+			}
+			block.filtered.Wait()
+			if _, err := out.Write(block.out); err != nil {
+				return printed, err
+			}
+			printed = printed || len(block.out) > 0
+			free <- block
 		}
 	}
-	if errors.Is(blocks.Err(), bufio.ErrTooLong) {
+}
+
+func (f *keyFilter) read(ctx context.Context, in io.Reader, free <-chan *keyBlock, started chan<- *keyBlock) error {
+	reads := bufio.NewScanner(in)
+	reads.Buffer(make([]byte, longestLine), longestLine)
+	reads.Split(f.wholeLines)
+	for first := true; reads.Scan(); first = false {
+		lines := reads.Bytes()
+		if first && !f.nul {
+			lines = bytes.TrimPrefix(lines, []byte("\ufeff"))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case block := <-free:
+			block.in = append(block.in[:0], lines...)
+			block.filtered.Go(func() { f.filter(block) })
+			started <- block
+		}
+	}
+	if errors.Is(reads.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("a key on standard input is longer than %d KiB: give one key on each line, or use -0 if NUL separates them", longestLine>>10)
 	}
-	return blocks.Err()
+	return reads.Err()
+}
+
+func (f *keyFilter) wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.LastIndexByte(data, f.separator()) + 1
+	if atEOF {
+		end = len(data)
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+func (f *keyFilter) filter(block *keyBlock) {
+	out, separator := block.out[:0], f.separator()
+	// The string is gone before the block is reused: a pattern keeps no key.
+	for line := range strings.SplitSeq(unsafe.String(unsafe.SliceData(block.in), len(block.in)), string(separator)) {
+		key := line
+		if !f.nul {
+			key = strings.TrimSuffix(line, "\r")
+		}
+		switch {
+		case strings.HasSuffix(key, "/") || !f.pattern.Select(key, f.when):
+		case f.json:
+			out = f.appendJSON(out, key)
+		case f.terminal:
+			out = append(append(out, oneLine(key, true)...), separator)
+		default:
+			out = append(append(out, line...), separator)
+		}
+	}
+	block.out = out
 }
 
 // A matchedKey is a line of match --json.
@@ -136,27 +193,12 @@ type matchedKey struct {
 	RawKey []byte `json:"keyBase64,omitempty"` // as in listedFile
 }
 
-// filter prints the line if its key is selected. The writer keeps its first error for Flush.
-func (f *keyFilter) filter(line string) {
-	key := line
-	if !f.nul {
-		key = strings.TrimSuffix(line, "\r")
+func (f *keyFilter) appendJSON(out []byte, key string) []byte {
+	matched := matchedKey{Key: key, Glob: f.pattern.Decide(key, f.when).Glob}
+	if !utf8.ValidString(key) {
+		matched.RawKey = []byte(key)
 	}
-	if strings.HasSuffix(key, "/") || !f.pattern.Select(key, f.when) {
-		return
-	}
-	f.selected++
-	if f.json {
-		matched := matchedKey{Key: key, Glob: f.pattern.Decide(key, f.when).Glob}
-		if !utf8.ValidString(key) {
-			matched.RawKey = []byte(key)
-		}
-		_ = jsonLines(f.out).Encode(matched)
-		return
-	}
-	if f.terminal {
-		line = oneLine(key, true)
-	}
-	_, _ = f.out.WriteString(line)
-	_ = f.out.WriteByte(f.separator())
+	buffer := bytes.NewBuffer(out)
+	_ = jsonLines(buffer).Encode(matched) // strings always encode
+	return buffer.Bytes()
 }
