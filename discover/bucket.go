@@ -66,7 +66,7 @@ const (
 	// pattern's word alone. More than that wait to see if one page holds them all.
 	fewBranches = 8
 	// manyBranches is how many suggest a large selection.
-	manyBranches = 32
+	manyBranches = 64
 )
 
 // An openingJob sends no request. It works out the first jobs for a source folder.
