@@ -125,14 +125,20 @@ func (v *converter) convertUsual(row int) int {
 		}
 	case t.Kind == Decimal && t.Scale <= shortPrecision:
 		return v.convertUsualDecimals(row)
-	case (t.Kind == Date || t.Kind == Timestamp) && !v.Notation.Dates.isPattern():
+	case t.Kind.isMoment() && !v.Notation.Dates.isPattern():
 		for ; row < len(cells); row++ {
 			text := data[cells[row].Start:cells[row].End]
+			if t.Kind == TimestampTZ {
+				if len(text) != len(time.DateTime)+1 || text[len(time.DateTime)] != 'Z' {
+					break
+				}
+				text = text[:len(time.DateTime)]
+			}
 			days, micros, ok := parseISO(text)
 			if !ok || t.Kind == Date && len(text) > len(time.DateOnly) {
 				break
 			}
-			if out.Ints[row] = days; t.Kind == Timestamp {
+			if out.Ints[row] = days; t.Kind != Date {
 				out.Ints[row] = days*microsPerDay + micros
 			}
 		}
@@ -217,7 +223,7 @@ func (v *converter) toBytes(row int, text []byte, class Class) fault {
 	switch typed := v.column.Typed; {
 	case v.Type.Kind == Binary && typed != nil && typed.Type.Kind == Binary:
 		text = typed.Text(row)
-	case v.Origin == Open && (v.Type.Kind == Binary || v.Type.Kind == JSON && class != Nested):
+	case v.Origin == Open && v.column.Declared.Kind != v.Type.Kind && (v.Type.Kind == Binary || v.Type.Kind == JSON && class != Nested):
 		return wrongKind
 	case v.Type.Kind == Binary:
 	case v.NoNUL && (bytes.IndexByte(text, 0) >= 0):

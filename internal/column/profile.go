@@ -85,7 +85,7 @@ func (p *Profile) Add(c *Column) {
 		case len(text) == 0:
 		case kind == Unknown:
 			o.value(text, cell.Class)
-		case kind == Decimal:
+		case kind == Decimal || kind == Float:
 			o.number(text, cell.Class)
 		case kind.isMoment():
 			o.moment(text)
@@ -205,6 +205,9 @@ func (o *observer) number(text []byte, class Class) bool {
 		return false
 	}
 	o.note(isNumber, text)
+	if o.column.Declared.Kind == Float {
+		return true // only its mark was in question
+	}
 	o.noteIf(n.decorated && class != Literal && o.column.Declared.Kind == Unknown, isDecorated, text)
 	o.noteIf(n.exponent, hasExponent, text)
 	o.noteIf(!n.survivesFloat(), defeatsFloat, text)
@@ -299,6 +302,11 @@ func Guess(value []byte) Kind {
 		return Date
 	}
 	return Text
+}
+
+// HasDecimalComma reports whether value is a number that only a decimal comma explains.
+func HasDecimalComma(value []byte) bool {
+	return bytes.IndexByte(value, ',') >= 0 && new(Column).markTrait(value) == needsComma
 }
 
 func parseBoolean(text []byte) (value, ok bool) {

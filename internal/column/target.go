@@ -146,6 +146,9 @@ func (p *Profile) infer() (t Type, why string) {
 	case p.has(isBinary):
 		return Type{Kind: Binary}, ""
 	}
+	if example := p.Examples[isString]; !p.has(isWord) && example != "" && Guess([]byte(example)) == Decimal {
+		return text, fmt.Sprintf("the file has %q in quotes", example)
+	}
 	return text, nearMiss(families[0])
 }
 

@@ -50,7 +50,17 @@ func zeroed[T any](s []T, n int) []T {
 func (v *Vector) Len() int { return len(v.Nulls) }
 
 // SetNull makes a value null.
-func (v *Vector) SetNull(i int) { v.Nulls[i], v.HasNulls = true, true }
+func (v *Vector) SetNull(i int) {
+	v.Nulls[i], v.HasNulls = true, true
+	switch {
+	case len(v.Ints) > 0:
+		v.Ints[i] = 0
+	case len(v.Decimals) > 0:
+		v.Decimals[i] = Int128{}
+	case len(v.Floats) > 0:
+		v.Floats[i] = 0
+	}
+}
 
 // Text returns the bytes of a Text, JSON or Binary value.
 func (v *Vector) Text(i int) []byte { return v.Bytes[v.Offsets[i]:v.Offsets[i+1]] }

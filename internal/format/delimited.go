@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -90,12 +91,7 @@ func (d *delimited) readHeader(b *column.Batch, data []byte, final bool) (used i
 		return 0, err
 	}
 	d.grid, d.splitter.delimiter = grid, best.delimiter
-	switch best.delimiter {
-	case ",":
-		grid.likely = column.Point
-	case ";":
-		grid.likely = column.Comma
-	}
+	grid.likely = best.likelyMark()
 	if skipped > 0 {
 		used = best.rows[skipped-1].next
 	}
@@ -131,6 +127,18 @@ type sample struct {
 }
 
 func (s sample) isTable() bool { return s.agreeing == len(s.rows) && s.rows[0].isWordy() }
+
+// likelyMark says how to read a number such as 1.234, going by the rest of the file.
+func (s sample) likelyMark() column.Mark {
+	hasDecimalComma := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, column.HasDecimalComma) }
+	switch {
+	case s.delimiter == ";" || slices.ContainsFunc(s.rows, hasDecimalComma):
+		return column.Comma
+	case s.delimiter == ",":
+		return column.Point
+	}
+	return ""
+}
 
 // chooseSample tries each delimiter that the file may have.
 func (d *delimited) chooseSample(b *column.Batch, data []byte, final bool) (best sample, err error) {

@@ -95,6 +95,7 @@ func TestDelimited(t *testing.T) {
 
 		{name: "day or month", body: "due\n04/09/2025\n", fails: "--date-format"},
 		{name: "mark or thousands", body: "a;b\nx;1.234\n", fails: "--decimal-mark"},
+		{name: "thousands beside decimal commas", body: "a\tb\n12,5\t4.500\n", fails: "--decimal-mark"},
 		{name: "two delimiters", body: "a,b;c\nx,y;z\n", fails: "--delimiter"},
 		{name: "one column of decimal commas", body: "amount\n12,5\n13,5\n", fails: "line 2: the row has 2 fields"},
 		{name: "title or one column", body: "name\nSmith, John\nDoe, Jane\n", fails: "--skip 1"},

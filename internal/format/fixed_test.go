@@ -23,6 +23,8 @@ func TestFixedWidth(t *testing.T) {
 			want: "id integer|amount decimal(18,2)|day date\n7|12.50|2026-01-31\n10|-0.05|∅"},
 		{name: "written point", body: "012.5\n", opts: one(Field{Width: 5, Scale: 2}), want: "a decimal(18,2)\n12.50"},
 		{name: "decimal without a scale", body: "012.5\n", opts: one(Field{Width: 5, Type: "decimal"}), want: "a decimal(18,1)\n12.5"},
+		{name: "float", body: "012.5\n", opts: one(Field{Width: 5, Type: "float"}), want: "a float\n12.5"},
+		{name: "json", body: "[1]\n", opts: one(Field{Width: 3, Type: "json"}), want: "a json\n[1]"},
 		{name: "zero padding", body: "0042\n0000\n", opts: one(Field{Width: 4, Pad: "0"}), want: "a integer\n42\n0"},
 		{name: "star padding", body: "**ab\n****\n", opts: one(Field{Width: 4, Pad: "*"}), want: "a text\nab\n∅"},
 		{name: "declared text", body: "42\n", opts: one(Field{Width: 2, Type: "text"}), want: "a text\n42"},

@@ -109,7 +109,6 @@ func (j *jsonRows) read(b *column.Batch, data []byte, final bool) (used int, err
 
 // readRecord reads the record at data[start]. It returns start if it needs more text.
 func (j *jsonRows) readRecord(b *column.Batch, data []byte, start int, final bool) (next int, err error) {
-	j.parser.spaced = false
 	end, err := j.parser.record(start)
 	if errors.Is(err, errShort) {
 		if !final {
@@ -118,7 +117,7 @@ func (j *jsonRows) readRecord(b *column.Batch, data []byte, start int, final boo
 		return 0, atLine(j.line, errCutShort)
 	}
 	var lines int64
-	if indexEither(data[:end], start, '\n', '\r', '\r') < end {
+	if j.parser.broken {
 		lines = countLines(data[start:end])
 	}
 	if !j.started && j.place == atTop {

@@ -24,6 +24,7 @@ func TestJSON(t *testing.T) {
 		{name: "numbers are exact", body: `{"a":9007199254740993,"b":0.1,"c":12345678901234567890123,"d":1e3,"e":1e300}`,
 			want: "a integer|b decimal(18,1)|c decimal(38,0)|d integer|e float\n9007199254740993|0.1|12345678901234567890123|1000|1e+300"},
 		{name: "numbers ignore the mark", body: `{"a":1.234}`, opts: Options{DecimalMark: "comma"}, want: "a decimal(18,3)\n1.234"},
+		{name: "NaN", body: `{"a":NaN,"b":-Infinity}{"a":1.5}`, opts: Options{Null: []string{"NaN"}}, want: "a decimal(18,1)|b text\n∅|-Infinity\n1.5|∅"},
 		{name: "escapes", body: `{"\u00e9":"\ud83d\ude00\n\"\/"}`, want: "é text\n😀\n\"/"},
 		{name: "mixed values", body: `{"a":1}{"a":"x"}{"a":[1]}`, want: "a text\n1\nx\n[1]"},
 		{name: "names alike", body: `{"a":1,"A":2}{"A":3}`, want: "a integer|A_2 integer\n1|2\n∅|3"},
@@ -105,7 +106,7 @@ func FuzzJSON(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		if len(body) == 0 || body[0] != '{' || !utf8.Valid(body) {
+		if len(body) == 0 || body[0] != '{' || !utf8.Valid(body) || bytes.Contains(body, []byte("NaN")) || bytes.Contains(body, []byte("Infinity")) {
 			return
 		}
 		b := &column.Batch{Data: bytes.Clone(body)}

@@ -21,14 +21,16 @@ type jsonParser struct {
 	batch   *column.Batch
 	data    []byte // the batch's text
 	members []member
-	spaced  bool // space was skipped since it was last cleared
+	// spaced says that there was space in the last nested value, and broken that
+	// there was a line end in the record.
+	spaced, broken bool
 }
 
 type member struct{ name, value column.Cell }
 
 // record reads an object into p.members.
 func (p *jsonParser) record(at int) (int, error) {
-	p.members = p.members[:0]
+	p.members, p.broken = p.members[:0], false
 	if p.data[at] != '{' {
 		return at, fmt.Errorf("a row must be a JSON object, but this begins with %q; correct it, or pass --skip or the right --format", firstRune(p.data[at:]))
 	}
@@ -50,7 +52,12 @@ func (p *jsonParser) unexpected(at int, want string) (int, error) {
 // next skips space, and returns the byte after it, or zero at the end.
 func (p *jsonParser) next(at int) (int, byte) {
 	for ; at < len(p.data); at++ {
-		if c := p.data[at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+		switch c := p.data[at]; {
+		case c > ' ':
+			return at, c
+		case c == '\n' || c == '\r':
+			p.broken = true
+		case c != ' ' && c != '\t':
 			return at, c
 		}
 		p.spaced = true
@@ -127,9 +134,28 @@ func (p *jsonParser) value(at, depth int) (value column.Cell, end int, err error
 	case 'f':
 		end, err = p.word(at, "false")
 	default:
-		end, err = p.number(at)
+		if word := nonFinite(p.data[at:]); word != "" && depth == 1 {
+			end, err = p.word(at, word)
+		} else {
+			end, err = p.number(at)
+		}
 	}
 	return column.Cell{Start: uint32(at), End: uint32(end), Class: column.Literal}, end, err
+}
+
+// nonFinite returns the word that text begins like, of those that Python writes
+// for floats although JSON has none.
+func nonFinite(text []byte) string {
+	switch {
+	case len(text) < 2:
+	case text[0] == 'N':
+		return "NaN"
+	case text[0] == 'I':
+		return "Infinity"
+	case text[0] == '-' && text[1] == 'I':
+		return "-Infinity"
+	}
+	return ""
 }
 
 func (p *jsonParser) nested(at, depth int) (value column.Cell, end int, err error) {

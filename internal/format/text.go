@@ -138,7 +138,7 @@ func (t *text) read(span int) error {
 	last := bytes.LastIndexAny(content, "\r\n") + 1
 	switch {
 	case !t.ended:
-		t.ready = last
+		t.ready = min(last, t.checked)
 	case t.trailer != nil:
 		t.ready, t.trailerLine = last, bytes.TrimRight(t.buffer[last:], "\r\n"+endOfFile)
 		if t.trailerLine = t.matchTrailer(t.trailerLine); t.trailerLine == nil {

@@ -3,9 +3,9 @@ package format
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/xml"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,6 +16,13 @@ import (
 
 func isWorkbook(z *zip.Reader) bool {
 	return slices.ContainsFunc(z.File, func(f *zip.File) bool { return strings.EqualFold(f.Name, "xl/workbook.xml") })
+}
+
+// holdsCells reports whether a part of a workbook is a sheet or its shared
+// strings, which excelize keeps on disk when they are large.
+func holdsCells(part *zip.File) bool {
+	name := strings.ToLower(part.Name)
+	return path.Dir(name) == "xl/worksheets" && path.Ext(name) == ".xml" || name == "xl/sharedstrings.xml"
 }
 
 // A worksheet reads the rows of one sheet of a workbook.
@@ -35,10 +42,17 @@ type worksheet struct {
 }
 
 func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *closers) (decoder, error) {
-	if content.Size() > maxWorkbook {
+	inMemory := uint64(content.Size())
+	for _, part := range z.File {
+		if !holdsCells(part) {
+			inMemory += min(part.UncompressedSize64, maxWorkbook)
+		}
+	}
+	if inMemory > maxWorkbook {
 		return nil, fmt.Errorf("the workbook is larger than %d MiB, which is the limit; save it as CSV", maxWorkbook>>20)
 	}
-	if err := r.checkWorkbook(z); err != nil {
+	doubtful, err := r.checkWorkbook(z)
+	if err != nil {
 		return nil, err
 	}
 	book, err := excelize.OpenReader(content)
@@ -50,6 +64,7 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	if err != nil {
 		return nil, damaged(xlsxKind, err)
 	}
+	values.doubtful = doubtful
 	var sheets []*worksheet
 	for _, name := range book.GetSheetList() {
 		visible, _ := book.GetSheetVisible(name)
@@ -72,30 +87,30 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	return r.chooseSheet(sheets)
 }
 
-// checkWorkbook reads every part, since excelize takes a damaged one for a short one.
-func (r *Reader) checkWorkbook(z *zip.Reader) error {
+// checkWorkbook reads every part, since excelize takes a damaged one for a short
+// one. On the way it gathers the texts that could be mistaken for number cells.
+func (r *Reader) checkWorkbook(z *zip.Reader) (doubtful map[string]bool, err error) {
 	var held closers
 	defer held.run()
+	doubtful = map[string]bool{}
 	for _, part := range z.File {
 		if strings.HasSuffix(part.Name, "/") {
 			continue
 		}
 		body, err := r.openMember(part, &held)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if !strings.HasPrefix(strings.ToLower(part.Name), "xl/worksheets/") || !strings.HasSuffix(part.Name, ".xml") {
-			_, err = io.Copy(io.Discard, body)
+		if holdsCells(part) {
+			err = findDoubtful(body, doubtful)
 		} else {
-			for tokens := xml.NewDecoder(body); err == nil; {
-				_, err = tokens.Token()
-			}
+			_, err = io.Copy(io.Discard, body)
 		}
-		if held.run(); err != nil && err != io.EOF {
-			return damaged(xlsxKind, err)
+		if held.run(); err != nil {
+			return nil, damaged(xlsxKind, err)
 		}
 	}
-	return nil
+	return doubtful, nil
 }
 
 // chooseSheet returns the one sheet with a table. Sheets of one column are taken
@@ -142,6 +157,10 @@ func (w *worksheet) readAhead(n int) error {
 		}
 		row := sampleRow{line: w.line, afterGap: gap, cells: make([][]byte, len(values))}
 		for i, value := range values {
+			// Shared strings are a compression of their own.
+			if w.expanded += int64(len(value)); tooExpanded(w.expanded, w.stored.count) {
+				return errExpands
+			}
 			row.cells[i] = w.values.spell(value)
 		}
 		filled, _ := row.filled()
@@ -183,7 +202,7 @@ func (w *worksheet) fill(b *column.Batch) error {
 		}
 		w.cells = w.cells[:0]
 		for i := range max(len(row.cells), len(w.grid.names)) {
-			w.cells = append(w.cells, b.Append(row.cell(i), sheetClass(row.cell(i))))
+			w.cells = append(w.cells, b.Append(row.cell(i), w.values.class(row.cell(i))))
 		}
 		w.grid.add(b, w.cells, row.line, b.Append(record, column.Plain))
 	}
@@ -202,9 +221,12 @@ func (w *worksheet) readHeader() (err error) {
 		w.ahead[i].cells = append(row.cells, make([][]byte, width-len(row.cells))...)
 	}
 	var skipped int
-	w.grid, skipped, err = w.newGrid(w.ahead)
-	w.ahead = w.ahead[skipped:]
-	return err
+	if w.grid, skipped, err = w.newGrid(w.ahead); err != nil {
+		return err
+	}
+	// A number that was left as text was most likely not in the workbook's notation.
+	w.ahead, w.grid.likely = w.ahead[skipped:], column.Comma
+	return nil
 }
 
 func (w *worksheet) end() error {

@@ -88,6 +88,7 @@ func TestWorkbooks(t *testing.T) {
 		{name: "sheet chosen", body: workbookOf(t, second("a", "b")), opts: Options{Sheet: "more"}, want: "a unknown|b unknown"},
 		{name: "trailer", body: workbookOf(t, set("A4", "END 2")), opts: Options{Trailer: `^END (?P<rows>\d+)`}, want: want},
 
+		{name: "thousands as text", body: workbookOf(t, set("C3", "1.201")), fails: "--decimal-mark"},
 		{name: "two tables", body: workbookOf(t, second("a", "b")), fails: "--sheet"},
 		{name: "no such sheet", body: workbookOf(t, nil), opts: Options{Sheet: "x"}, fails: `["Sheet1"]`},
 		{name: "trailer missing", body: workbookOf(t, nil), opts: Options{Trailer: `^END`}, fails: "is not a trailer"},

@@ -3,6 +3,8 @@ package format
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/xml"
+	"io"
 	"math"
 	"regexp"
 	"strconv"
@@ -18,7 +20,35 @@ import (
 const dateTag = "\uE000"
 
 // cellValues spells the cells of a workbook that showWholeValues has prepared.
-type cellValues struct{ from1904 bool }
+type cellValues struct {
+	from1904 bool
+	// doubtful has the workbook's texts that are like 4.500. excelize does not say
+	// which cells are text, and as text that may well be thousands.
+	doubtful map[string]bool
+}
+
+func findDoubtful(part io.Reader, doubtful map[string]bool) error {
+	bounded := &io.LimitedReader{R: part}
+	for tokens, inText := xml.NewDecoder(bounded), false; ; {
+		bounded.N = maxRecord
+		token, err := tokens.Token()
+		if bounded.N == 0 {
+			return errTooLong
+		} else if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if text, ok := token.(xml.CharData); ok && inText {
+			text = bytes.TrimSpace(text)
+			if n := len(text); len("1.000") <= n && n <= len("-100.000") && text[n-4] == '.' && json.Valid(text) {
+				doubtful[string(text)] = true
+			}
+		}
+		element, _ := token.(xml.StartElement)
+		inText = element.Name.Local == "t"
+	}
+}
 
 // showWholeValues changes the number formats of a workbook in memory. excelize
 // streams cells only as their formats show them, which rounds numbers and cuts
@@ -59,7 +89,7 @@ func showWholeValues(book *excelize.File) (cellValues, error) {
 			styles[i].NumFmtID = &unknownFormat
 		}
 	}
-	return cellValues{properties.Date1904 != nil && *properties.Date1904}, nil
+	return cellValues{from1904: properties.Date1904 != nil && *properties.Date1904}, nil
 }
 
 // isBuiltInDate knows the number formats of ECMA-376, part 1, 18.8.30.
@@ -91,11 +121,12 @@ func (v cellValues) spell(value string) []byte {
 	return time.UnixMilli(epoch.UnixMilli()+millis).UTC().AppendFormat(nil, layout)
 }
 
-// sheetClass tells numbers, which a workbook stores alike in every region, from text.
-func sheetClass(value []byte) column.Class {
+// class tells numbers, which a workbook stores alike in every region, from text.
+func (v cellValues) class(value []byte) column.Class {
 	switch {
 	case len(value) == 0:
 		return column.Null
+	case v.doubtful[string(value)]:
 	case (value[0] == '-' || value[0]-'0' <= 9) && json.Valid(value) && (!bytes.ContainsAny(value, "eE") || bytes.ContainsAny(value[1:], "+-")):
 		return column.Literal
 	}
