@@ -149,7 +149,7 @@ func TestLocalPathsAreConfined(t *testing.T) {
 		s.refused("POST /v1/datastores", fmt.Sprintf(`{"name": "d", "url": %q}`, path), http.StatusUnprocessableEntity, "body.url")
 		for _, url := range []string{
 			path, "parquet:" + path, strings.TrimPrefix(path, "file://") + "/w.duckdb",
-			"sftp://me@127.0.0.1:1/?key-file=" + path + "/key", "postgres://127.0.0.1:1/d?passfile=" + path,
+			"sftp://me@127.0.0.1:1/?key-file=" + path + "/key", "postgres://127.0.0.1:1/d?passfile=" + path, "postgres:a=1 passfile=" + path,
 		} {
 			s.refused("POST /v1/shares", fmt.Sprintf(`{"name": "s", "datastore": %q, "destination": {"url": %q}}`, datastore, url),
 				http.StatusUnprocessableEntity, "body.destination.url")

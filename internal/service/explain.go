@@ -53,9 +53,8 @@ func (s *Service) ExplainFile(ctx context.Context, transferID, file string) ([]F
 		}
 		decision := p.Decide(key, object.ModTime)
 		fate := Fate{Entity: i, Exists: exists, Selected: decision.Selected, Reason: decision.String()}
-		// The record that is wanted is the first after the ID without its last byte.
 		id := source.Store.ID(key)
-		records, err := s.records(ctx, t, e.Table, transfer.Filter{After: id[:len(id)-1], Contains: id}, 1)
+		records, err := s.records(ctx, t, e.Table, transfer.Filter{After: justBefore(id)}, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -66,6 +65,12 @@ func (s *Service) ExplainFile(ctx context.Context, transferID, file string) ([]F
 		fates = append(fates, fate)
 	}
 	return fates, nil
+}
+
+// justBefore returns a text that sorts before id, with no real file's ID between them.
+func justBefore(id string) string {
+	last := len(id) - 1
+	return id[:last] + string([]byte{id[last] - 1, 0xff, 0xff})
 }
 
 func verdict(fate Fate, object store.Object, e transfer.Entity) string {

@@ -111,7 +111,7 @@ func (s *Service) permitDestination(d transfer.Destination) error {
 	path, embedded := table.LocalPath(d.URL)
 	switch {
 	case !embedded:
-		return invalid.Under("url", s.paths.check(databaseFiles(d.URL)...))
+		return invalid.Under("url", s.permitServer(d.URL))
 	case s.catalog.Shared():
 		return invalid.Fieldf("url", "an embedded database belongs to one process, so a service that shares --db cannot load it; "+
 			"use a postgres://, mysql:// or parquet: destination")
@@ -119,23 +119,20 @@ func (s *Service) permitDestination(d transfer.Destination) error {
 	return invalid.Under("url", s.paths.check(path))
 }
 
-// databaseFiles returns the local files and sockets that a server's URL names.
-func databaseFiles(rawURL string) (paths []string) {
-	_, query, _ := strings.Cut(rawURL, "?")
-	options, _ := url.ParseQuery(query) // it returns the pairs that a driver could read too
+// permitServer confines the files that the URL of a database server names.
+func (s *Service) permitServer(rawURL string) error {
+	// A driver reads anything but a plain URL as keywords, which name files too.
+	scheme, rest, _ := strings.Cut(connect.Redact(rawURL), ":")
+	_, query, _ := strings.Cut(rest, "?")
+	options, err := url.ParseQuery(query)
+	if err != nil || !strings.HasPrefix(rest, "//") || scheme != strings.ToLower(scheme) {
+		return fmt.Errorf("write it as %s://USER@HOST/NAME, with odd characters percent-encoded", strings.ToLower(scheme))
+	}
+	var paths []string
 	for name, values := range options {
-		for _, value := range values {
-			switch strings.ToLower(name) {
-			case "passfile", "servicefile", "sslcert", "sslkey", "socket":
-				paths = append(paths, value)
-			case "sslrootcert":
-				if value != "system" {
-					paths = append(paths, value)
-				}
-			case "host":
-				paths = append(paths, slices.DeleteFunc(strings.Split(value, ","), func(host string) bool { return !filepath.IsAbs(host) })...)
-			}
+		if slices.Contains([]string{"passfile", "servicefile", "sslcert", "sslkey", "sslrootcert"}, strings.TrimSpace(name)) {
+			paths = append(paths, values...)
 		}
 	}
-	return paths
+	return s.paths.check(slices.DeleteFunc(paths, func(path string) bool { return path == "" || path == "system" })...)
 }
