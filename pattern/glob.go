@@ -67,6 +67,9 @@ func (p *globParser) takeRoot(roots []string) bool {
 // sequence parses up to the end of the glob or one of the bytes in stops.
 func (p *globParser) sequence(stops string) ([]node, error) {
 	var nodes []node
+	if stops == "" { // most of a glob is literals, a node each
+		nodes = make([]node, 0, len(p.rest()))
+	}
 	for !p.done() && strings.IndexByte(stops, p.text[p.pos]) < 0 {
 		start := p.pos
 		n, err := p.element()

@@ -23,7 +23,7 @@ type machine struct {
 	work     int // instructions executed, which searches budget by
 	patience int // the work that the next search may do
 	round    uint64
-	visits   []visit // by instruction
+	visits   []*visit // by instruction
 }
 
 // nearColumns is how many transitions a state holds inline, where following one is a single load.
@@ -55,7 +55,7 @@ const (
 )
 
 func newMachine(p *program) *machine {
-	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, patience: searchWork, visits: make([]visit, len(p.insts))}
+	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, patience: searchWork, visits: make([]*visit, len(p.insts))}
 	m.initial = m.intern([]thread{{pc: p.start}}, position{nameStart: p.noDot}, selectionState)
 	return m
 }

@@ -229,7 +229,10 @@ func (s *stepper) takeIf(takes bool, t thread) {
 // visited reports whether an equal thread has passed this instruction in this round. Every instruction that leads
 // two ways asks, which keeps a round linear in the program.
 func (s *stepper) visited(t thread) bool {
-	v := &s.visits[t.pc]
+	if s.visits[t.pc] == nil {
+		s.visits[t.pc] = new(visit)
+	}
+	v := s.visits[t.pc]
 	if v.round != s.round {
 		*v = visit{s.round, t}
 		return false

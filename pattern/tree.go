@@ -173,6 +173,9 @@ func (p *planter) compileTree(t *tree) int32 {
 }
 
 func (p *planter) limb(n *node, next int32) int32 {
+	if !p.joins { // no two globs end alike
+		return p.node(n, next)
+	}
 	key := limbKey{n, next}
 	l, ok := p.limbs[key]
 	if ok {
