@@ -44,9 +44,7 @@ func arrowType(t arrow.DataType) column.Type {
 	case *arrow.BinaryType, *arrow.FixedSizeBinaryType:
 		kind = column.Binary
 	case arrow.ExtensionType:
-		if t.ExtensionName() == "arrow.json" {
-			kind = column.JSON
-		} else if t.ExtensionName() != "arrow.uuid" {
+		if t.ExtensionName() != "arrow.uuid" {
 			return arrowType(t.StorageType())
 		}
 	case arrow.NestedType:
@@ -78,10 +76,11 @@ func fillFromArrow(b *column.Batch, c *column.Column, values arrow.Array) error 
 		c.Typed = nil
 	}
 	class := column.Literal
-	if c.Declared.Kind == column.JSON {
-		class = column.Nested
-	} else if c.Declared.Kind == column.Text {
+	switch {
+	case c.Declared.Kind == column.Text:
 		class = column.Quoted
+	case arrow.IsNested(values.DataType().ID()):
+		class = column.Nested
 	}
 	first := len(b.Data)
 	for i := range values.Len() {
@@ -169,6 +168,8 @@ func appendArrowText(dst []byte, values arrow.Array, i int) []byte {
 	switch a := values.(type) {
 	case *array.String:
 		return append(dst, a.Value(i)...)
+	case *array.Binary:
+		return append(dst, a.Value(i)...)
 	case *array.Decimal128:
 		n := a.Value(i)
 		return column.Int128{Lo: n.LowBits(), Hi: n.HighBits()}.AppendText(dst, int(a.DataType().(arrow.DecimalType).GetScale()))
@@ -219,7 +220,7 @@ func appendArrowJSON(dst []byte, values arrow.Array, i int) []byte {
 	}
 	text := appendArrowText(nil, values, i)
 	if f, _ := strconv.ParseFloat(string(text), 64); kind == column.Float && (math.IsNaN(f) || math.IsInf(f, 0)) ||
-		!slices.Contains([]column.Kind{column.Boolean, column.Integer, column.Decimal, column.Float, column.JSON}, kind) {
+		!slices.Contains([]column.Kind{column.Boolean, column.Integer, column.Decimal, column.Float}, kind) {
 		return appendQuoted(dst, string(text))
 	}
 	return append(dst, text...)

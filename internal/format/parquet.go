@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"example.com/sluice/internal/column"
 )
@@ -16,8 +17,8 @@ import (
 // parquetRows reads a Parquet file, whose columns come with their types.
 type parquetRows struct {
 	records pqarrow.RecordReader
-	fields  []arrow.Field
 	names   []string
+	types   []column.Type
 	// rows have been read, of the total that the file's footer promises.
 	rows, total int64
 	started     bool
@@ -58,13 +59,19 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 		return nil, err
 	}
 	held.add(p.records.Release)
-	p.fields = p.records.Schema().Fields()
 	var names nameSet
-	for i, field := range p.fields {
+	for i, field := range p.records.Schema().Fields() {
 		if field.Name == "" {
 			field.Name = numberedName(i)
 		}
-		p.names = append(p.names, names.add(field.Name))
+		t := arrowType(field.Type)
+		switch f.MetaData().Schema.Root().Field(i).LogicalType().(type) { // Arrow takes these for bytes
+		case schema.JSONLogicalType:
+			t.Kind = column.JSON
+		case schema.EnumLogicalType:
+			t.Kind = column.Text
+		}
+		p.names, p.types = append(p.names, names.add(field.Name)), append(p.types, t)
 	}
 	return p, nil
 }
@@ -90,9 +97,9 @@ func (p *parquetRows) fill(b *column.Batch) error {
 		return io.EOF
 	}
 	p.started = true
-	for i, field := range p.fields {
-		c := b.AddColumn(p.names[i])
-		c.Declared = arrowType(field.Type)
+	for i, name := range p.names {
+		c := b.AddColumn(name)
+		c.Declared = p.types[i]
 		if record == nil {
 			continue
 		}

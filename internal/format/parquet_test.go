@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -33,6 +34,7 @@ func parquetOf(t testing.TB, fields []arrow.Field, rows string) string {
 
 func TestParquetTypes(t *testing.T) {
 	money := &arrow.Decimal128Type{Precision: 20, Scale: 2}
+	jsonType, _ := extensions.NewJSONType(arrow.BinaryTypes.String)
 	var examples []example
 	for _, e := range []struct {
 		of                 arrow.DataType
@@ -54,6 +56,8 @@ func TestParquetTypes(t *testing.T) {
 		{arrow.BinaryTypes.String, `"42"`, "text", "42"},
 		{&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}, `"x"`, "text", "x"},
 		{arrow.BinaryTypes.Binary, `"AP8="`, "binary", `\x00ff`},
+		{jsonType, `"[1]"`, "json", `[1]`},
+		{extensions.NewUUIDType(), `"00000000-0000-4000-8000-000000000001"`, "text", "00000000-0000-4000-8000-000000000001"},
 		{arrow.ListOf(arrow.BinaryTypes.String), `["a",null]`, "json", `["a",null]`},
 		{arrow.MapOf(arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int32), `[{"key":"a","value":1}]`, "json", `{"a":1}`},
 		{arrow.StructOf(arrow.Field{Name: "z", Type: money}, arrow.Field{Name: "a", Type: arrow.FixedWidthTypes.Date32}), `{"z":"1.10","a":"2026-01-02"}`, "json", `{"z":1.10,"a":"2026-01-02"}`},
