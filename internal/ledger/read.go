@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // pageSize is how many entries [DB.Entries] holds at a time.
@@ -25,34 +26,37 @@ func (db *DB) Lookup(ctx context.Context, ids []string) ([]Status, error) {
 // lookup reads the stretch of the ledger that ids span, which is quickest when
 // they are neighbours there. Those that it does not reach it looks up singly.
 func (s scope) lookup(ids []string, statuses []Status) error {
-	sorted := ids
-	if !slices.IsSorted(ids) {
-		sorted = slices.Sorted(slices.Values(ids))
+	order := make([]int, len(ids)) // of those yet to be reached
+	for i := range order {
+		order[i] = i
 	}
-	found := make(map[string]Status, len(ids))
-	var last string
-	var read int
-	visit := func(rows *sql.Rows) error {
-		var status Status
-		err := rows.Scan(&last, &status.State, &status.Version)
-		found[last] = status
-		read++
+	slices.SortFunc(order, func(a, b int) int { return strings.Compare(ids[a], ids[b]) })
+	var id, state, version sql.RawBytes
+	var latest State // most rows repeat it, which saves a copy
+	read, columns := 0, []any{&id, &state, &version}
+	merge := func(rows *sql.Rows) error {
+		err := rows.Scan(columns...)
+		for read++; len(order) > 0 && ids[order[0]] <= string(id); order = order[1:] {
+			if ids[order[0]] != string(id) {
+				continue
+			}
+			if string(latest) != string(state) {
+				latest = State(state)
+			}
+			statuses[order[0]] = Status{latest, string(version)}
+		}
 		return err
 	}
 	const query = "select id, state, version from sluice_ledger_files where destination = ? and id "
-	limit := len(ids) + len(ids)/4
-	err := s.query(visit, query+"between ? and ? order by id limit ?", []byte(sorted[0]), []byte(sorted[len(sorted)-1]), limit)
-	if err == nil && read == limit {
-		next, reached := slices.BinarySearch(sorted, last)
-		if reached {
-			next++
-		}
-		err = inLists(sorted[next:], func(list string, args []any) error { return s.query(visit, query+"in "+list, args...) })
+	first, last, limit := ids[order[0]], ids[order[len(order)-1]], len(ids)+len(ids)/4
+	if err := s.query(merge, query+"between ? and ? order by id limit ?", []byte(first), []byte(last), limit); err != nil || read < limit {
+		return err
 	}
-	for i, id := range ids {
-		statuses[i] = found[id]
+	rest := make([]string, len(order))
+	for i, at := range order {
+		rest[i] = ids[at]
 	}
-	return err
+	return inLists(rest, func(list string, args []any) error { return s.query(merge, query+"in "+list+" order by id", args...) })
 }
 
 // Get returns the entries that exist among these IDs.

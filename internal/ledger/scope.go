@@ -12,13 +12,14 @@ const (
 	// maxConnections is one for the writer and a few for readers.
 	maxConnections = 4
 	// statementValues bounds the values in one statement: enough to spread the
-	// cost of a round trip, and few enough for SQLite's driver to bind quickly.
-	statementValues = 250
+	// cost of a round trip, and far below what either database allows.
+	statementValues = 500
 )
 
 // A querier is a pool or a transaction.
 type querier interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
@@ -54,10 +55,24 @@ func (s scope) query(visit func(*sql.Rows) error, query string, args ...any) err
 
 // insert writes rows of width values each, which lie end to end.
 func (s scope) insert(into string, width int, values []any, onConflict string) error {
-	row := placeholders(width)
-	for chunk := range slices.Chunk(values, statementValues/width*width) {
-		statement := "insert into " + into + " values " + row + strings.Repeat(","+row, len(chunk)/width-1) + onConflict
-		if _, err := s.on.ExecContext(s.ctx, s.dialect.spell(statement), chunk...); err != nil {
+	row, full := placeholders(width), statementValues/width*width
+	statementFor := func(n int) string {
+		return s.dialect.spell("insert into " + into + " values " + row + strings.Repeat(","+row, n/width-1) + onConflict)
+	}
+	if len(values) >= 2*full {
+		prepared, err := s.on.PrepareContext(s.ctx, statementFor(full))
+		if err != nil {
+			return err
+		}
+		defer prepared.Close()
+		for ; len(values) >= full; values = values[full:] {
+			if _, err := prepared.ExecContext(s.ctx, values[:full]...); err != nil {
+				return err
+			}
+		}
+	}
+	for chunk := range slices.Chunk(values, full) {
+		if _, err := s.on.ExecContext(s.ctx, statementFor(len(chunk)), chunk...); err != nil {
 			return err
 		}
 	}

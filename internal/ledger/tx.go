@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -36,6 +37,9 @@ func (e Entry) Occupies() string {
 // Slot returns a string that is the same for all paths that some file system
 // takes for one, by letter case or by the spelling of accents.
 func Slot(path string) string {
+	if !strings.ContainsFunc(path, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(path)
+	}
 	return strings.ToLower(strings.ToUpper(norm.NFC.String(path)))
 }
 
@@ -48,14 +52,14 @@ func (tx *Tx) Occupants(slots []string) ([]Entry, error) {
 func (tx *Tx) Put(entries []Entry) error {
 	const columns = entryColumns + ", slot"
 	now := time.Now()
-	var values []any
+	names := strings.Split(columns, ", ")
+	values := make([]any, 0, len(entries)*(1+len(names)))
 	for _, e := range entries {
 		if e.At.IsZero() {
 			e.At = now
 		}
 		values = append(appendEntry(append(values, tx.destination), e), []byte(Slot(e.Occupies())))
 	}
-	names := strings.Split(columns, ", ")
 	replace := " on conflict (destination, id) do update set (" + strings.Join(names[1:], ", ") + ") = (excluded." + strings.Join(names[1:], ", excluded.") + ")"
 	return tx.insert("sluice_ledger_files (destination, "+columns+")", 1+len(names), values, replace)
 }

@@ -1,22 +1,21 @@
 package local
 
 import (
-	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
 // incarnation uses the inode number, on the file systems that keep it and do not reuse it.
-func incarnation(folder *os.File) (string, error) {
+func incarnation(path string) (string, error) {
 	var system unix.Statfs_t
-	if err := unix.Fstatfs(int(folder.Fd()), &system); err != nil {
+	if err := unix.Statfs(path, &system); err != nil {
 		return "", err
 	}
 	if kind := unix.ByteSliceToString(system.Fstypename[:]); kind != "apfs" && kind != "hfs" {
 		return "", nil
 	}
 	var info unix.Stat_t
-	err := unix.Fstat(int(folder.Fd()), &info)
+	err := unix.Stat(path, &info)
 	return strconv.FormatUint(info.Ino, 10), err
 }

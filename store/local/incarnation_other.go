@@ -2,6 +2,4 @@
 
 package local
 
-import "os"
-
-func incarnation(*os.File) (string, error) { return "", nil }
+func incarnation(string) (string, error) { return "", nil }

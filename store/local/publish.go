@@ -114,7 +114,7 @@ func syncFile(path string) error {
 
 // renameAll moves files into place, and returns the folders that it changed.
 func (s *Staging) renameAll(files []*Staged) []string {
-	r := renamer{Staging: s, inherits: inheritance(s.path), ready: map[string]error{}, changed: map[string]bool{}}
+	r := renamer{Staging: s, inherits: inheritance(s.path), ready: map[string]error{}, changed: map[string]bool{s.path: true}}
 	var copies errgroup.Group
 	copies.SetLimit(parallelSyncs)
 	for _, f := range files {

@@ -34,18 +34,11 @@ func (s *Store) Create() error {
 // while files come and go, and differs for a new folder at the same path, as
 // far as the file system can tell them apart.
 func (s *Store) Incarnation() (name string, exists bool, err error) {
-	folder, err := os.Open(s.root)
+	if _, err = os.Stat(s.root); err == nil {
+		name, err = incarnation(s.root)
+	}
 	if isAbsent(err) {
 		return "", false, nil
-	}
-	if os.IsPermission(err) { // a drop folder, which may be written but not read
-		if _, err = os.Stat(s.root); err == nil {
-			return "", true, nil
-		}
-	}
-	if err == nil {
-		defer folder.Close()
-		name, err = incarnation(folder)
 	}
 	if err != nil {
 		return "", false, classify(err)

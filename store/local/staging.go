@@ -56,8 +56,10 @@ func (s *Staging) fail(key string, err error) error {
 	return &store.Error{Op: "write", URL: s.store.URL(key), Err: classify(err)}
 }
 
+// newPath gives all names one prefix, so that whoever sweeps staged files away
+// takes their manifests too.
 func (s *Staging) newPath(suffix string) string {
-	return s.path + separator + strconv.FormatInt(s.names.Add(1), 10) + suffix
+	return s.path + separator + tempPrefix + strconv.FormatInt(s.names.Add(1), 10) + suffix
 }
 
 // A Staged is the store as one file sees it: Put writes to the staging folder.
@@ -72,7 +74,7 @@ type Staged struct {
 
 // Stage returns a store that takes one file, for [Staging.Publish].
 func (s *Staging) Stage() *Staged {
-	return &Staged{Store: s.store, staging: s, path: s.newPath(".tmp")}
+	return &Staged{Store: s.store, staging: s, path: s.newPath("")}
 }
 
 // Put writes the file that is to be published as key. It ignores IfAbsent.

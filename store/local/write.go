@@ -155,17 +155,24 @@ func makeFolder(path string, changed func(folder string) error) error {
 	}
 }
 
-// syncFolder makes the names in a folder durable, except on Windows, which cannot.
+// syncFolder makes the names in a folder durable, where that can be asked for:
+// not on Windows, on some shares, or in a drop folder that may not be read.
 func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
 	folder, err := os.Open(path)
+	if os.IsPermission(err) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return folder.Sync()
+	if err := folder.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
 }
 
 // Delete removes a file. The folders above it stay.

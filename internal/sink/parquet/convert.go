@@ -15,6 +15,7 @@ import (
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/files"
+	"example.com/sluice/internal/sink/table"
 	"example.com/sluice/internal/sink/table/schema"
 	"example.com/sluice/store"
 )
@@ -89,7 +90,7 @@ func (r *reading) read(ctx context.Context, c *converter) error {
 			return err
 		}
 	}
-	origin := origin{file: []byte(strings.ToValidUTF8(r.file.ID(), "\uFFFD")), loadedAt: time.Now().UnixMicro()}
+	origin := origin{file: []byte(table.Escape(r.file.ID())), loadedAt: time.Now().UnixMicro()}
 	for {
 		batch, err := reader.Next()
 		if errors.Is(err, io.EOF) {
