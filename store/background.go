@@ -1,12 +1,15 @@
 package store
 
-import "hash"
+import (
+	"hash"
+	"io"
+	"slices"
+)
 
 const (
-	// hashBlock is large enough to make handing it over cheap, and small enough
-	// for a few to stay in the processor's cache.
-	hashBlock  = 128 << 10
-	hashBlocks = 3
+	// hashBlock is large enough to make handing it over cheap.
+	hashBlock  = 1 << 20
+	hashBlocks = 4
 )
 
 // A backgroundHash feeds a hash on another goroutine. Hashing a file takes about
@@ -17,10 +20,26 @@ type backgroundHash struct {
 	done        chan struct{}
 }
 
-func startBackgroundHash(h hash.Hash) *backgroundHash {
+// feedHash returns a writer into h for a file of this size, and a function that
+// returns once h has all that was written. Small files, and those for which
+// there is no memory to spare, are hashed in the writer's own time.
+func feedHash(h hash.Hash, size int64) (w io.Writer, finish func()) {
+	if size >= leastAhead {
+		if memory := readBuffers.tryGet(hashBlocks * hashBlock); memory != nil {
+			b := startBackgroundHash(h, memory)
+			return b, func() {
+				b.finish()
+				readBuffers.put(memory)
+			}
+		}
+	}
+	return h, func() {}
+}
+
+func startBackgroundHash(h hash.Hash, memory []byte) *backgroundHash {
 	b := &backgroundHash{full: make(chan []byte, hashBlocks), empty: make(chan []byte, hashBlocks), done: make(chan struct{})}
-	for range hashBlocks {
-		b.empty <- make([]byte, 0, hashBlock)
+	for block := range slices.Chunk(memory, hashBlock) {
+		b.empty <- block[:0]
 	}
 	b.filling = <-b.empty
 	go func() {
@@ -45,7 +64,6 @@ func (b *backgroundHash) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// finish returns once the hash has all that was written.
 func (b *backgroundHash) finish() {
 	b.full <- b.filling
 	close(b.full)

@@ -78,7 +78,7 @@ func readPart(ctx context.Context, body io.Reader, split Split, index int) ([]by
 		return nil, err
 	}
 	switch err = fill(body, data); {
-	case err == errShort: //nolint:errorlint // fill returns it bare
+	case errors.Is(err, errShort):
 		err = fmt.Errorf("the body is shorter than its stated %d bytes", split.Size)
 	case err == nil && index == split.Count()-1:
 		err = expectEnd(body, split.Size)
@@ -113,7 +113,7 @@ func expectEnd(body io.Reader, size int64) error {
 	switch {
 	case n > 0:
 		return fmt.Errorf("the body is longer than its stated %d bytes", size)
-	case err == io.EOF:
+	case err == io.EOF: //nolint:errorlint // a broken connection can wrap io.EOF
 		return nil
 	}
 	return err

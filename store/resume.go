@@ -66,7 +66,7 @@ func (b *resumed) Read(p []byte) (int, error) {
 			}
 		}
 		n, err := b.readOnce(p)
-		if err == nil || err == io.EOF {
+		if err == nil || err == io.EOF { //nolint:errorlint // a broken connection can wrap io.EOF
 			b.advance(n)
 			return n, err
 		}

@@ -61,12 +61,7 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 		return "", err
 	}
 	sum := NewHash()
-	var hashing io.Writer = sum
-	finish := func() {}
-	if version.Size >= leastAhead {
-		background := startBackgroundHash(sum)
-		hashing, finish = background, background.finish
-	}
+	hashing, finish := feedHash(sum, version.Size)
 	err = to.Put(ctx, key, &meter{body: body, hash: hashing, progress: progress}, put)
 	if finish(); err != nil {
 		return "", err

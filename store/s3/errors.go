@@ -110,13 +110,13 @@ func explainConnection(err *url.Error) error {
 }
 
 func (s *Store) explainReply(ctx context.Context, e replyError) error {
-	if e.kind, e.remedy = classifyCode(e.Code); e.kind == nil && e.remedy == "" {
-		e.kind, e.remedy = classifyStatus(e.status)
+	if e.remedy, e.kind = classifyCode(e.Code); e.kind == nil && e.remedy == "" {
+		e.remedy, e.kind = classifyStatus(e.status)
 	}
 	switch {
 	case e.Code == "ExpiredToken" && s.credentials.renew(ctx):
 		e.kind = store.ErrTransient
-	case e.kind == store.ErrDenied && e.remedy == "": //nolint:errorlint // it was set just above
+	case errors.Is(e.kind, store.ErrDenied) && e.remedy == "":
 		e.remedy = s.deniedRemedy()
 	}
 	return &e
@@ -132,37 +132,37 @@ func (s *Store) deniedRemedy() string {
 	return "check that the policy allows this, that the URL is inside any prefix that it names, and whether the requester must pay"
 }
 
-func classifyCode(code string) (kind error, remedy string) {
+func classifyCode(code string) (remedy string, kind error) {
 	switch code {
 	case "NoSuchBucket":
-		return store.ErrNotFound, "check the bucket's name and the endpoint"
+		return "check the bucket's name and the endpoint", store.ErrNotFound
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken":
-		return store.ErrDenied, "check the access key, its secret and token, and that they are for this endpoint"
+		return "check the access key, its secret and token, and that they are for this endpoint", store.ErrDenied
 	case "ExpiredToken", "TokenRefreshRequired":
-		return store.ErrDenied, "sign in again"
+		return "sign in again", store.ErrDenied
 	case "RequestTimeTooSkewed":
-		return store.ErrDenied, "set this machine's clock"
+		return "set this machine's clock", store.ErrDenied
 	case "AccessDenied":
-		return store.ErrDenied, ""
+		return "", store.ErrDenied
 	case "InvalidObjectState":
-		return store.ErrArchived, "restore it with `aws s3api restore-object` and run again, or leave it out"
+		return "restore it with `aws s3api restore-object` and run again, or leave it out", store.ErrArchived
 	case "PreconditionFailed":
-		return store.ErrChanged, ""
+		return "", store.ErrChanged
 	case "KeyTooLongError", "InvalidObjectName", "InvalidURI", "ObjectParentIsFile", "ExistingObjectIsDirectory",
 		"DirectoryObjectContainsData", "XMinioInvalidObjectName", "XMinioInvalidResourceName", "XMinioParentIsObject":
-		return store.ErrBadKey, ""
+		return "", store.ErrBadKey
 	case "SlowDown", "Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequests":
-		return store.ErrThrottled, ""
+		return "", store.ErrThrottled
 	case "InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "IncompleteBody", "BadDigest",
 		"XAmzContentSHA256Mismatch", "ConditionalRequestConflict", "NoSuchUpload":
-		return store.ErrTransient, ""
+		return "", store.ErrTransient
 	}
-	return nil, ""
+	return "", nil
 }
 
-func classifyStatus(status int) (kind error, remedy string) {
+func classifyStatus(status int) (remedy string, kind error) {
 	if status >= http.StatusMultipleChoices && status < http.StatusBadRequest {
-		return nil, "the bucket is served elsewhere, so check the endpoint and region"
+		return "the bucket is served elsewhere, so check the endpoint and region", nil
 	}
-	return rest.StatusKind(status), ""
+	return "", rest.StatusKind(status)
 }
