@@ -24,6 +24,11 @@ const (
 	SFTP  = "sftp"
 )
 
+// longestAddress holds a glob of the greatest length, and a key or two.
+const longestAddress = 80 << 10
+
+const storeForms = "use a local path, s3://, gs://, az:// or sftp://"
+
 // schemes maps the spellings in common use to ours.
 var schemes = map[string]string{
 	"s3": S3, "s3a": S3, "gs": GCS, "gcs": GCS, "az": Azure, "azure": Azure, "sftp": SFTP,
@@ -88,6 +93,9 @@ func parse(raw string) (Address, error) {
 	if strings.TrimSpace(raw) == "" {
 		return Address{}, errors.New("give a path or a URL, such as ./inbox or s3://bucket/folder/")
 	}
+	if len(raw) > longestAddress {
+		return Address{}, fmt.Errorf("a path or URL may be %d KiB long", longestAddress>>10)
+	}
 	prefix := schemePrefix.FindStringSubmatch(raw)
 	if prefix == nil {
 		return parseLocal(raw)
@@ -101,7 +109,7 @@ func parse(raw string) (Address, error) {
 		a.Scheme, a.Options["account"], rest = Azure, portal[1], rest[len(portal[0]):]
 	}
 	if a.Scheme == "" {
-		return Address{}, fmt.Errorf("%s:// is not a kind of store: use a local path, s3://, gs://, az:// or sftp://", scheme)
+		return Address{}, fmt.Errorf("%s:// is not a kind of store: %s", scheme, storeForms)
 	}
 	if err := a.readURL(rest); err != nil {
 		return Address{}, fmt.Errorf("%s: %w", Redact(raw), err)

@@ -59,6 +59,8 @@ var parseCases = map[string]string{
 	"sftp://u:p@s#s?@h/out?host-key=SHA256:a+b/c": "sftp|u|h|out||host-key=SHA256:a+b/c|password=p@s#s?",
 	"sftp://u:100%@h/out?known-hosts=/a@b":        "sftp|u|h|out||known-hosts=/a@b|password=100%",
 
+	"sftp://u@:p@h": "sftp|u@|h|~/|||password=p",
+
 	"file:///no/such/*.csv": "|||/no/such/|*.csv",
 	"*.csv":                 "|||./|*.csv",
 	"no/such?region=x":      "|||no/|such?region=x",
@@ -78,6 +80,7 @@ func TestParseExplainsMistakes(t *testing.T) {
 		"s3:/b/x":                              "two slashes",
 		" s3://b/x":                            "remove the space",
 		"ftp://u:hunter2@h/x":                  "not a kind of store",
+		"parquet:s3://ID:hunter2@b":            "is not a store",
 		"s3:///x":                              "name a bucket",
 		"s3://logs-*/x":                        "globs go after the bucket",
 		"s3://host:9000/b":                     "?endpoint=",

@@ -20,6 +20,9 @@ func parseLocal(path string) (Address, error) {
 	if trimmed := strings.TrimSpace(path); schemePrefix.MatchString(trimmed) {
 		return Address{}, fmt.Errorf("remove the space in front of %s", Redact(trimmed))
 	}
+	if strings.Contains(path, "://") && !exists(path) {
+		return Address{}, fmt.Errorf("%s is not a store: %s", Redact(path), storeForms)
+	}
 	path, err := expandHome(filepath.ToSlash(path))
 	return Address{Path: path}, err
 }

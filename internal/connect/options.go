@@ -41,10 +41,14 @@ var (
 	nameFolder    = strings.NewReplacer("-", "", "_", "")
 )
 
+// mostGuesses bounds the question marks that are considered, each of which costs
+// a pass over the URL. No real glob has as many that look like options.
+const mostGuesses = 32
+
 // cutOptions cuts a URL at the question mark that starts its options. Any other
 // question mark is a glob's: "part-?.csv", "log?a" and "d?te=2026/*" hold none.
 func cutOptions(scheme, rest string) (before, query string) {
-	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, -1) {
+	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, mostGuesses) {
 		name, query := rest[at[2]:at[3]], rest[at[0]+1:]
 		_, known := findOption(scheme, name)
 		_, misspelt := nearest(name, optionNames(scheme))

@@ -20,8 +20,9 @@ var (
 	// secretName matches folded option names, ours and those of other tools, so
 	// that even a URL which we refuse is not shown with its secrets.
 	secretName = regexp.MustCompile(`pass|pwd|secret|token|signature|credential|(access|account|private|api)key|^(sas|sig|connectionstring|serviceaccountjson)$`)
+	plainName  = regexp.MustCompile(`^[\w-]+$`)
 	queryStart = regexp.MustCompile(`\?[A-Za-z][\w-]*[=&]`)
-	hostPort   = regexp.MustCompile(`^(?:\[[^\]]*\]|[^:]*)(?::[0-9]+)?(?:$|[?,])`)
+	port       = regexp.MustCompile(`^[0-9]+(?:$|[/,]|\?[A-Za-z][\w-]*[=&])`)
 	// keywordSecret and driverLogin are connection strings that are not URLs.
 	keywordSecret = regexp.MustCompile(`(?i)((?:^|[\s;?&])(?:password|pwd|accountkey|sharedaccesssignature)\s*=\s*)(?:'(?:\\.|[^'])*'|[^\s;]+)`)
 	driverLogin   = regexp.MustCompile(`^([^:/@]+):.*@(tcp|unix)\(`)
@@ -64,20 +65,20 @@ func SplitSecrets(raw string) (clean string, credentials map[string]string) {
 	if !isURL {
 		return raw, nil
 	}
-	scheme := schemes[strings.ToLower(prefix[strings.LastIndexByte(prefix, ':')+1:])] // after any "parquet:"
+	typed := strings.ToLower(prefix[strings.LastIndexByte(prefix, ':')+1:]) // after any "parquet:"
+	scheme := schemes[typed]
 	login, rest := cutLogin(rest)
 
-	credentials = map[string]string{}
-	for _, at := range queryStart.FindAllStringIndex(rest, -1) {
-		if query := rest[at[0]+1:]; holdsSecret(query) {
-			if azureHost.MatchString(rest) {
-				scheme = Azure
-			}
-			var pairs []string
-			pairs, credentials = takeSecrets(scheme, query)
-			rest = withQuery(rest[:at[0]], pairs)
-			break
-		}
+	if typed == "https" && azureHost.MatchString(rest) {
+		scheme = Azure
+	}
+	before, query := cutOptions(scheme, rest)
+	if scheme == "" {
+		before, query, _ = strings.Cut(rest, "?")
+	}
+	pairs, credentials := takeSecrets(scheme, query)
+	if len(credentials) > 0 {
+		rest = withQuery(before, pairs)
 	}
 
 	user, password, hasPassword := strings.Cut(login, ":")
@@ -98,32 +99,30 @@ func SplitSecrets(raw string) (clean string, credentials map[string]string) {
 // cutLogin cuts "user:password@" off what follows a scheme. People paste
 // passwords without encoding them, so one may hold /, ?, # or @.
 func cutLogin(rest string) (login, after string) {
-	first := strings.IndexByte(rest, '@')
-	if first < 0 {
-		return "", rest
+	end := startOfQuery(rest, 0)
+	if slash := strings.IndexByte(rest[:end], '/'); slash >= 0 {
+		end = slash
 	}
-	authority, _, _ := strings.Cut(rest[:first], "/")
-	end := len(rest)
-	if query := queryStart.FindStringIndex(rest[first:]); query != nil {
-		end = first + query[0]
-	}
-	switch inAuthority := len(authority) == first; {
-	case hostPort.MatchString(authority) && (!inAuthority || queryStart.MatchString(authority)):
-		return "", rest // the @ is in the path or in an option
-	case !strings.Contains(authority, ":"):
-		// The user's name may hold an @ too, and a password may follow it.
-		if login, after := cutLogin(rest[first+1:]); login != "" {
-			return rest[:first+1] + login, after
+	if user, password, ok := strings.Cut(rest, ":"); ok && len(user) < end && !strings.Contains(user, "[") && !port.MatchString(password) {
+		if at := strings.IndexByte(password, '@'); at >= 0 {
+			end = startOfQuery(rest, len(user)+at+1)
 		}
-		return rest[:first], rest[first+1:]
 	}
-	last := strings.LastIndexByte(rest[:end], '@')
-	return rest[:last], rest[last+1:]
+	at := strings.LastIndexByte(rest[:end], '@')
+	return rest[:max(at, 0)], rest[at+1:]
+}
+
+// startOfQuery returns the length of text if no query starts at or after from.
+func startOfQuery(text string, from int) int {
+	if found := queryStart.FindStringIndex(text[from:]); found != nil {
+		return from + found[0]
+	}
+	return len(text)
 }
 
 func holdsSecret(query string) bool {
 	for pair := range strings.SplitSeq(query, "&") {
-		if name, _, ok := strings.Cut(pair, "="); ok && isSecret(name) {
+		if name, _, ok := strings.Cut(pair, "="); ok && plainName.MatchString(name) && isSecret(name) {
 			return true
 		}
 	}

@@ -130,7 +130,7 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// objectFields are all that [objectOf] needs: a seventh of a full record.
+// objectFields are all that [objectOf] needs.
 const objectFields = "name,size,timeCreated,generation"
 
 // objectOf dates a generation by its creation. "updated" also moves when a hold,
@@ -149,6 +149,10 @@ func generationOf(version store.Object) (int64, error) {
 		return 0, fmt.Errorf("%w: %q is not a generation", store.ErrChanged, version.ETag)
 	}
 	return generation, nil
+}
+
+func (s *Store) noBucket() error {
+	return fmt.Errorf("%w: there is no bucket named %s", store.ErrNotFound, s.bucket)
 }
 
 // classify turns the client's error into one of the store's kinds.

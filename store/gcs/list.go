@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"example.com/sluice/store"
@@ -36,7 +35,7 @@ func (s *Store) List(ctx context.Context, req store.ListRequest) (store.Page, er
 	}
 	reply, err := call.Do(s.billing...)
 	if err = classify(err); errors.Is(err, store.ErrNotFound) {
-		return store.Page{}, fmt.Errorf("%w: there is no bucket named %s", store.ErrNotFound, s.bucket)
+		return store.Page{}, s.noBucket()
 	} else if err != nil {
 		return store.Page{}, err
 	}

@@ -71,8 +71,11 @@ func (s *Store) insert(ctx context.Context, object *storage.Object, opts store.P
 		call.IfGenerationMatch(0)
 	}
 	_, err := call.Do(s.billing...)
-	if err = classify(err); opts.IfAbsent && errors.Is(err, store.ErrChanged) {
+	switch err = classify(err); {
+	case opts.IfAbsent && errors.Is(err, store.ErrChanged):
 		return store.ErrExists
+	case opts.Size <= chunkSize && errors.Is(err, store.ErrNotFound): // otherwise it may be the source or the session
+		return s.noBucket()
 	}
 	return err
 }

@@ -28,7 +28,9 @@ var ErrRefused = fmt.Errorf("%w", store.ErrDenied)
 // A login is all that it takes to connect to a server.
 type login struct {
 	address, user, password string
-	keys                    []ssh.Signer
+	// sharedPassword says that the password is from the environment, and so may be another server's.
+	sharedPassword bool
+	keys           []ssh.Signer
 	// agent is the socket of an ssh-agent to ask for more keys.
 	agent string
 	trust *trust
@@ -57,7 +59,9 @@ func newLogin(opts Options) (*login, error) {
 	} else if opts.Password == "" {
 		l.keys, l.agent = usualKeys(passphrase), os.Getenv("SSH_AUTH_SOCK")
 	}
-	l.password = cmp.Or(l.password, os.Getenv("SLUICE_SFTP_PASSWORD"))
+	if l.sharedPassword = l.password == ""; l.sharedPassword {
+		l.password = os.Getenv("SLUICE_SFTP_PASSWORD")
+	}
 
 	var err error
 	l.trust, err = newTrust(l.address, opts)
@@ -161,13 +165,16 @@ func (l *login) handshake(ctx context.Context, algorithms []string, check ssh.Ho
 	return ssh.NewClient(secure, channels, requests), nil
 }
 
-// methods puts a password first, since servers hang up after a few wrong keys.
+// methods sends a shared password only to a server that no key has satisfied.
 func (l *login) methods(keys []ssh.Signer) (methods []ssh.AuthMethod) {
 	if l.password != "" {
 		answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
 			return slices.Repeat([]string{l.password}, len(questions)), nil
 		}
 		methods = append(methods, ssh.Password(l.password), ssh.KeyboardInteractive(answer))
+	}
+	if l.sharedPassword {
+		return slices.Insert(methods, 0, ssh.PublicKeys(keys...))
 	}
 	return append(methods, ssh.PublicKeys(keys...))
 }
@@ -190,5 +197,5 @@ func (l *login) explain(err error, keys int) error {
 	if errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", store.ErrTransient, err)
+	return fmt.Errorf("%w: %w; check that this is the SFTP port, and that the server lets this machine in", store.ErrTransient, err)
 }

@@ -115,7 +115,7 @@ func TestKeys(t *testing.T) {
 	})
 }
 
-// plainServer takes a password and offers no extensions, as many vendors' servers do.
+// plainServer takes a password or any key, and offers no extensions, as many vendors' servers do.
 func plainServer(t *testing.T, check func(password string) bool) Options {
 	must(t, sftp.SetSFTPExtensions())
 	config := &ssh.ServerConfig{PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
@@ -124,6 +124,7 @@ func plainServer(t *testing.T, check func(password string) bool) Options {
 		}
 		return nil, nil
 	}}
+	config.PublicKeyCallback = func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return nil, nil }
 	hostKey, files := newSigner(t), sftp.InMemHandler()
 	config.AddHostKey(hostKey)
 	host := serve(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {
@@ -149,6 +150,18 @@ func TestServerWithoutExtensions(t *testing.T) {
 		if version, err := s.Stat(t.Context(), "a/b"); err != nil || version.Size != int64(size) {
 			t.Errorf("after a Put of %d bytes: %v, %v", size, version, err)
 		}
+	}
+}
+
+func TestPasswordFromTheEnvironmentIsALastResort(t *testing.T) {
+	t.Setenv("SLUICE_SFTP_PASSWORD", "shared")
+	var sent atomic.Int64
+	opts := plainServer(t, func(password string) bool { sent.Add(1); return password == "shared" })
+	opts.Password = ""
+	must(t, tryLogin(t, opts))
+	opts.PrivateKey = optionsFor(t, testserver.SFTP(t)).PrivateKey
+	if must(t, tryLogin(t, opts)); sent.Load() != 1 {
+		t.Error("the password went to a server that takes the key")
 	}
 }
 

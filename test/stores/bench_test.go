@@ -162,10 +162,10 @@ func BenchmarkSFTP(b *testing.B) {
 			hosts := filepath.Join(b.TempDir(), "known_hosts")
 			must(b, os.WriteFile(hosts, []byte(knownhosts.Line([]string{f.Host}, f.HostKeys[0])+"\n"), 0o600))
 			for b.Loop() {
-				ourCopy, theirCopy := b.TempDir(), b.TempDir()
+				ourCopy, theirCopy := b.TempDir(), filepath.Join(b.TempDir(), "new")
 				ours, _ := timeCommand(b, sluice, "cp", f.URL(""), ourCopy)
-				theirs, _ := timeCommand(b, peer, "-q", "-F", "none", "-i", f.KeyFile, "-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none",
-					"-o", "BatchMode=yes", "-o", "UserKnownHostsFile="+hosts, "sftp://"+f.User+"@"+f.Host+"/"+f.Dir+"/*", theirCopy)
+				theirs, _ := timeCommand(b, peer, "-q", "-r", "-F", "none", "-i", f.KeyFile, "-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none",
+					"-o", "BatchMode=yes", "-o", "UserKnownHostsFile="+hosts, "sftp://"+f.User+"@"+f.Host+"/"+f.Dir, theirCopy)
 				for _, folder := range []string{ourCopy, theirCopy} {
 					if got, _ := filepath.Glob(folder + "/*.csv"); len(got) != files {
 						b.Fatalf("%s holds %d files", folder, len(got))
