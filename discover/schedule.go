@@ -92,7 +92,7 @@ func (s *scheduler) run(ctx context.Context, first []part) bool {
 func (s *scheduler) inReach(yield func(*list.Element) bool) {
 	// Results further on do not count, or the first job could starve. But when
 	// they pile up, the reach shrinks.
-	room := min(lookahead, max(lookahead/8, 3*lookahead-s.held)) - s.ready.size
+	room := min(lookahead, max(lookahead/3, 3*lookahead-s.held)) - s.ready.size
 	for e := s.slots.Front(); e != nil && room > 0 && yield(e); e = e.Next() {
 		room -= e.Value.(*slot).after.size
 	}

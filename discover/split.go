@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"strings"
 
 	"example.com/sluice/store"
@@ -20,7 +21,7 @@ const (
 // branches, then from folder listings, and last from guesses at names.
 func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []part {
 	size := len(page.Objects) + len(page.Folders)
-	if size < j.pageSize/8 {
+	if size < cmp.Or(req.Limit, j.pageSize)/8 {
 		return nil // a page that the server cut short shows too little
 	}
 	names, last := namesOf(page), lastEntry(page)
@@ -83,7 +84,7 @@ func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part 
 		parts = j.addRange(nil, rangeJob{span: inner})
 	}
 	for i := len(levels) - 1; i >= 0; i-- {
-		parts = j.addRange(parts, rangeJob{span: levels[i], byFolder: true, shape: j.shape})
+		parts = j.addRange(parts, rangeJob{span: levels[i], byFolder: true, shape: j.shape, origin: j.origin})
 	}
 	return parts
 }

@@ -86,9 +86,20 @@ func Named() []Layout {
 }
 
 // Random returns a layout of 50,000 to 400,000 keys, with up to four levels of
-// folders, and a glob that takes all or one of the names at each level.
+// folders, and a glob that takes all or a few of the names at each level. One
+// in three has as many keys again, laid out in another way, mixed in.
 func Random(seed uint64) Layout {
 	r := rand.New(rand.NewPCG(seed, 2))
+	template, glob := randomTree(r)
+	layout := Layout{fmt.Sprint("random-", seed), []string{template}, globs(glob)}
+	if seed%3 == 2 {
+		template, glob = randomTree(r)
+		layout.Templates, layout.Selection.Globs = append(layout.Templates, template), append(layout.Selection.Globs, glob)
+	}
+	return layout
+}
+
+func randomTree(r *rand.Rand) (string, string) {
 	counts := make([]int, 1+r.IntN(5))
 	for i := range counts {
 		counts[i] = 1
@@ -105,7 +116,7 @@ func Random(seed uint64) Layout {
 			glob[i] = "*"
 		}
 	}
-	return Layout{fmt.Sprint("random-", seed), []string{strings.Join(template, "/")}, globs(strings.Join(glob, "/"))}
+	return strings.Join(template, "/"), strings.Join(glob, "/")
 }
 
 // randomLevel returns a template for count names, and a glob for a few of them.
