@@ -3,14 +3,11 @@ package format
 import (
 	"archive/zip"
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
@@ -27,7 +24,7 @@ func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, 
 	if !isZip {
 		return r.openPlain(plain, name, held)
 	}
-	z, content, err := openZip(plain, held)
+	z, content, err := r.openZip(plain, held)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +112,7 @@ func (a *archive) open(member *zip.File) (decoder, error) {
 		}
 		return a.file.openPlain(plain, name, &a.held)
 	}
-	z, content, err := openZip(plain, &a.held)
+	z, content, err := a.file.openZip(plain, &a.held)
 	if err != nil {
 		return nil, err
 	}
@@ -147,8 +144,8 @@ func isClutter(name string) bool {
 	return strings.HasSuffix(name, "/") || strings.HasPrefix(name, "__MACOSX/") || base == ".DS_Store" || base == "Thumbs.db"
 }
 
-func openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, error) {
-	content, err := spool(body, held)
+func (r *Reader) openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, error) {
+	content, err := r.spool(body, held)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -159,33 +156,4 @@ func openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, err
 	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	z.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	return z, content, nil
-}
-
-// spoolInMemory is small enough for a hundred files to be open at once.
-const spoolInMemory = 1 << 20
-
-var spools = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// spool reads body to its end, for formats whose index comes last. The whole
-// file has to be hashed anyway. Large ones go to a temporary file.
-func spool(body io.Reader, held *closers) (*io.SectionReader, error) {
-	head := spools.Get().(*bytes.Buffer)
-	held.add(func() { head.Reset(); spools.Put(head) })
-	size, err := head.ReadFrom(io.LimitReader(body, spoolInMemory))
-	if err != nil || size < spoolInMemory {
-		return io.NewSectionReader(bytes.NewReader(head.Bytes()), 0, size), err
-	}
-	file, err := os.CreateTemp("", "sluice-*")
-	if err != nil {
-		return nil, err
-	}
-	// Unlinked at once where the system allows, it cannot outlive a crash.
-	unlinked := os.Remove(file.Name()) == nil
-	held.add(func() {
-		if file.Close(); !unlinked {
-			os.Remove(file.Name())
-		}
-	})
-	size, err = io.Copy(file, io.MultiReader(head, body))
-	return io.NewSectionReader(file, 0, size), err
 }

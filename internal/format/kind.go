@@ -34,7 +34,7 @@ func kindNamed(name string) kind {
 		return jsonKind
 	case "parquet", "parq", "pq":
 		return parquetKind
-	case "xlsx", "xlsm":
+	case "xlsx", "xlsm", "xls": // the last, so that its error says what to do
 		return xlsxKind
 	case "lines", "log":
 		return linesKind

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -25,7 +24,7 @@ type parquetRows struct {
 }
 
 func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err error) {
-	content, err := spool(body, held)
+	content, err := r.spool(body, held)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func explainParquet(err *error) {
 			*err = fmt.Errorf("%v", cause)
 		}
 	}
-	if *err != nil && !errors.Is(*err, errExpands) && !errors.Is(*err, errTooManyColumns) && !errors.Is(*err, errBlockTooLarge) {
+	if *err != nil {
 		*err = damaged(parquetKind, *err)
 	}
 }

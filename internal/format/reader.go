@@ -25,6 +25,9 @@ type File struct {
 	Options *Options
 	// Prefix is the length of an earlier version, for [Reader.PrefixHash].
 	Prefix int64
+	// Glance says that only the first rows are wanted, so the file is not hashed,
+	// and one whose index comes last is not fetched whole.
+	Glance bool
 	// Moved, if set, hears of stored bytes as they are read.
 	Moved func(n int64)
 }
@@ -33,6 +36,7 @@ type File struct {
 type Reader struct {
 	*settings
 	stored  stored
+	ranges  *ranges // for a glance
 	name    string
 	decoder decoder
 	closers closers
@@ -54,6 +58,11 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 	r, err := NewReader(nil, f.Object.Key, f.Options)
 	if err != nil {
 		return nil, err
+	}
+	if f.Glance {
+		r.ranges = &ranges{File: f, ctx: ctx}
+		r.stored = stored{ctx: ctx, body: io.NewSectionReader(r.ranges, 0, f.Object.Size)}
+		return r, nil
 	}
 	body, err := store.OpenAhead(ctx, f.Store, f.Object)
 	if err != nil {

@@ -139,8 +139,10 @@ func tooExpanded(expanded, stored int64) bool {
 // damaged describes an error of a decompressor or of a binary format. It does
 // not wrap it, since an unexpected EOF here is no reason to try again.
 func damaged[Name ~string](format Name, cause error) error {
-	if errors.Is(cause, errExpands) {
-		return errExpands
+	for _, limit := range []error{errExpands, errTooLong, errTooManyColumns, errBlockTooLarge} {
+		if errors.Is(cause, limit) {
+			return limit
+		}
 	}
 	return fmt.Errorf("the %s data is cut short or damaged (%s); send the file again", format, cause.Error())
 }

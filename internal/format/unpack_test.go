@@ -4,10 +4,12 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -132,6 +134,37 @@ func TestOpenHashesTheStoredBytes(t *testing.T) {
 	sum := func(text string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(text))) }
 	if !errors.Is(err, io.EOF) || r.Hash() != sum(body) || r.PrefixHash() != sum(body[:9]) || moved != len(body) {
 		t.Errorf("got %v, %s, %s and %d bytes", err, r.Hash(), r.PrefixHash(), moved)
+	}
+}
+
+// metered counts the bytes that are asked of a store.
+type metered struct {
+	store.Store
+	asked int64
+}
+
+func (m *metered) Open(ctx context.Context, version store.Object, offset, length int64) (io.ReadCloser, error) {
+	m.asked += length
+	return m.Store.Open(ctx, version, offset, length)
+}
+
+func TestAGlanceFetchesLittle(t *testing.T) {
+	noise := make([]byte, 8<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for name, body := range map[string]string{"a.zip": zipOf("a.csv", "k\n7\n", "b.bin", string(noise)), "a.parquet": parquetOf(t, simpleSchema, `[{"k":7}]`)} {
+		s := &metered{Store: storetest.NewMemory(storetest.MemoryOptions{})}
+		if err := s.Put(t.Context(), name, strings.NewReader(body), store.PutOptions{Size: int64(len(body))}); err != nil {
+			t.Fatal(err)
+		}
+		object, _ := s.Stat(t.Context(), name)
+		r, err := Open(t.Context(), File{Store: s, Object: object, Glance: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		b, err := r.Next()
+		if r.Close(); err != nil || b.Rows() != 1 || s.asked > 3<<20 {
+			t.Errorf("%s: got %v after %d bytes", name, err, s.asked)
+		}
 	}
 }
 

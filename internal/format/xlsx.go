@@ -30,7 +30,8 @@ type worksheet struct {
 	*Reader
 	name   string
 	rows   *excelize.Rows
-	values cellValues
+	raw    *excelize.Rows // the same rows unformatted, if values needs them
+	values *cellValues
 	line   int64
 	// ahead holds rows that have been read but not added. It is empty only at the end.
 	ahead []sampleRow
@@ -51,8 +52,8 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	if inMemory > maxWorkbook {
 		return nil, fmt.Errorf("the workbook is larger than %d MiB, which is the limit; save it as CSV", maxWorkbook>>20)
 	}
-	doubtful, err := r.checkWorkbook(z)
-	if err != nil {
+	values := &cellValues{doubtful: map[string]bool{}}
+	if err := r.checkWorkbook(z, values); err != nil {
 		return nil, err
 	}
 	book, err := excelize.OpenReader(content)
@@ -60,11 +61,9 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 		return nil, damaged(xlsxKind, err)
 	}
 	held.add(func() { book.Close() })
-	values, err := showWholeValues(book)
-	if err != nil {
+	if err := values.showWholeValues(book); err != nil {
 		return nil, damaged(xlsxKind, err)
 	}
-	values.doubtful = doubtful
 	var sheets []*worksheet
 	for _, name := range book.GetSheetList() {
 		visible, _ := book.GetSheetVisible(name)
@@ -76,6 +75,12 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 			return nil, damaged(xlsxKind, err)
 		}
 		held.add(func() { w.rows.Close() })
+		if values.longIntegers {
+			if w.raw, err = book.Rows(name); err != nil {
+				return nil, damaged(xlsxKind, err)
+			}
+			held.add(func() { w.raw.Close() })
+		}
 		if err := w.readAhead(sampleRows); err != nil {
 			return nil, err
 		}
@@ -87,30 +92,28 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	return r.chooseSheet(sheets)
 }
 
-// checkWorkbook reads every part, since excelize takes a damaged one for a short
-// one. On the way it gathers the texts that could be mistaken for number cells.
-func (r *Reader) checkWorkbook(z *zip.Reader) (doubtful map[string]bool, err error) {
+// checkWorkbook reads every part, since excelize takes a damaged one for a short one.
+func (r *Reader) checkWorkbook(z *zip.Reader, values *cellValues) error {
 	var held closers
 	defer held.run()
-	doubtful = map[string]bool{}
 	for _, part := range z.File {
 		if strings.HasSuffix(part.Name, "/") {
 			continue
 		}
 		body, err := r.openMember(part, &held)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if holdsCells(part) {
-			err = findDoubtful(body, doubtful)
+			err = values.survey(body)
 		} else {
 			_, err = io.Copy(io.Discard, body)
 		}
 		if held.run(); err != nil {
-			return nil, damaged(xlsxKind, err)
+			return damaged(xlsxKind, err)
 		}
 	}
-	return doubtful, nil
+	return nil
 }
 
 // chooseSheet returns the one sheet with a table. Sheets of one column are taken
@@ -147,7 +150,7 @@ func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
 func (w *worksheet) readAhead(n int) error {
 	gap := false
 	for len(w.ahead) < n && w.rows.Next() {
-		values, err := w.rows.Columns()
+		values, err := w.readRow()
 		if err != nil {
 			return damaged(xlsxKind, err)
 		}
@@ -172,6 +175,20 @@ func (w *worksheet) readAhead(n int) error {
 		return damaged(xlsxKind, err)
 	}
 	return nil
+}
+
+func (w *worksheet) readRow() ([]string, error) {
+	values, err := w.rows.Columns()
+	if err != nil || w.raw == nil || !w.raw.Next() {
+		return values, err
+	}
+	raw, err := w.raw.Columns(excelize.Options{RawCellValue: true})
+	for i, value := range raw[:min(len(raw), len(values))] {
+		if isLongInteger(value) {
+			values[i] = value
+		}
+	}
+	return values, err
 }
 
 func (w *worksheet) fill(b *column.Batch) error {

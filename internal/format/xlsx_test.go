@@ -75,6 +75,7 @@ func TestWorkbooks(t *testing.T) {
 		{name: "zeros shown are kept", body: workbookOf(t, styled("A2", "A3", `00000`)), want: changed("id integer", "id text", "\n1|", "\n00001|", "\n2|", "\n00002|")},
 		{name: "time of day", body: workbookOf(t, set("D2", time.Date(2025, 9, 4, 23, 59, 59, 0, time.UTC))),
 			want: changed("due date", "due timestamp", "09-04", "09-04 23:59:59", "09-25", "09-25 00:00:00")},
+		{name: "long integer", body: workbookOf(t, set("A3", 9007199254740993)), want: changed("\n2|", "\n9007199254740993|")},
 		{name: "empty last cell", body: workbookOf(t, set("D2", nil)), want: changed("2025-09-04", "∅")},
 		{name: "1904", want: changed("2025-09-04", "2029-09-05", "2025-09-25", "2029-09-26"), body: workbookOf(t, func(book *excelize.File) {
 			_ = book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)})

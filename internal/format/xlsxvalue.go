@@ -25,43 +25,53 @@ type cellValues struct {
 	// doubtful has the workbook's texts that are like 4.500. excelize does not say
 	// which cells are text, and as text that may well be thousands.
 	doubtful map[string]bool
+	// longIntegers says that some numbers have more digits than excelize shows.
+	longIntegers bool
 }
 
-func findDoubtful(part io.Reader, doubtful map[string]bool) error {
+// survey reads a sheet or the shared strings, which must be well-formed.
+func (v *cellValues) survey(part io.Reader) error {
 	bounded := &io.LimitedReader{R: part}
-	for tokens, inText := xml.NewDecoder(bounded), false; ; {
+	for tokens, inside := xml.NewDecoder(bounded), ""; ; {
 		bounded.N = maxRecord
 		token, err := tokens.Token()
-		if bounded.N == 0 {
+		switch {
+		case bounded.N == 0:
 			return errTooLong
-		} else if err == io.EOF {
+		case err == io.EOF:
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
-		if text, ok := token.(xml.CharData); ok && inText {
-			text = bytes.TrimSpace(text)
-			if n := len(text); len("1.000") <= n && n <= len("-100.000") && text[n-4] == '.' && json.Valid(text) {
-				doubtful[string(text)] = true
-			}
+		text, _ := token.(xml.CharData)
+		text = bytes.TrimSpace(text)
+		if n := len(text); inside == "t" && len("1.000") <= n && n <= len("-100.000") && text[n-4] == '.' && json.Valid(text) {
+			v.doubtful[string(text)] = true
 		}
+		v.longIntegers = v.longIntegers || inside == "v" && isLongInteger(string(text))
 		element, _ := token.(xml.StartElement)
-		inText = element.Name.Local == "t"
+		inside = element.Name.Local
 	}
+}
+
+// isLongInteger finds identifiers that a program wrote, past Excel's 15 digits.
+func isLongInteger(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	return len(text) > 15 && strings.Trim(text, "0123456789") == ""
 }
 
 // showWholeValues changes the number formats of a workbook in memory. excelize
 // streams cells only as their formats show them, which rounds numbers and cuts
 // dates short, or else raw, which does not tell a date from a number.
-func showWholeValues(book *excelize.File) (cellValues, error) {
+func (v *cellValues) showWholeValues(book *excelize.File) error {
 	properties, err := book.GetWorkbookProps()
 	if err != nil {
-		return cellValues{}, err
+		return err
 	}
 	tagged := `"` + dateTag + `"0.0000000000`
 	dateStyle, err := book.NewStyle(&excelize.Style{CustomNumFmt: &tagged})
 	if err != nil {
-		return cellValues{}, err
+		return err
 	}
 	styles := book.Styles.CellXfs.Xf
 	dateFormat := styles[dateStyle].NumFmtID
@@ -89,7 +99,8 @@ func showWholeValues(book *excelize.File) (cellValues, error) {
 			styles[i].NumFmtID = &unknownFormat
 		}
 	}
-	return cellValues{from1904: properties.Date1904 != nil && *properties.Date1904}, nil
+	v.from1904 = properties.Date1904 != nil && *properties.Date1904
+	return nil
 }
 
 // isBuiltInDate knows the number formats of ECMA-376, part 1, 18.8.30.
@@ -97,7 +108,7 @@ func isBuiltInDate(id int) bool {
 	return 14 <= id && id <= 22 || 27 <= id && id <= 36 || 45 <= id && id <= 47 || 50 <= id && id <= 58 || 71 <= id && id <= 81
 }
 
-func (v cellValues) spell(value string) []byte {
+func (v *cellValues) spell(value string) []byte {
 	number, tagged := strings.CutPrefix(value, dateTag)
 	serial, err := strconv.ParseFloat(number, 64)
 	const lastSerial = 2_958_465 // the end of the year 9999
@@ -122,7 +133,7 @@ func (v cellValues) spell(value string) []byte {
 }
 
 // class tells numbers, which a workbook stores alike in every region, from text.
-func (v cellValues) class(value []byte) column.Class {
+func (v *cellValues) class(value []byte) column.Class {
 	switch {
 	case len(value) == 0:
 		return column.Null

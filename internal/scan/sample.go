@@ -31,6 +31,7 @@ const maxValue = 1000
 
 // SampleOf reads the first batch of a file, and keeps up to this many of its rows.
 func SampleOf(ctx context.Context, file format.File, rows int) (s Sample) {
+	file.Glance = true
 	r, err := format.Open(ctx, file)
 	if err != nil {
 		return Sample{Problem: err.Error()}
