@@ -125,7 +125,8 @@ func BenchmarkEventToRows(b *testing.B) {
 
 func BenchmarkReadsDuringBackfill(b *testing.B) {
 	const n = 40_000
-	s, source := serve(b, service.Config{}), smallFiles(b, n, s3sim.Realistic())
+	s, source := newServer(b, service.Config{}), smallFiles(b, n, s3sim.Realistic())
+	s.startWorker() // or the client and the bucket would wait their turn with the run
 	var times []time.Duration
 	for b.Loop() {
 		id := s.transfer(source, s.path(fmt.Sprint(len(times), ".duckdb")), `{"transferEntity": [{"table": "t"}]}`)

@@ -9,12 +9,15 @@ import (
 	"log"
 	"log/slog"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/api"
 	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
@@ -26,7 +29,7 @@ const workerVariable = "SLUICE_TEST_WORKER"
 
 var killFiles = flag.Int("kill-files", 0, "run the kill test on this many files, such as 100000, and wait for rescues in real time")
 
-// runWorker works until the test that started it closes its input, or dies.
+// runWorker prints its URL, and serves until the test that started it ends or dies.
 func runWorker(configJSON string) {
 	var config service.Config
 	if err := json.Unmarshal([]byte(configJSON), &config); err != nil {
@@ -40,11 +43,16 @@ func runWorker(configJSON string) {
 	if err != nil {
 		log.Fatal(err)
 	}
+	mux := http.NewServeMux()
+	api.Mount(mux, s, "test")
+	api.KeepResponsive()
+	fmt.Println(httptest.NewServer(mux).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	os.Exit(0)
 }
 
-// startWorker starts a process that shares the server's work.
+// startWorker starts a process that shares the server's work. If the server has
+// not been started, that process answers its requests too.
 func (s *server) startWorker() (kill func()) {
 	config := s.config
 	config.Log = nil
@@ -54,9 +62,15 @@ func (s *server) startWorker() (kill func()) {
 	cmd.Env, cmd.Stderr = append(os.Environ(), workerVariable+"="+string(text)), s.log
 	_, err = cmd.StdinPipe()
 	must(s.t, err)
+	output, err := cmd.StdoutPipe()
+	must(s.t, err)
 	must(s.t, cmd.Start())
 	kill = func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
 	s.t.Cleanup(kill)
+	if s.url == "" {
+		_, err := fmt.Fscanln(output, &s.url)
+		must(s.t, err)
+	}
 	return kill
 }
 
@@ -78,6 +92,22 @@ func TestRiverRescuesTheJobOfAKilledWorker(t *testing.T) {
 	s.startWorker()
 	s.await(run, catalog.Succeeded, 1)
 	t.Log("taken over and done after", time.Since(killed).Round(time.Second))
+}
+
+func TestRiverLeavesALongJobAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for River's second round of rescues")
+	}
+	t.Parallel()
+	s, sim := serve(t, service.Config{DB: testserver.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	sim.Bucket("b").Put("a", "x")
+	_, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
+	run := s.startRun(s.transfer(simURL(sim), s.path("out"), `{"transferEntity": [{}]}`))
+	time.Sleep(35 * time.Second) // nothing signals a round that does nothing
+	equal(t, "the job's state and attempts",
+		query(t, s.config.DB, `SELECT state::text || attempt FROM sluice_service.river_job WHERE kind = 'deliver'`), "running1")
+	letGo()
+	s.await(run, catalog.Succeeded, 1)
 }
 
 func TestKilledWorkersDeliverEachFileOnce(t *testing.T) {
