@@ -20,8 +20,8 @@ type bucketListing struct {
 	credit   credit
 	flatness flatness
 
-	// distrusted is set once the bucket has ignored a start key or broken its order.
-	distrusted atomic.Bool
+	// ignoresStartKey is set once a reply shows that the bucket cannot seek after all.
+	ignoresStartKey atomic.Bool
 }
 
 func newBucketListing(l *listing, bucket store.Bucket) *bucketListing {
@@ -32,8 +32,7 @@ func newBucketListing(l *listing, bucket store.Bucket) *bucketListing {
 // capabilities asks each time, since a bucket may learn them from its first reply.
 func (l *bucketListing) capabilities() store.Capabilities {
 	c := l.bucket.Capabilities()
-	c.Ordered = (c.Ordered || c.Seek) && !l.distrusted.Load()
-	c.Seek = c.Seek && c.Ordered && !c.FolderPrefixes
+	c.Seek = c.Seek && !c.FolderPrefixes && !l.ignoresStartKey.Load()
 	return c
 }
 

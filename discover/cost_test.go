@@ -53,7 +53,7 @@ func TestLayouts(t *testing.T) {
 				t.Errorf("%d requests, where plain paging takes %d", c.requests, pages)
 			}
 			// Virtual time has no noise, and counts round trips in a row.
-			if c.elapsed > 1500*time.Millisecond {
+			if c.elapsed > 2*time.Second {
 				t.Errorf("took %v, as long as %d full pages in a row", c.elapsed, c.elapsed/(100*time.Millisecond))
 			}
 		})

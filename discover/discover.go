@@ -9,7 +9,6 @@ package discover
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"sync/atomic"
 
@@ -76,7 +75,7 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 					continue // a folder can show a file twice if it is replaced meanwhile
 				}
 				if !opts.Unsorted && file.Key < previous {
-					yield(store.Object{}, fmt.Errorf("the server listed %s out of order, so files may be missing", s.URL(file.Key)))
+					yield(store.Object{}, l.errOutOfOrder(file.Key))
 					return
 				}
 				if previous = file.Key; !yield(file, nil) {

@@ -76,6 +76,41 @@ func TestThrottledPageIsRetried(t *testing.T) {
 	}
 }
 
+// claimsSeek is a bucket for which someone has turned seeking on.
+type claimsSeek struct{ store.Bucket }
+
+func (claimsSeek) Capabilities() store.Capabilities {
+	return store.Capabilities{Ordered: true, Seek: true}
+}
+
+func TestSeekingInAnotherOrderFails(t *testing.T) {
+	for _, pageSize := range []int{1, 10} {
+		bucket := storetest.NewMemory(storetest.MemoryOptions{Compare: slashFirst, PageSize: pageSize}, "a/b", "a-b")
+		if _, err := collect(t, claimsSeek{bucket}, globs(), Options{}); err == nil || !strings.Contains(err.Error(), "byte order") {
+			t.Errorf("pages of %d: got %v", pageSize, err)
+		}
+	}
+}
+
+// repeatsFolders begins each page with the folder that ended the one before.
+type repeatsFolders struct{ store.Bucket }
+
+func (b repeatsFolders) List(ctx context.Context, req store.ListRequest) (store.Page, error) {
+	page, err := b.Bucket.List(ctx, req)
+	if last := strings.TrimPrefix(req.Token, "@"); req.Folders && isFolder(last) {
+		page.Folders = slices.Insert(page.Folders, 0, last)
+	}
+	return page, err
+}
+
+func TestRepeatedFolderIsListedOnce(t *testing.T) {
+	keys := expand("<01..12>/<01..12>")
+	for _, opts := range bucketKinds {
+		opts.PageSize = 5
+		expectKeys(t, repeatsFolders{storetest.NewMemory(opts, keys...)}, globs(), Options{Unsorted: true}, keys)
+	}
+}
+
 func TestBudget(t *testing.T) {
 	bucket := storetest.NewMemory(storetest.MemoryOptions{PageSize: 10}, expand("<01..30>/<01..30>")...)
 	got, err := collect(t, bucket, globs(), Options{MaxRequests: 20})

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -66,6 +67,10 @@ func (l *listing) countRequest() error {
 	}
 	l.opts.Stats.Requests.Add(1)
 	return fault.At("discover.request")
+}
+
+func (l *listing) errOutOfOrder(key string) error {
+	return fmt.Errorf("listing %s: the server does not keep keys in byte order, so files could be missed; add ?seek=false to its URL", l.store.URL(key))
 }
 
 // selects reports whether file is to be yielded.

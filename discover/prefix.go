@@ -17,6 +17,8 @@ type prefixJob struct {
 	shape *shape
 	// held gathers the pages of a bucket that gives them in no order.
 	held *sorter
+	// lastFolder ended the page before. Some services repeat it at the start of the next.
+	lastFolder string
 }
 
 // addPrefix appends a job for the live keys of a span, if there are any.
@@ -94,7 +96,7 @@ func (j *prefixJob) descend(page store.Page, idle int) (parts []part, ok bool) {
 
 // keep returns the files of a page, jobs for its subfolders, and a job for the next page.
 func (j *prefixJob) keep(page store.Page) []part {
-	ordered := j.capabilities().Ordered && inOrder(page, "")
+	ordered := j.capabilities().Ordered && isSorted(page)
 	if j.held == nil {
 		j.held = &sorter{space: &j.spill}
 	}
@@ -108,9 +110,10 @@ func (j *prefixJob) keep(page store.Page) []part {
 		err = j.held.add(sortEntry{Object: files[i]})
 	}
 	for _, folder := range page.Folders {
-		if _, live := j.liveIn(under(folder).clip(j.span)); live && err == nil {
+		if _, live := j.liveIn(under(folder).clip(j.span)); live && folder != j.lastFolder && err == nil {
 			err = j.held.add(sortEntry{Object: store.Object{Key: folder}, Subfolder: true})
 		}
+		j.lastFolder = folder
 	}
 	if err != nil {
 		return []part{{err: err}}

@@ -2,7 +2,6 @@ package discover
 
 import (
 	"context"
-	"slices"
 
 	"example.com/sluice/store"
 )
@@ -21,7 +20,8 @@ type rangeJob struct {
 	// limit, if set, asks for a short page.
 	limit int
 	// resume, if set, continues an earlier request by its token.
-	resume *store.ListRequest
+	resume       *store.ListRequest
+	resumedAfter string // the last entry of that request's page
 
 	// The rest is what is known for splitting the span.
 
@@ -72,8 +72,14 @@ func (j *rangeJob) run(ctx context.Context) plan {
 	if err != nil {
 		return just(part{err: err})
 	}
-	if j.capabilities().Seek && !inOrder(page, req.StartAfter) {
-		j.distrusted.Store(true)
+	if j.capabilities().Seek {
+		if !isSorted(page) || !startsFrom(page, j.resumedAfter) {
+			// Other ranges may have lost keys already, so there is no way to go on.
+			return just(part{err: j.errOutOfOrder(req.Prefix)})
+		}
+		if req.Token == "" && !startsFrom(page, req.StartAfter) {
+			j.ignoresStartKey.Store(true)
+		}
 	}
 	if !j.capabilities().Seek {
 		fallback := prefixJob{bucketListing: j.bucketListing, span: j.span, req: req}
@@ -138,40 +144,6 @@ func (j *rangeJob) goOn(rest span, req store.ListRequest, page store.Page, idle 
 	}
 	// Only a token is sure to make progress, as after an empty page.
 	req.Token, req.Limit = page.Next, 0
-	next.resume = &req
+	next.resume, next.resumedAfter = &req, lastEntry(page)
 	return j.addRange(nil, next)
-}
-
-// inOrder reports whether a page is sorted, and begins after its start key.
-func inOrder(page store.Page, startAfter string) bool {
-	return slices.IsSortedFunc(page.Objects, compareKeys) && slices.IsSorted(page.Folders) &&
-		(len(page.Objects) == 0 || page.Objects[0].Key >= startAfter) &&
-		(len(page.Folders) == 0 || beyond(page.Folders[0]) > startAfter)
-}
-
-// lastEntry returns the last key or folder of a sorted page.
-func lastEntry(page store.Page) (last string) {
-	if n := len(page.Objects); n > 0 {
-		last = page.Objects[n-1].Key
-	}
-	if n := len(page.Folders); n > 0 {
-		last = max(last, page.Folders[n-1])
-	}
-	return last
-}
-
-// objectsIn returns those of some sorted objects that lie in a span.
-func objectsIn(objects []store.Object, s span) []store.Object {
-	index := func(key string) int {
-		i, _ := slices.BinarySearchFunc(objects, store.Object{Key: key}, compareKeys)
-		return i
-	}
-	if s.to != "" {
-		objects = objects[:index(s.to)]
-	}
-	return objects[index(s.from):]
-}
-
-func entriesIn(page store.Page, s span) int {
-	return len(objectsIn(page.Objects, s)) + len(overlapping(page.Folders, s))
 }

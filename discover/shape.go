@@ -1,11 +1,6 @@
 package discover
 
-import (
-	"slices"
-
-	"example.com/sluice/pattern"
-	"example.com/sluice/store"
-)
+import "example.com/sluice/pattern"
 
 // A shape is what one page shows of how the keys around it are laid out.
 type shape struct {
@@ -14,16 +9,6 @@ type shape struct {
 	perPage []int
 	// pruned says that the page ran through keys that the pattern rules out.
 	pruned bool
-}
-
-// namesOf returns the keys and folders of a page, in order.
-func namesOf(page store.Page) []string {
-	names := slices.Grow(slices.Clone(page.Folders), len(page.Objects))
-	for _, o := range page.Objects {
-		names = append(names, o.Key)
-	}
-	slices.Sort(names)
-	return names
 }
 
 // shapeOf measures some sorted keys, at least one.
