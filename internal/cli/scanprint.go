@@ -16,14 +16,19 @@ func printScan(out io.Writer, r *scan.Result) {
 	for _, g := range r.Aliases {
 		printGroup(out, g, "wildcard")
 	}
-	for _, g := range r.Proposals {
-		printGroup(out, g, "proposed")
+	const most = 25 // of each kind of group, so that the aliases stay in sight
+	more := r.MoreLoose
+	for _, groups := range [][]scan.Group{r.Proposals, r.Loose} {
+		for i, g := range groups {
+			if i < most {
+				printGroup(out, g, "proposed")
+			} else {
+				more += g.Files
+			}
+		}
 	}
-	for _, g := range r.Loose {
-		printGroup(out, g, "")
-	}
-	if r.MoreLoose > 0 {
-		fmt.Fprintf(out, "and %s with no alias\n\n", transfer.Count(r.MoreLoose, "more file"))
+	if more > 0 {
+		fmt.Fprintf(out, "and %s with no alias; --json lists more\n\n", transfer.Count(more, "more file"))
 	}
 	for _, folder := range r.Folders {
 		fmt.Fprintln(out, inline(folder))
