@@ -113,7 +113,7 @@ func (d *delivery) report(ctx context.Context, t transfer.Transfer, run *transfe
 	}
 	if !finished {
 		if summary.Due > 0 {
-			d.app.say("stopped early, with %d of %s delivered; run it again to go on",
+			d.app.say("stopped early, with %d of %s delivered; the next run takes up the rest",
 				summary.Delivered, transfer.Count(summary.Due, "due file"))
 		}
 		return

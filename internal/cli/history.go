@@ -140,7 +140,7 @@ rows, and until then nothing at the destination changes.` + pickingRecords,
   sluice forget warehouse.duckdb --table clients --modified-after 2026-03-01`,
 	}, ledgerChange{
 		apply: (*transfer.History).Forget,
-		did:   "forgot %s; the next run delivers them again", would: "would forget %s",
+		did:   "forgot %s, for the next run to deliver again", would: "would forget %s",
 		none: "no delivered file matches; sluice history shows what there is",
 	})
 }

@@ -142,6 +142,9 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 		}
 		if tableName = record.Table; applies(record.State) {
 			record.State, record.At = to, time.Now()
+			if to == ledger.Forgotten {
+				record.Error = ""
+			}
 			pending = append(pending, record.Entry)
 		}
 	}

@@ -191,7 +191,7 @@ func (r *Run) ownFiles() ([]string, error) {
 		if archive := r.archives[p.ArchiveTo]; archive != nil {
 			id := archive.Store.ID(archive.Path)
 			if written[id] == "destination.url" {
-				return nil, invalid.Fieldf(entityPath(i)+".archiveTo", "is the destination itself; choose another folder")
+				return nil, invalid.Fieldf(entityPath(i)+".archiveTo", "that folder is the destination itself; choose another")
 			}
 			written[id] = entityPath(i) + ".archiveTo"
 		}
@@ -212,7 +212,7 @@ func (r *Run) ownFiles() ([]string, error) {
 		key, inside := strings.CutPrefix(id, r.source.Store.ID(""))
 		switch {
 		case inside && key == r.source.folder() && field != "":
-			return nil, invalid.Fieldf(field, "is the source itself; choose another folder")
+			return nil, invalid.Fieldf(field, "that folder is the source itself; choose another")
 		case inside && len(key) > len(r.source.folder()):
 			prefixes = append(prefixes, key)
 		}
