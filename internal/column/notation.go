@@ -108,3 +108,9 @@ type Notation struct {
 func (n Notation) or(other Notation) Notation {
 	return Notation{cmp.Or(n.Dates, other.Dates), cmp.Or(n.Mark, other.Mark)}
 }
+
+// Agrees reports whether values that were read under n mean the same under a later notation.
+func (n Notation) Agrees(later Notation) bool {
+	return (n.Dates == "" || n.Dates == later.Dates) &&
+		(n.Mark == "" || n.Mark == later.Mark || n.Mark == presumedPoint && later.Mark == Point)
+}

@@ -31,7 +31,7 @@ func Changes(from, to Schema) []Change {
 		}
 		c := Change{From: from.Columns[at], To: next}
 		was, now := c.From.Target, next.Target
-		switch sameReading := agrees(was.Notation, now.Notation); {
+		switch sameReading := was.Notation.Agrees(now.Notation); {
 		case c.From.Stored() == next.Stored() && (sameReading || was.Type.Kind == column.Unknown):
 			continue
 		case was.Type.Kind == column.Unknown:
@@ -75,8 +75,3 @@ func Widens(from, to column.Type) bool {
 }
 
 func isExact(t column.Type) bool { return t.Kind == column.Integer || t.Kind == column.Decimal }
-
-// agrees reports whether values read under one notation mean the same under a later one.
-func agrees(was, now column.Notation) bool {
-	return (was.Dates == "" || was.Dates == now.Dates) && (was.Mark == "" || was.Mark == now.Mark)
-}

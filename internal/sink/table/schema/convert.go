@@ -91,7 +91,7 @@ func (c *Converter) Positions(s Schema) ([]int, bool) {
 			return nil, false
 		}
 		used, final := f.target, s.Columns[positions[i]].Target
-		if used.Type != final.Type || used.Origin > final.Origin || !agrees(used.Notation, final.Notation) {
+		if used.Type != final.Type || used.Origin > final.Origin || !used.Notation.Agrees(final.Notation) {
 			return nil, false
 		}
 	}
@@ -164,7 +164,7 @@ func (c *Converter) convertColumn(source *column.Column, f *finding) (*column.Ve
 		f.profile.Add(source)
 		if c.adapt(f); f.target != before {
 			misfits = source.Convert(f.target, out)
-			c.spoilt = c.spoilt || c.begun && (f.target.Type != before.Type || !agrees(before.Notation, f.target.Notation))
+			c.spoilt = c.spoilt || c.begun && (f.target.Type != before.Type || !before.Notation.Agrees(f.target.Notation))
 		}
 		c.spoilt = c.spoilt || f.ambiguity != nil
 	}
