@@ -88,8 +88,8 @@ func (e Entry) After(earlier Entry) Entry {
 	e.Copy, e.CopySize, e.Held, e.Archivals = earlier.Copy, earlier.CopySize, earlier.Held, earlier.Archivals
 	if wasArchived := earlier.State == Archived; e.State == Archived && !wasArchived {
 		e.Archivals++
-	} else if e.State == Forgotten && wasArchived {
-		e.Archivals-- // the same file is expected back
+	} else if wasArchived && (e.State == Forgotten || e.State == Delivered) {
+		e.Archivals-- // the same file is expected back, or never left
 	}
 	switch e.State {
 	case Delivered, Marked:

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"example.com/sluice/store"
 )
 
 // A WriterID names one [Writer] for as long as anything of its work remains.
@@ -55,6 +57,9 @@ func (db *DB) Join(ctx context.Context, waiting func()) (*Writer, error) {
 	}
 	if err != nil {
 		w.Abandon()
+		if ofFolder, ok := errors.AsType[*store.Error](err); ok {
+			return nil, ofFolder
+		}
 		return nil, err
 	}
 	return w, nil

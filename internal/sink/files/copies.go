@@ -165,7 +165,7 @@ func (s *Sink) isCopy(ctx context.Context, there store.Object, e ledger.Entry) (
 	if untouched || e.Hash == "" {
 		return true, nil
 	}
-	hash, err := hashOf(ctx, s.store, there)
+	hash, err := store.HashOf(ctx, s.store, there)
 	return hash == e.Hash, err
 }
 

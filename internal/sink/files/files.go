@@ -102,9 +102,7 @@ func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return s.locked(ctx, s.config.Note, func(held *session) error {
-		return held.Update(ctx, func(tx *ledger.Tx) error { return tx.Record(entries) })
-	})
+	return s.locked(ctx, s.config.Note, func(held *session) error { return held.record(entries) })
 }
 
 // Finish tidies up after any run that was killed, in case nothing was due to

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"example.com/sluice/internal/fault"
@@ -108,22 +107,11 @@ func (d *delivery) arrived(ctx context.Context, j *job) (hash string, ok bool) {
 	if err != nil || there.Size != j.file.Size {
 		return "", false
 	}
-	if hash, err = hashOf(ctx, d.store, there); err != nil {
+	if hash, err = store.HashOf(ctx, d.store, there); err != nil {
 		return "", false
 	}
-	original, err := hashOf(ctx, j.file.Source, j.file.Object)
+	original, err := store.HashOf(ctx, j.file.Source, j.file.Object)
 	return hash, err == nil && hash == original
-}
-
-func hashOf(ctx context.Context, s store.Store, version store.Object) (string, error) {
-	body, err := store.OpenAhead(ctx, s, version)
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
-	hash := store.NewHash()
-	_, err = io.Copy(hash, body)
-	return store.HashString(hash), err
 }
 
 // checkTwin fails if writing the job's path would overwrite its twin's copy:

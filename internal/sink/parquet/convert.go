@@ -65,6 +65,9 @@ func (c *converter) Convert(ctx context.Context, file sink.File, to store.Store,
 		}
 		err = r.read(ctx, c)
 	}
+	if bad, ok := errors.AsType[*column.BadRow](err); ok {
+		err = bad // without the advice to use --max-bad-rows
+	}
 	if err := c.admit(r, err); err != nil {
 		return files.Output{}, err
 	}

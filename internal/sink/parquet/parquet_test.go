@@ -219,10 +219,18 @@ func TestChangedFileReplacesItsOutputUnlessArchived(t *testing.T) {
 	l.load("_d/daily.csv")
 	l.expect(rows, "2")
 
-	archived := ledger.Entry{ID: l.source.ID("_d/daily.csv"), Status: ledger.Status{State: ledger.Archived}}
-	if err := l.open().Record(t.Context(), []ledger.Entry{archived}); err != nil {
-		t.Fatal(err)
+	record := func(state ledger.State) {
+		entry := ledger.Entry{ID: l.source.ID("_d/daily.csv"), Status: ledger.Status{State: state}}
+		if err := l.open().Record(t.Context(), []ledger.Entry{entry}); err != nil {
+			t.Fatal(err)
+		}
 	}
+	record(ledger.Archived)
+	record(ledger.Delivered) // the source could not be deleted after all
+	l.load("_d/daily.csv")
+	l.expect(rows, "2")
+
+	record(ledger.Archived)
 	l.put("_d/daily.csv", "n,m\n3,4\n")
 	l.load("_d/daily.csv")
 	l.expect(rows, "2|NULL", "3|4")

@@ -115,6 +115,8 @@ func (c *converter) admit(r *reading, err error) error {
 	switch {
 	case ambiguous && !repeated:
 		next = current.Hint(r.converter)
+	case err != nil && (run != nil && run.Schema != nil || len(current.Columns) == 0 && !repeated):
+		next = current // another pass is coming, which will report it
 	case err != nil:
 		return err
 	case r.rows == 0: // a header alone says nothing of types
