@@ -95,7 +95,10 @@ func (r *report) Done(result sink.Result) {
 // try offers each file in a call of its own, as the service's jobs may.
 func (l *lake) try(s sink.Sink) (*report, error) {
 	r := &report{failed: map[string]error{}}
-	for again := true; again; {
+	for pass, again := 1, true; again; pass++ {
+		if pass > 4 {
+			return r, errors.New("the run keeps asking for another pass")
+		}
 		for _, o := range must(l.source.List(l.Context(), store.ListRequest{})).Objects {
 			file := sink.File{Object: o, Source: l.source, Path: o.Key, Format: &format.Options{}}
 			if err := s.Deliver(l.Context(), slices.Values([]sink.File{file}), r); err != nil {

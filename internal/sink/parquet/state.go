@@ -129,7 +129,7 @@ func (c *converter) admit(r *reading, err error) error {
 	if run = c.surveyLocked(); run.Schema == nil {
 		run.Base = c.state.Revision
 	}
-	run.Schema, run.Ambiguous = &next, run.Ambiguous || ambiguous
+	run.Schema, run.Ambiguous = &next, run.Ambiguous || ambiguous && !repeated
 	return files.ErrLater
 }
 
