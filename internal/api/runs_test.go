@@ -1,9 +1,11 @@
 package api_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +14,7 @@ import (
 
 	"example.com/sluice/internal/api"
 	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/testserver"
@@ -100,6 +103,52 @@ func TestALateValueRetypesANewColumnAcrossBatches(t *testing.T) {
 	id := s.transfer(simURL(sim), s.path("w.duckdb"), `{"transferEntity": [{"table": "t"}]}`)
 	equal(t, "rows", s.run(id, n+1).Summary.Rows, n+1)
 	equal(t, "table", query(t, s.path("w.duckdb"), "SELECT count(*) || ' ' || min(code) FROM t"), fmt.Sprint(n+1, " 0071"))
+}
+
+func TestReplaceAndMirrorSeeAllOfARunsBatches(t *testing.T) {
+	t.Parallel()
+	s, sim := serve(t, service.Config{}), s3sim.Start(t, s3sim.Options{})
+	const n = 2100
+	bucket, database := sim.Bucket("b"), s.path("w.sqlite")
+	for i := range n {
+		bucket.Put(numbered(i), fmt.Sprintf("n\n%d\n", i))
+	}
+	table := s.transfer(simURL(sim), database, `{"transferEntity": [{"table": "t", "mode": "replace"}]}`)
+	mirror := s.transfer(simURL(sim), "s3://copies/?endpoint="+sim.URL, `{"transferEntity": [{"mirror": true, "force": true}]}`)
+	copies := sim.Bucket("copies")
+	s.run(table, n)
+	s.run(mirror, n)
+	for i := 50; i < n; i++ {
+		bucket.Delete(numbered(i))
+	}
+
+	// A run over a window has not seen everything, so it may remove nothing.
+	const window = `{"modifiedAfter": "1h"}`
+	s.refused("POST /v1/transfers/"+table+"/runs", window, http.StatusUnprocessableEntity, "replace")
+	s.await(s.do("POST /v1/transfers/"+mirror+"/runs", window), catalog.Succeeded, 0)
+	equal(t, "copies after a backfill", len(copies.Keys()), n)
+
+	s.run(table, -1)
+	equal(t, "rows", query(t, database, "SELECT count(*) FROM t"), "50")
+	run := s.run(mirror, 0)
+	equal(t, "copies", copies.Keys(), bucket.Keys())
+	equal(t, "deletions", len(all[transfer.Report](s, "/v1/runs/"+run.ID+"/files?limit=1000&outcome=deleted")), n-50)
+}
+
+func TestAJobThatFailsIsTriedAgain(t *testing.T) {
+	s := serve(t, service.Config{}) // not parallel, since faults are global
+	s.write("in/a", "1")
+	var seen sync.Map
+	defer fault.Inject(func(point string) error {
+		if _, again := seen.LoadOrStore(point, true); !again && slices.Contains([]string{"jobs.checkpoint", "transfer.delivered", "transfer.finish"}, point) {
+			return errors.New("broken at " + point)
+		}
+		return nil
+	})()
+	run := s.run(s.transfer(s.path("in"), s.path("out"), `{"transferEntity": [{}]}`), 1)
+	equal(t, "selected", run.Summary.Selected, 1)
+	equal(t, "error", run.Error, "")
+	equal(t, "retries", strings.Count(s.log.String(), "tried again"), 3)
 }
 
 func TestBackfillOverAWindow(t *testing.T) {

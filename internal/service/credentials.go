@@ -69,6 +69,9 @@ func (s *Service) checkKey(ctx context.Context) error {
 	if !s.catalog.Shared() {
 		return nil // a lost key is mended by entering the credentials again, which needs the service
 	}
+	if s.config.SecretKey == "" {
+		s.Log.Warn("SLUICE_SECRET_KEY is not set, so only processes with this state folder can use the credentials that this one stores")
+	}
 	datastores, err := catalog.Datastores.All(ctx, s.catalog.Reader())
 	if err != nil {
 		return err
