@@ -21,7 +21,8 @@ var (
 func Postgres(t testing.TB) string {
 	t.Helper()
 	initdb, server := Program(t, "initdb"), Program(t, "postgres")
-	port := postgres.get(t, func() (string, error) { return startPostgres(initdb, server) })
+	_, durable := t.(*testing.B) // a benchmark must wait for the disk, as real loads do
+	port := postgres.get(t, func() (string, error) { return startPostgres(initdb, server, durable) })
 	name := fmt.Sprint("test", databases.Add(1))
 	if err := postgresExec(port, "create database "+name); err != nil {
 		t.Fatal(err)
@@ -29,7 +30,7 @@ func Postgres(t testing.TB) string {
 	return postgresURL(port, name)
 }
 
-func startPostgres(initdb, server string) (string, error) {
+func startPostgres(initdb, server string, durable bool) (string, error) {
 	dir, err := tempFolder("postgres")
 	if err != nil {
 		return "", err
@@ -39,7 +40,7 @@ func startPostgres(initdb, server string) (string, error) {
 		return "", err
 	}
 	setup := exec.Command(initdb, "-A", "trust", "-U", "sluice", "-E", "UTF8", "--no-locale", "-N", "-D", dir)
-	serve := exec.Command(server, "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", dir, "-F", "-N", "300")
+	serve := exec.Command(server, "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", dir, "-c", fmt.Sprint("fsync=", durable), "-N", "300")
 	setup.Dir, serve.Dir = dir, dir
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		const nobody = 65534

@@ -107,7 +107,10 @@ func (r *rig) snapshot() []string {
 func (r *rig) wantSnapshot(clean []string, after string) {
 	r.Helper()
 	if got := r.snapshot(); !slices.Equal(got, clean) {
-		r.Fatalf("after %s:\n%q\nbut one clean run leaves\n%q", after, got, clean)
+		for len(got) > 0 && len(clean) > 0 && got[0] == clean[0] {
+			got, clean = got[1:], clean[1:]
+		}
+		r.Fatalf("after %s, the rows go on with\n%q\nbut after one clean run with\n%q", after, got, clean)
 	}
 }
 

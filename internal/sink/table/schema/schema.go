@@ -202,10 +202,10 @@ func (s Schema) checkNames(c *Converter) error {
 		}
 	}
 	switch {
-	case !related && c.ended:
+	case !related:
 		return fmt.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, --delimiter and --skip, or leave the file out",
 			list(fresh), list(s.names()))
-	case len(fresh) > 0 && c.rules.Fixed && (related || c.ended):
+	case len(fresh) > 0 && c.rules.Fixed:
 		return fmt.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column", list(fresh))
 	case len(fresh) > 0 && c.rules.Strict:
 		return fmt.Errorf("the table has no column %s, and --schema strict forbids new ones; add the column or correct the file", list(fresh))
