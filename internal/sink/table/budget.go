@@ -19,12 +19,12 @@ type budget struct {
 	freed     chan struct{}
 }
 
-func newBudget() *budget { return &budget{expansion: 4, freed: make(chan struct{}, 1)} }
+func newBudget() *budget { return &budget{expansion: 2, freed: make(chan struct{}, 1)} }
 
 func (b *budget) estimate(fileSize int64) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return min(fileOverhead+int64(b.expansion*float64(fileSize)), groupBytes)
+	return min(fileOverhead+int64(max(b.expansion, 1)*float64(fileSize)), groupBytes)
 }
 
 // learn adjusts the estimates to a file that has been read.

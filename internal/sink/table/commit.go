@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -96,7 +97,7 @@ func (d *delivery) commit(ctx context.Context, loads []*load) error {
 // refuse fails a file for the rest of this delivery.
 func (l *load) refuse(err error) {
 	l.discard()
-	l.against, l.err = new(view), err
+	l.against, l.err = &view{revision: math.MaxInt64}, err
 }
 
 func (l *load) report() {
@@ -138,6 +139,9 @@ func (t *txn) load(loads []*load) (*view, error) {
 	}
 	if next.IsOpen() {
 		to.join(t.sink.runID)
+	}
+	if to.table == nil && t.traits.VariedText != "" {
+		t.varied = variedText(next, taken)
 	}
 	if len(taken) == 0 {
 		to.Schema.Hints = next.Hints
@@ -196,7 +200,7 @@ func (t *txn) settle(to *target, loads []*load) (schema.Schema, error) {
 			}
 			return next.schema, nil
 		}
-		inParallel(stale, func(l *load) { l.read(t.ctx, func() *view { return next }, func(int) bool { return true }) })
+		inParallel(stale, func(l *load) { l.read(t.ctx, l.Source, func() *view { return next }, func(int) bool { return true }) })
 		if t.ctx.Err() != nil {
 			return schema.Schema{}, context.Cause(t.ctx)
 		}

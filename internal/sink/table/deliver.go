@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/sink"
@@ -21,7 +23,7 @@ const (
 
 	// A transaction takes files until their rows have groupBytes of memory, until
 	// there are groupFiles of them, or until the first has waited for groupWait.
-	groupBytes = 32 << 20
+	groupBytes = 24 << 20
 	groupFiles = 16 << 10
 	groupWait  = time.Second
 
@@ -38,6 +40,9 @@ type delivery struct {
 	*Sink
 	observer sink.Observer
 	memory   *budget
+	// parsers leaves a core to the writer, which would otherwise wait its turn
+	// behind every reader at each of its steps.
+	parsers *semaphore.Weighted
 }
 
 // Deliver implements [sink.Sink].
@@ -45,7 +50,7 @@ func (s *Sink) Deliver(ctx context.Context, files iter.Seq[sink.File], observer 
 	if s.readOnly {
 		return errReadOnly
 	}
-	d := &delivery{Sink: s, observer: observer, memory: newBudget()}
+	d := &delivery{Sink: s, observer: observer, memory: newBudget(), parsers: semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)-1, 1)))}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	ready := make(chan *load, groupFiles)
@@ -109,8 +114,19 @@ func (d *delivery) loadsOf(ctx context.Context, files iter.Seq[sink.File]) iter.
 
 // readAhead converts a small file, without the lock.
 func (d *delivery) readAhead(ctx context.Context, l *load) {
+	source, err := fetch(ctx, l.Source, l.Object)
+	defer source.release()
+	if err == nil {
+		err = d.parsers.Acquire(ctx, 1)
+	}
+	if err != nil {
+		l.refuse(err)
+		return
+	}
+	defer d.parsers.Release(1)
+
 	var need int64
-	l.read(ctx, d.latest.Load, func(size int) bool {
+	l.read(ctx, source, d.latest.Load, func(size int) bool {
 		if len(l.rows) == 1 {
 			need = fileOverhead
 		}
@@ -134,8 +150,10 @@ func (d *delivery) readAhead(ctx context.Context, l *load) {
 }
 
 func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
+	size := int64(groupBytes / 2) // the database is idle until the first group
 	for first := range ready {
-		group := gather(first, ready)
+		group := gather(first, ready, size)
+		size = groupBytes
 		if err := errors.Join(context.Cause(ctx), fault.At("table.read")); err != nil {
 			return err
 		}
@@ -157,11 +175,11 @@ func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
 }
 
 // gather returns first and those that follow it closely enough to join it.
-func gather(first *load, ready <-chan *load) []*load {
+func gather(first *load, ready <-chan *load, enoughBytes int64) []*load {
 	group, size := []*load{first}, first.reserved
 	enough := time.NewTimer(groupWait)
 	defer enough.Stop()
-	for size < groupBytes && len(group) < groupFiles {
+	for size < enoughBytes && len(group) < groupFiles {
 		select {
 		case l, ok := <-ready:
 			if !ok {

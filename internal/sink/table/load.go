@@ -11,6 +11,7 @@ import (
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/table/schema"
+	"example.com/sluice/store"
 )
 
 // A load is one file on its way into the table.
@@ -55,10 +56,10 @@ var errTooLarge = errors.New("too large to hold in memory")
 // read converts the file against a view, which it asks for as late as it can. Of
 // a large file it reads only the start. It calls grow as the rows take memory,
 // and gives up if that returns false.
-func (l *load) read(ctx context.Context, current func() *view, grow func(size int) bool) {
+func (l *load) read(ctx context.Context, source store.Store, current func() *view, grow func(size int) bool) {
 	for {
 		l.discard()
-		l.err = l.readOnce(ctx, current, grow)
+		l.err = l.readOnce(ctx, source, current, grow)
 		if l.err != nil || !l.converter.Spoilt() {
 			break
 		}
@@ -70,9 +71,9 @@ func (l *load) read(ctx context.Context, current func() *view, grow func(size in
 	}
 }
 
-func (l *load) readOnce(ctx context.Context, current func() *view, grow func(size int) bool) error {
+func (l *load) readOnce(ctx context.Context, source store.Store, current func() *view, grow func(size int) bool) error {
 	var moved atomic.Int64
-	reader, err := format.Open(ctx, format.File{Store: l.Source, Object: l.Object, Options: l.Format, Moved: func(n int64) { l.advance(moved.Add(n)) }})
+	reader, err := format.Open(ctx, format.File{Store: source, Object: l.Object, Options: l.Format, Moved: func(n int64) { l.advance(moved.Add(n)) }})
 	if err != nil {
 		l.against = current()
 		return err

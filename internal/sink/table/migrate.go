@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
@@ -87,6 +89,9 @@ func (t *txn) createTarget(to *target) error {
 				defined = actual
 			}
 		}
+		if t.varied[c.Name] {
+			defined.Declared += t.traits.VariedText
+		}
 		columns = append(columns, defined)
 	}
 	columns = append(columns, t.define(schema.FileColumn, textType), t.define(schema.LoadedAtColumn, instantType))
@@ -94,6 +99,38 @@ func (t *txn) createTarget(to *target) error {
 		return err
 	}
 	return fault.At("table.altered")
+}
+
+// variedText returns the names of the text columns in which the first rows of
+// these files are mostly distinct.
+func variedText(s schema.Schema, loads []*load) map[string]bool {
+	const sampleSize = column.MaxRows
+	type sample struct {
+		values   int
+		distinct map[uint64]bool
+	}
+	samples := make([]sample, len(s.Columns))
+	for _, l := range loads {
+		for _, rows := range l.rows {
+			for i, v := range rows.Vectors {
+				seen := &samples[l.positions[i]]
+				if v == nil || v.Type.Kind != column.Text || seen.values >= sampleSize {
+					continue
+				}
+				if seen.values += rows.Len; seen.distinct == nil {
+					seen.distinct = map[uint64]bool{}
+				}
+				for row := range rows.Len {
+					seen.distinct[xxh3.Hash(v.Text(row))] = true
+				}
+			}
+		}
+	}
+	varied := map[string]bool{}
+	for i, seen := range samples {
+		varied[s.Columns[i].Name] = seen.values >= sampleSize && len(seen.distinct) > seen.values*9/10
+	}
+	return varied
 }
 
 func (t *txn) alterColumns(to *target) (err error) {

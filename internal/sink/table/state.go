@@ -234,6 +234,8 @@ type txn struct {
 	live *target
 	// stage is this run's own, in mode replace, once it has been asked for.
 	stage *target
+	// varied names the columns of a new table that take the dialect's VariedText.
+	varied map[string]bool
 	// notes are for the user, if the transaction commits.
 	notes []string
 }

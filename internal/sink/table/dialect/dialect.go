@@ -64,6 +64,8 @@ type Traits struct {
 	Exact string
 	// TableOptions follows the columns in CREATE TABLE.
 	TableOptions string
+	// VariedText follows the type of a text column whose values seldom repeat.
+	VariedText string
 	// DropTemporary begins the statement that drops a temporary table.
 	DropTemporary string
 	// Ledgers is the query for the schemas that have a table of a given name.

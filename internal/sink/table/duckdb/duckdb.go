@@ -19,10 +19,12 @@ import (
 
 var traits = dialect.Traits{
 	Quote: `"`, Catalog: catalog + ".", MaxList: math.MaxInt, Exact: "%s", DropTemporary: "DROP TABLE",
-	KeyType:   func(int) string { return "VARCHAR" },
-	Ledgers:   "SELECT schema_name FROM duckdb_tables() WHERE table_name = ? ORDER BY 1",
-	Version:   "SELECT 'DuckDB ' || ltrim(version(), 'v')",
-	FoldsCase: true, NoIndexes: true,
+	KeyType: func(int) string { return "VARCHAR" },
+	Ledgers: "SELECT schema_name FROM duckdb_tables() WHERE table_name = ? ORDER BY 1",
+	Version: "SELECT 'DuckDB ' || ltrim(version(), 'v')",
+	// Or it would build a dictionary of each row group, only to find it useless.
+	VariedText: " USING COMPRESSION fsst",
+	FoldsCase:  true, NoIndexes: true,
 }
 
 // A database is one user's share of an instance.

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -29,7 +30,7 @@ const (
 
 	// DuckDB keeps what it has written in memory up to its limit. This one keeps
 	// memory level, and is lifted for a table that needs more.
-	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=160MB"
+	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=128MB"
 
 	// storageVersion lets every DuckDB 1.x open a new file.
 	storageVersion = "v1.0.0"
@@ -105,7 +106,7 @@ func acquire(ctx context.Context, config Config) (*instance, error) {
 			return shared, nil
 		}
 	}
-	connector, err := duck.NewConnector(settings, func(conn driver.ExecerContext) error {
+	connector, err := duck.NewConnector(settings+threads(), func(conn driver.ExecerContext) error {
 		_, _ = conn.ExecContext(context.Background(), "USE "+catalog, nil) // the first connection comes before the catalog
 		return nil
 	})
@@ -118,6 +119,15 @@ func acquire(ctx context.Context, config Config) (*instance, error) {
 	}
 	instances[shared] = true
 	return shared, nil
+}
+
+// threads keeps DuckDB to the calling thread where cores are few. An insert in
+// order is one task, and a caller that has not got that task spins until it is done.
+func threads() string {
+	if runtime.GOMAXPROCS(0) < 4 {
+		return "&threads=1"
+	}
+	return ""
 }
 
 func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
