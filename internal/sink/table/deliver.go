@@ -23,7 +23,7 @@ const (
 
 	// A transaction takes files until their rows have groupBytes of memory, until
 	// there are groupFiles of them, or until the first has waited for groupWait.
-	groupBytes = 24 << 20
+	groupBytes = 28 << 20
 	groupFiles = 16 << 10
 	groupWait  = time.Second
 
@@ -150,10 +150,9 @@ func (d *delivery) readAhead(ctx context.Context, l *load) {
 }
 
 func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
-	size := int64(groupBytes / 2) // the database is idle until the first group
-	for first := range ready {
-		group := gather(first, ready, size)
-		size = groupBytes
+	groups := gatherer{ready: ready, rowGroup: d.db.traits.RowGroup}
+	// The first group is smaller, since the database is idle until it is there.
+	for group := groups.next(groupBytes / 2); len(group) > 0; group = groups.next(groupBytes) {
 		if err := errors.Join(context.Cause(ctx), fault.At("table.read")); err != nil {
 			return err
 		}
@@ -174,20 +173,37 @@ func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
 	return nil
 }
 
-// gather returns first and those that follow it closely enough to join it.
-func gather(first *load, ready <-chan *load, enoughBytes int64) []*load {
-	group, size := []*load{first}, first.reserved
+// A gatherer groups the files that are ready.
+type gatherer struct {
+	ready    <-chan *load
+	rowGroup int
+	// spare was taken from ready, but left for the next group.
+	spare *load
+}
+
+// next returns no files once there are no more.
+func (g *gatherer) next(enoughBytes int64) (group []*load) {
+	l := g.spare
+	if g.spare = nil; l == nil {
+		l = <-g.ready
+	}
 	enough := time.NewTimer(groupWait)
 	defer enough.Stop()
-	for size < enoughBytes && len(group) < groupFiles {
+	var size int64
+	for rows := 0; l != nil; {
+		// A few rows past a full row group would make the database write it twice.
+		more := rows + l.rowCount()
+		if g.rowGroup > 0 && more/g.rowGroup > rows/g.rowGroup && size > enoughBytes*2/3 {
+			g.spare = l
+			break
+		}
+		if group, size, rows = append(group, l), size+l.reserved, more; size >= enoughBytes || len(group) == groupFiles {
+			break
+		}
 		select {
-		case l, ok := <-ready:
-			if !ok {
-				return group
-			}
-			group, size = append(group, l), size+l.reserved
+		case l = <-g.ready:
 		case <-enough.C:
-			return group
+			l = nil
 		}
 	}
 	return group

@@ -51,15 +51,6 @@ func (t *txn) markDuplicates(to *target, loads []*load) error {
 	return err
 }
 
-func (l *load) hasRows() bool {
-	for _, rows := range l.rows {
-		if rows.Len > 0 {
-			return true
-		}
-	}
-	return l.rest != nil
-}
-
 // supersededHashes returns the keys of the duplicates of what these files take
 // out of the table.
 func supersededHashes(loads []*load) (keys []string) {

@@ -134,6 +134,16 @@ func (l *load) advance(to int64) {
 	}
 }
 
+// rowCount returns how many rows are in memory.
+func (l *load) rowCount() (n int) {
+	for _, rows := range l.rows {
+		n += rows.Len
+	}
+	return n
+}
+
+func (l *load) hasRows() bool { return l.rest != nil || l.rowCount() > 0 }
+
 // discard ends the latest reading and frees its rows.
 func (l *load) discard() {
 	if l.rest != nil {

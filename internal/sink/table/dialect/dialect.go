@@ -58,6 +58,8 @@ type Traits struct {
 	MaxName int
 	// MaxList is the most values for one call of [Database.In].
 	MaxList int
+	// RowGroup is how many rows the database compresses together, or zero.
+	RowGroup int
 	// KeyType formats, given a most length, a text type that sorts by bytes.
 	KeyType func(length int) string
 	// Exact formats a text expression so that it compares by bytes.
