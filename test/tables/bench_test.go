@@ -138,7 +138,7 @@ func BenchmarkSmallFilesIntoPostgres(b *testing.B) {
 			sql("-c", "CHECKPOINT")
 			peers["pgloader"] = run(b, pgloader, "--quiet", "--root-dir", b.TempDir(), script(fmt.Sprintf(
 				`LOAD CSV FROM ALL FILENAMES MATCHING ~/csv$/ IN DIRECTORY '%s/' WITH ENCODING 'utf-8' INTO %s TARGET TABLE pgloaded
-				WITH skip header = 1, fields optionally enclosed by '"', fields terminated by ',';`, folder, url)))
+				WITH batch rows = 1000, prefetch rows = 1000, skip header = 1, fields optionally enclosed by '"', fields terminated by ',';`, folder, url)))
 			for _, table := range []string{"looped", "pgloaded"} {
 				if got, want := sql("-c", totals+"t").output, sql("-c", totals+table).output; got != want {
 					b.Fatalf("loaded %s, but %s has %s", got, table, want)

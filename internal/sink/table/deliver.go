@@ -23,7 +23,7 @@ const (
 
 	// A transaction takes files until their rows have groupBytes of memory, until
 	// there are groupFiles of them, or until the first has waited for groupWait.
-	groupBytes = 28 << 20
+	groupBytes = 24 << 20
 	groupFiles = 16 << 10
 	groupWait  = time.Second
 
@@ -150,6 +150,9 @@ func (d *delivery) readAhead(ctx context.Context, l *load) {
 }
 
 func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
+	// DuckDB works on its caller's thread, and malloc keeps a heap for each thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	groups := gatherer{ready: ready, rowGroup: d.db.traits.RowGroup}
 	// The first group is smaller, since the database is idle until it is there.
 	for group := groups.next(groupBytes / 2); len(group) > 0; group = groups.next(groupBytes) {

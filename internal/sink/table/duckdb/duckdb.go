@@ -24,7 +24,7 @@ var traits = dialect.Traits{
 	Version: "SELECT 'DuckDB ' || ltrim(version(), 'v')",
 	// Or it would build a dictionary of each row group, only to find it useless.
 	VariedText: " USING COMPRESSION fsst",
-	FoldsCase:  true, NoIndexes: true,
+	RowGroup:   122_880, FoldsCase: true, NoIndexes: true,
 }
 
 // A database is one user's share of an instance.
@@ -58,8 +58,8 @@ func (*database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name
 	}
 	var c dialect.Column
 	var expression sql.NullString
-	err = dialect.Each(ctx, conn, `SELECT column_name, column_type, "null" = 'NO', "default" FROM (DESCRIBE `+traits.Table(name)+")",
-		nil, []any{&c.Name, &c.Declared, &c.NotNull, &expression}, func() {
+	err = dialect.Each(ctx, conn, `SELECT name, type, "notnull", dflt_value FROM pragma_table_info(?)`,
+		[]any{traits.Table(name)}, []any{&c.Name, &c.Declared, &c.NotNull, &expression}, func() {
 			c.HasDefault, c.Foreign = expression.Valid, false
 			parseType(&c)
 			table.Columns = append(table.Columns, c)
@@ -149,13 +149,10 @@ func (d *database) Classify(err error) dialect.Fault {
 		duck.ErrorTypeDependency, duck.ErrorTypeBinder, duck.ErrorTypeCatalog:
 		return dialect.Refused
 	}
-	fault := dialect.Broken
-	if failure.Type == duck.ErrorTypeOutOfMemory || strings.Contains(failure.Msg, "memory_limit") || strings.Contains(failure.Msg, " used)") {
-		d.unbound.Do(func() {
-			if _, err := d.pool.Exec("SET memory_limit = '80%'"); err == nil {
-				fault = dialect.Passing
-			}
-		})
+	// A commit that runs out reports it under another type.
+	outOfMemory := failure.Type == duck.ErrorTypeOutOfMemory || strings.Contains(failure.Msg, " used)")
+	if outOfMemory && d.allowMore() {
+		return dialect.Passing
 	}
-	return fault
+	return dialect.Broken
 }

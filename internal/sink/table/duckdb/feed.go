@@ -41,6 +41,7 @@ func (f *feed) register(conn *sql.Conn) error {
 }
 
 func (d *database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name, columns []dialect.Column, rows dialect.Source) error {
+	d.allow(conn, int64(min(len(columns), widest))*memoryPerColumn)
 	f := &d.feed
 	f.columns, f.source, f.batch, f.row = nil, rows, dialect.Rows{}, 0
 	defer func() {

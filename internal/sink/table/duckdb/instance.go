@@ -18,6 +18,7 @@ import (
 	"time"
 
 	duck "github.com/duckdb/duckdb-go/v2"
+	"github.com/dustin/go-humanize"
 
 	"example.com/sluice/internal/sink/table/dialect"
 )
@@ -28,9 +29,16 @@ const (
 	// is ambiguous beside a schema of that name.
 	catalog = "_sluice_destination"
 
-	// DuckDB keeps what it has written in memory up to its limit. This one keeps
-	// memory level, and is lifted for a table that needs more.
-	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=128MB"
+	// Vacuuming may write every row of a load again, only to fill up row groups. A
+	// little at each checkpoint is enough to reclaim deleted rows in time.
+	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=1"
+
+	// DuckDB keeps what it has written in memory up to its limit, so only a low one
+	// keeps memory level. It rises with the width of a table, and whenever DuckDB
+	// runs out, up to DuckDB's own default.
+	leastMemory     = 64 << 20
+	memoryPerColumn = 4 << 20
+	widest          = 128 // columns; DuckDB spills the rest to disk
 
 	// storageVersion lets every DuckDB 1.x open a new file.
 	storageVersion = "v1.0.0"
@@ -45,7 +53,9 @@ type instance struct {
 	pool     *sql.DB
 	writer   dialect.Gate
 	feed     feed
-	unbound  sync.Once
+	// memory is the limit in force, and mostMemory the default.
+	memoryMu           sync.Mutex
+	memory, mostMemory int64
 }
 
 var (
@@ -136,6 +146,15 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 		return err
 	}
 	defer conn.Close()
+	var limit string
+	if err := conn.QueryRowContext(ctx, "SELECT current_setting('memory_limit')").Scan(&limit); err != nil {
+		return err
+	}
+	most, err := humanize.ParseBytes(limit)
+	if in.mostMemory = int64(most); err != nil {
+		return err
+	}
+	in.allow(conn, leastMemory)
 	options := "TYPE duckdb"
 	if in.readOnly {
 		options += ", READ_ONLY"
@@ -155,6 +174,30 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 		return err
 	}
 	return in.feed.register(conn)
+}
+
+type execer interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+}
+
+// allow raises the memory limit to size, and reports whether that is a rise.
+func (in *instance) allow(via execer, size int64) bool {
+	in.memoryMu.Lock()
+	defer in.memoryMu.Unlock()
+	if size = min(size, in.mostMemory); size <= in.memory {
+		return false
+	}
+	in.memory = size
+	_, err := via.ExecContext(context.Background(), fmt.Sprintf("SET memory_limit = '%dB'", size))
+	return err == nil
+}
+
+// allowMore answers a lack of memory.
+func (in *instance) allowMore() bool {
+	in.memoryMu.Lock()
+	size := 4 * in.memory
+	in.memoryMu.Unlock()
+	return in.allow(in.pool, size)
 }
 
 // create makes an empty database appear whole, since DuckDB can never open one
