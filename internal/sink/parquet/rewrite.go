@@ -121,9 +121,6 @@ func recast(batch *column.Batch, columns schema.Schema, out *output) error {
 	vectors := make([]*column.Vector, len(columns.Columns))
 	for i := range own {
 		target := column.Target{Type: columns.Columns[i].Stored(), Origin: column.Chosen}
-		if target.Type.Kind == column.JSON { // its type never changes, so its bytes pass as they are
-			target.Type = batch.Columns[i].Declared
-		}
 		vectors[i] = new(column.Vector)
 		if misfits := batch.Columns[i].Convert(target, vectors[i]); len(misfits) > 0 {
 			return batch.Misfit(i, misfits[0], target)
