@@ -14,18 +14,13 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
-	"go.uber.org/goleak"
 
 	"example.com/sluice/internal/testserver"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(withServers{m}) }
+func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
 
 func open(t *testing.T, name string, opts Options) *Store {
 	t.Helper()

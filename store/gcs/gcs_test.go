@@ -16,7 +16,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
 	"google.golang.org/api/storage/v1"
 
 	"example.com/sluice/internal/testserver"
@@ -24,11 +23,7 @@ import (
 	"example.com/sluice/store/storetest"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(withServers{m}) }
+func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
 
 func open(t *testing.T, bucket string, opts Options) *Store {
 	t.Helper()

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
 	"example.com/sluice/internal/testserver"
@@ -20,16 +19,12 @@ import (
 	"example.com/sluice/store/storetest"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
 func TestMain(m *testing.M) {
 	// No test may reach the keys, agent or known hosts of whoever runs it.
 	for _, name := range []string{"HOME", "USERPROFILE", "SSH_AUTH_SOCK", "SLUICE_SFTP_PASSWORD", "SLUICE_SFTP_PASSPHRASE"} {
 		os.Unsetenv(name)
 	}
-	goleak.VerifyTestMain(withServers{m})
+	testserver.MainWithoutLeaks(m)
 }
 
 func must(t *testing.T, err error) {

@@ -108,7 +108,11 @@ func BenchmarkListing(b *testing.B) {
 				for b.Loop() {
 					ours, want := timeCommand(b, append([]string{sluice, "ls", url}, job.args...)...)
 					best := math.Inf(1)
-					for _, mode := range []string{"--fast-list", "--disable ListR --checkers 64", "--disable ListR --checkers 256"} {
+					modes := []string{"--fast-list", "--disable ListR --checkers 64", "--disable ListR --checkers 256"}
+					if server == "azure-emulator" {
+						modes = modes[:1] // Azurite scans every blob for each folder, which a real account does not
+					}
+					for _, mode := range modes {
 						list := []string{rclone, "-q", "lsf", "-R", "--files-only", "--include", job.filter, remote + bucket + "/" + job.folder}
 						seconds, got := timeCommand(b, append(list, strings.Fields(mode)...)...)
 						if got != want || got == 0 {
