@@ -50,14 +50,12 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func report(b *testing.B, ours measure, peers map[string]measure) {
+func report(b *testing.B, ours measure, peer string, theirs measure) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.seconds, "sluice-s")
 	b.ReportMetric(ours.megabytes, "sluice-MB")
-	for name, peer := range peers {
-		b.ReportMetric(peer.seconds, name+"-s")
-		b.ReportMetric(peer.seconds/ours.seconds, "x-"+name)
-	}
+	b.ReportMetric(theirs.seconds, peer+"-s")
+	b.ReportMetric(theirs.seconds/ours.seconds, "speedup")
 }
 
 const tripColumns = "(trip bigint, began timestamp, rider text, postcode text, station text, minutes bigint, fare numeric(18,2), member boolean)"
@@ -105,47 +103,60 @@ func BenchmarkOneLargeFileIntoDuckDB(b *testing.B) {
 			if got, want := run(b, duckdb, ourFile, totals+"t").output, run(b, duckdb, theirFile, totals+"t").output; got != want {
 				b.Fatalf("loaded\n%s\nwant\n%s", got, want)
 			}
-			report(b, ours, map[string]measure{"read_csv": theirs})
+			report(b, ours, "read_csv", theirs)
 			b.ReportMetric(theirs.megabytes, "read_csv-MB")
 		})
 	}
 }
 
+const smallFiles = 2000
+
+// postgresPeers return a program and its script, for loading a folder into the table "peer".
+var postgresPeers = []struct {
+	name    string
+	command func(b *testing.B, folder, url string) (args []string, script string)
+}{
+	{"copy", func(b *testing.B, folder, url string) ([]string, string) {
+		var loop strings.Builder
+		for i := range smallFiles {
+			fmt.Fprintf(&loop, "\\copy peer from '%s/trips_%05d.csv' csv header\n", folder, i)
+		}
+		return append(psql(b, url), "-f"), loop.String()
+	}},
+	{"pgloader", func(b *testing.B, folder, url string) ([]string, string) {
+		// With its default buffers it runs out of memory on this many files.
+		return []string{testserver.Program(b, "pgloader"), "--quiet", "--root-dir", b.TempDir()}, fmt.Sprintf(
+			`LOAD CSV FROM ALL FILENAMES MATCHING ~/csv$/ IN DIRECTORY '%s/' WITH ENCODING 'utf-8' INTO %s TARGET TABLE peer
+			WITH batch rows = 1000, prefetch rows = 1000, skip header = 1, fields optionally enclosed by '"', fields terminated by ',';`, folder, url)
+	}},
+}
+
+func psql(b *testing.B, url string) []string {
+	return []string{testserver.Program(b, "psql"), "-XqAt", "-v", "ON_ERROR_STOP=1", url}
+}
+
 func BenchmarkSmallFilesIntoPostgres(b *testing.B) {
-	sluice, psql, pgloader := testserver.Sluice(b), testserver.Program(b, "psql"), testserver.Program(b, "pgloader")
-	for _, rows := range []int{10, 100, 1000} {
-		b.Run(fmt.Sprint(rows, "rows"), func(b *testing.B) {
-			const files = 2000
-			folder, url := trips(b, files, rows), testserver.Postgres(b)
-			sql := func(args ...string) measure {
-				return run(b, append([]string{psql, "-XqAt", "-v", "ON_ERROR_STOP=1", url}, args...)...)
-			}
-			script := func(text string) string {
-				path := filepath.Join(b.TempDir(), "script")
-				if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+	sluice := testserver.Sluice(b)
+	for _, peer := range postgresPeers {
+		for _, rows := range []int{10, 100, 1000} {
+			b.Run(fmt.Sprintf("%s/%drows", peer.name, rows), func(b *testing.B) {
+				folder, url, path := trips(b, smallFiles, rows), testserver.Postgres(b), filepath.Join(b.TempDir(), "script")
+				sql := func(statement string) string { return run(b, append(psql(b, url), "-c", statement)...).output }
+				args, script := peer.command(b, folder, url)
+				if err := os.WriteFile(path, []byte(script), 0o666); err != nil {
 					b.Fatal(err)
 				}
-				return path
-			}
-			var loop strings.Builder
-			for i := range files {
-				fmt.Fprintf(&loop, "\\copy looped from '%s/trips_%05d.csv' csv header\n", folder, i)
-			}
-			sql("-c", "CREATE TABLE looped "+tripColumns, "-c", "CREATE TABLE pgloaded "+tripColumns, "-c", "CHECKPOINT")
-			peers := map[string]measure{"copy": sql("-f", script(loop.String()))}
-			sql("-c", "CHECKPOINT")
-			ours := run(b, sluice, "load", folder, "--to", url, "--table", "t")
-			sql("-c", "CHECKPOINT")
-			peers["pgloader"] = run(b, pgloader, "--quiet", "--root-dir", b.TempDir(), script(fmt.Sprintf(
-				`LOAD CSV FROM ALL FILENAMES MATCHING ~/csv$/ IN DIRECTORY '%s/' WITH ENCODING 'utf-8' INTO %s TARGET TABLE pgloaded
-				WITH batch rows = 1000, prefetch rows = 1000, skip header = 1, fields optionally enclosed by '"', fields terminated by ',';`, folder, url)))
-			for _, table := range []string{"looped", "pgloaded"} {
-				if got, want := sql("-c", totals+"t").output, sql("-c", totals+table).output; got != want {
-					b.Fatalf("loaded %s, but %s has %s", got, table, want)
+				sql("CREATE TABLE peer " + tripColumns)
+				sql("CHECKPOINT")
+				theirs := run(b, append(args, path)...)
+				sql("CHECKPOINT")
+				ours := run(b, sluice, "load", folder, "--to", url, "--table", "t")
+				if got, want := sql(totals+"t"), sql(totals+"peer"); got != want {
+					b.Fatalf("loaded %s, want %s", got, want)
 				}
-			}
-			report(b, ours, peers)
-		})
+				report(b, ours, peer.name, theirs)
+			})
+		}
 	}
 }
 
@@ -184,7 +195,7 @@ func BenchmarkNothingNew(b *testing.B) {
 			if !strings.Contains(ours.output, "nothing new") {
 				b.Fatal(ours.output)
 			}
-			report(b, ours, map[string]measure{"ls": listing})
+			report(b, ours, "ls", listing)
 		})
 	}
 }
@@ -202,7 +213,7 @@ func BenchmarkEndOfABackfill(b *testing.B) {
 			url := db.url(b)
 			start := load("--to", url, "-g", "{0000..0049}/*")
 			load("--to", url, "-g", "{0050..1949}/*", "--mark-delivered")
-			report(b, load("--to", url, "-g", "{1950..1999}/*"), map[string]measure{"start": start})
+			report(b, load("--to", url, "-g", "{1950..1999}/*"), "start", start)
 		})
 	}
 }
