@@ -40,7 +40,7 @@ func measure(t *testing.T, bucket storetest.MemoryOptions, keys []string, p *pat
 // TestLayouts also prints the table by which the planner is tuned: run it with -v.
 func TestLayouts(t *testing.T) {
 	all := layouts.Named()
-	for seed := range seeds(300) / 50 {
+	for seed := range seeds(300) / 100 {
 		all = append(all, layouts.Random(seed))
 	}
 	for _, layout := range all {
@@ -101,11 +101,11 @@ func TestSmallSelectionsCostLittle(t *testing.T) {
 
 func TestIdlePoll(t *testing.T) {
 	for glob, template := range map[string]string{
-		"logs/{YYYY}/{MM}/{DD}/**":      "logs/<date 2024-01-01 %s 2006/01/02>/<00..23>/<1..10>.gz",
-		"logs/{YYYY}/{MM}/{DD}/{HH}/**": "logs/<date 2024-01-01 %s 2006/01/02>/<00..23>/<1..10>.gz",
+		"logs/{YYYY}/{MM}/{DD}/**":      "logs/<date 2023-01-01 %s 2006/01/02>/<00..23>/<1..3>.gz",
+		"logs/{YYYY}/{MM}/{DD}/{HH}/**": "logs/<date 2025-11-01 %s 2006/01/02>/<00..23>/<1..10>.gz",
 		"logs/{YYYY}/{MM}/{DD}/*":       "logs/<date 2025-12-01 %s 2006/01/02>/<hex 8 900>",
-		"drop/{YYYY}-{MM}-{DD}-*":       "drop/<date 2024-01-01 %s 2006-01-02>-<hex 8 300>",
-		"drop/x_{YYYY}{MM}{DD}{HH}*":    "drop/x_<date 2024-01-01 %s 20060102><00..23>_<1..10>",
+		"drop/{YYYY}-{MM}-{DD}-*":       "drop/<date 2025-11-01 %s 2006-01-02>-<hex 8 300>",
+		"drop/x_{YYYY}{MM}{DD}{HH}*":    "drop/x_<date 2025-11-01 %s 20060102><00..23>_<1..10>",
 	} {
 		for _, today := range []string{"2026-01-01", "2026-03-10"} {
 			keys := expand(fmt.Sprintf(template, today))

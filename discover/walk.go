@@ -72,6 +72,9 @@ func (j *folderJob) visit(e store.Entry) error {
 	switch isFile := e.Err == nil && !isFolder(e.Key); {
 	case isFile && j.pattern.NeedsTime() && !j.selects(e.Object):
 	case isFile && j.opts.Unsorted:
+		if j.batch == nil {
+			j.batch = make([]store.Object, 0, 64)
+		}
 		if j.batch = append(j.batch, e.Object); len(j.batch) == batchSize {
 			j.out <- part{files: j.batch}
 			j.batch = make([]store.Object, 0, batchSize)

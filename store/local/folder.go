@@ -156,7 +156,7 @@ func (s *Store) linkEntry(req *store.FolderRequest, name string) (entry store.En
 		ok = wants(req, name, info.Mode())
 	}
 	if fault != nil {
-		entry.Err = fmt.Errorf("%w; remove it, or leave it out with a glob that starts with !", s.entryError(key, fault))
+		entry.Err = fmt.Errorf("%w; remove it, or leave it out with a negated glob", s.entryError(key, fault))
 	}
 	return entry, ok
 }
