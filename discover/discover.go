@@ -70,6 +70,10 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 
 		previous := ""
 		for found := range l.out {
+			if ctx.Err() != nil {
+				yield(store.Object{}, ctx.Err())
+				return
+			}
 			for _, file := range found.files {
 				if file.Key == previous {
 					continue // a folder can show a file twice if it is replaced meanwhile
