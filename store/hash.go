@@ -2,18 +2,21 @@ package store
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"hash"
 	"io"
+
+	"github.com/zeebo/xxh3"
 )
 
-// NewHash returns the content hash that ledgers keep.
-func NewHash() hash.Hash { return sha256.New() }
+// NewHash returns the content hash that ledgers keep: the 128 bits of XXH3, as
+// xxh128sum prints them. It tells files apart at the speed of memory, where
+// SHA-256 would take longer than moving them. It is no proof against forgery.
+func NewHash() hash.Hash { return xxh3.New128() }
 
 // HashString spells the sum of a [NewHash] as ledgers store it.
-func HashString(h hash.Hash) string { return "sha256:" + hex.EncodeToString(h.Sum(nil)) }
+func HashString(h hash.Hash) string { return "xxh128:" + hex.EncodeToString(h.Sum(nil)) }
 
 // Verify returns body, which is a whole file, with [ErrCorrupt] in place of
 // io.EOF unless h sums it to want. A driver returns it from Open as it is, so

@@ -61,9 +61,7 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 		return "", err
 	}
 	sum := NewHash()
-	hashing, finish := feedHash(sum, version.Size)
-	err = to.Put(ctx, key, &meter{body: body, hash: hashing, progress: progress}, put)
-	if finish(); err != nil {
+	if err := to.Put(ctx, key, &meter{body: body, hash: sum, progress: progress}, put); err != nil {
 		return "", err
 	}
 	return HashString(sum), nil

@@ -3,13 +3,14 @@ package store_test
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
+
+	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
@@ -36,7 +37,7 @@ func TestTransferStartsAgainAndCountsBytesOnce(t *testing.T) {
 		copied, _ := to.Stat(t.Context(), "copy")
 		to.checksum = nil
 		body, _ := readAll(t.Context(), to, copied)
-		const want = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+		const want = "xxh128:06b05ab6733a618578af5f94892f3950"
 		if hash != want || moved != 3 || string(body) != "abc" || !copied.ModTime.Equal(object.ModTime) {
 			t.Errorf("hash %s, moved %d, body %q, time %v", hash, moved, body, copied.ModTime)
 		}
@@ -113,7 +114,7 @@ func TestLargeTransferHashesEveryByte(t *testing.T) {
 	from, object := newFlaky(t, body)
 	s := store.Retrying(from)
 	got, err := store.Transfer(t.Context(), s, object, s, "copy", store.TransferOptions{})
-	if want := fmt.Sprintf("sha256:%x", sha256.Sum256(body)); err != nil || got != want {
+	if want := fmt.Sprintf("xxh128:%x", xxh3.Hash128(body).Bytes()); err != nil || got != want {
 		t.Errorf("hash is %s, %v; want %s", got, err, want)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"testing/iotest"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
@@ -131,7 +131,7 @@ func TestOpenHashesTheStoredBytes(t *testing.T) {
 	for err == nil {
 		_, err = r.Next()
 	}
-	sum := func(text string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(text))) }
+	sum := func(text string) string { return fmt.Sprintf("xxh128:%x", xxh3.HashString128(text).Bytes()) }
 	if !errors.Is(err, io.EOF) || r.Hash() != sum(body) || r.PrefixHash() != sum(body[:9]) || moved != len(body) {
 		t.Errorf("got %v, %s, %s and %d bytes", err, r.Hash(), r.PrefixHash(), moved)
 	}
