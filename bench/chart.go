@@ -20,7 +20,9 @@ const (
 // chart draws each race's ratio as a bar, in SVG.
 func chart(outcomes []*outcome) []byte {
 	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *outcome) bool { return o.ratioText() == "" })
-	x := func(ratio float64) float64 { return tieAt + perTenfold*math.Log10(min(max(ratio, leastRatio), mostRatio)) }
+	x := func(ratio float64) float64 {
+		return tieAt + perTenfold*math.Log10(min(max(ratio, leastRatio), mostRatio))
+	}
 	bottom := chartTop + len(outcomes)*rowHeight
 
 	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12" fill="#1f2328">

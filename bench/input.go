@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
-
-	"example.com/sluice/internal/s3sim"
 )
 
 // treeKeys returns the keys of a tree with a folder for each day, in ascending order.
@@ -22,10 +20,10 @@ func treeKeys(count, perDay int, extension string) func(index int) string {
 	return func(index int) string { return days[index/perDay] + names[index%perDay] }
 }
 
-// generateTree fills the bucket with a large tree that holds files in rotation, and returns its keys.
-func (r *race) generateTree(count int, extension string, files ...s3sim.File) (keys tally) {
+// generateTree fills the bucket with a large tree of empty files, and returns its keys.
+func (r *race) generateTree(count int, extension string) (keys tally) {
 	key := treeKeys(count, 5000, extension)
-	r.bucket.Generate(count, key, files...)
+	r.bucket.Generate(count, key)
 	for i := range count {
 		keys.add(key(i))
 	}

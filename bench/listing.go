@@ -61,7 +61,7 @@ func prepareListing(r *race, layout layouts.Layout) error {
 		return err
 	}
 	all := layout.Keys()
-	keys := make([]string, r.scaled(len(all)))
+	keys := make([]string, max(r.scaled(len(all)), min(len(all), 1000)))
 	for i := range keys {
 		keys[i] = all[i*len(all)/len(keys)]
 	}

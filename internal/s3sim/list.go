@@ -60,7 +60,7 @@ func (s *Server) list(x *exchange) {
 	x.bucket.read(p.fill)
 	p.finish(x, serial)
 
-	s.delay(time.Duration(p.entries) * s.opts.EntryLatency)
+	time.Sleep(time.Duration(p.entries) * s.opts.EntryLatency)
 	x.Header().Set("Content-Type", "application/xml")
 	x.Header().Set("Content-Length", strconv.Itoa(p.body.Len()))
 	_, _ = p.body.WriteTo(x) // the client may have left

@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -44,8 +43,7 @@ type Server struct {
 	// URL is the endpoint of a server that [Start] returned.
 	URL string
 
-	opts    Options
-	instant atomic.Bool
+	opts Options
 
 	mu       sync.Mutex
 	buckets  map[string]*Bucket
@@ -107,15 +105,6 @@ func (s *Server) ResetCounts() {
 	clear(s.counts)
 }
 
-// SetInstant turns the latencies off, or on again.
-func (s *Server) SetInstant(instant bool) { s.instant.Store(instant) }
-
-func (s *Server) delay(latency time.Duration) {
-	if !s.instant.Load() {
-		time.Sleep(latency)
-	}
-}
-
 // An exchange is a request that is being answered.
 type exchange struct {
 	http.ResponseWriter
@@ -128,7 +117,7 @@ type exchange struct {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{ResponseWriter: w, Request: parseRequest(r)}
 	x.bucket, x.fault = s.existingBucket(x.Bucket), s.admit(x.Request)
-	s.delay(s.opts.Latency)
+	time.Sleep(s.opts.Latency)
 
 	if x.Header().Set("Server", "AmazonS3"); s.opts.Quirky {
 		x.Header().Set("Server", "s3sim")
