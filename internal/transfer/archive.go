@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -176,18 +175,7 @@ func sameContent(ctx context.Context, a store.Store, inA store.Object, b store.S
 	if inA.Size != inB.Size {
 		return false, nil
 	}
-	hashA, errA := contentHash(ctx, a, inA)
-	hashB, errB := contentHash(ctx, b, inB)
+	hashA, errA := store.HashOf(ctx, a, inA)
+	hashB, errB := store.HashOf(ctx, b, inB)
 	return hashA == hashB, errors.Join(errA, errB)
-}
-
-func contentHash(ctx context.Context, s store.Store, o store.Object) (string, error) {
-	body, err := s.Open(ctx, o, 0, o.Size)
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
-	hash := store.NewHash()
-	_, err = io.Copy(hash, body)
-	return store.HashString(hash), err
 }

@@ -10,8 +10,12 @@ import (
 	"example.com/sluice/store"
 )
 
-// batchSize is how many files are checked against a ledger at once.
-const batchSize = 1000
+const (
+	// batchSize is how many listed files make a batch.
+	batchSize = 1000
+	// recordsAtOnce is how many entries go into one transaction of a ledger.
+	recordsAtOnce = 16_000
+)
 
 // A Cursor is a place in a run's discovery. The zero Cursor is its start.
 type Cursor struct {

@@ -177,7 +177,7 @@ func (r *Run) mark(ctx context.Context, t *target, files iter.Seq[sink.File]) er
 		return nil
 	}
 	for f := range files {
-		if pending = append(pending, f); len(pending) == batchSize {
+		if pending = append(pending, f); len(pending) == recordsAtOnce {
 			if err := flush(); err != nil {
 				return err
 			}

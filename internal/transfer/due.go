@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/store"
+	"example.com/sluice/store/local"
 )
 
 // due counts an entity's selected files, and returns those to deliver.
@@ -52,6 +53,9 @@ func (r *Run) dueAmong(ctx context.Context, entity int, objects []store.Object, 
 		return batch, err
 	}
 	due = append(due, missing...)
+	named := len(due)
+	due = r.withoutSecondNames(p, due)
+	tally.Selected -= int64(named - len(due))
 	ready := len(due)
 	if batch.Objects, err = r.released(ctx, p, due); err != nil {
 		return batch, err
@@ -69,6 +73,24 @@ func (r *Run) takenEarlier(entity int, o store.Object) bool {
 	return slices.ContainsFunc(r.parts[:entity], func(p *part) bool {
 		return p.target == r.parts[entity].target && p.selects(o)
 	})
+}
+
+// withoutSecondNames drops the files that were reached through a symbolic link,
+// such as latest/, and that go to the same table under their real names too.
+// A copy has a place for each name, but a table would hold the rows twice.
+func (r *Run) withoutSecondNames(p *part, objects []store.Object) []store.Object {
+	folder, isLocal := store.Driver(r.source.Store).(*local.Store)
+	if !isLocal || p.Table == "" {
+		return objects
+	}
+	var kept []store.Object
+	for i, key := range folder.RealKeys(keysOf(objects)) {
+		original := store.Object{Key: key, ModTime: objects[i].ModTime}
+		if key == objects[i].Key || !slices.ContainsFunc(r.parts, func(o *part) bool { return o.target == p.target && o.selects(original) }) {
+			kept = append(kept, objects[i])
+		}
+	}
+	return kept
 }
 
 func (p *part) selects(o store.Object) bool {

@@ -134,7 +134,7 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 		return nil
 	}
 	for record, err := range h.Records(ctx, f) {
-		if err == nil && (record.Table != tableName || len(pending) == batchSize) {
+		if err == nil && (record.Table != tableName || len(pending) == recordsAtOnce) {
 			err = flush()
 		}
 		if err != nil {
