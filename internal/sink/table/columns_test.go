@@ -302,3 +302,15 @@ func TestFilesAsTheyAreSaved(t *testing.T) {
 		r.want("name,code", "Öl|0042")
 	})
 }
+
+func TestAViewThatKeepsAColumnFromWideningFailsOneFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, enginePostgres)
+	r.put("1.csv", "n\n1\n")
+	r.load("1.csv")
+	r.exec("CREATE VIEW v AS SELECT n FROM t")
+	r.put("2.csv", "n\n2.5\n")
+	r.put("3.csv", "n\n3\n")
+	r.fails("2.csv", `"n"`, "view")
+	r.want("n", "1", "3")
+}

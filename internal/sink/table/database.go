@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -92,10 +93,19 @@ func (db *database) use(ctx context.Context, work func(*session) error) error {
 			firstFailure = time.Now()
 		}
 		if db.Classify(err) != dialect.Passing || time.Since(firstFailure) > patience {
-			return fmt.Errorf("%s: %w", db.label, dialect.Explain(db, err))
+			return fmt.Errorf("%s: %w", db.label, oneLine{dialect.Explain(db, err)})
 		}
 		time.Sleep(rand.N(50 * time.Millisecond))
 	}
+}
+
+// oneLine joins the lines of a driver's message, which may repeat for each attempt.
+type oneLine struct{ error }
+
+func (e oneLine) Unwrap() error { return e.error }
+
+func (e oneLine) Error() string {
+	return strings.Join(strings.Fields(strings.Join(slices.Compact(strings.Split(e.error.Error(), "\n")), " ")), " ")
 }
 
 // transact runs work as one transaction, under the lock of a table.

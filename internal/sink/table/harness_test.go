@@ -16,8 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
@@ -31,12 +29,8 @@ func TestMain(m *testing.M) {
 	if job := os.Getenv(childVariable); job != "" {
 		runChild(job)
 	}
-	goleak.VerifyTestMain(withServers{m})
+	testserver.MainWithoutLeaks(m)
 }
-
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
 
 var engines = []engine{engineDuckDB, enginePostgres, engineMySQL, engineSQLite}
 

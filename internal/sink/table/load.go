@@ -172,15 +172,20 @@ type remainder struct {
 	running   sync.WaitGroup
 }
 
-// batchesAhead evens out the pauses in which a database writes what it has.
-const batchesAhead = 32
+// The converted rows that may wait for the database even out the pauses in which
+// it writes what it has.
+const (
+	bytesAhead   = 8 << 20
+	batchesAhead = 32
+)
 
 // next returns the next rows of the remainder. After the last, l.rest.err is set.
 func (l *load) next() (schema.Rows, bool) {
 	r := l.rest
 	if r.converted == nil {
-		r.converted, r.stop = make(chan schema.Rows, batchesAhead), make(chan struct{})
-		batches := make(chan *column.Batch, 2)
+		ahead := min(bytesAhead/(l.rows[0].Size()+1), batchesAhead)
+		r.converted, r.stop = make(chan schema.Rows, ahead), make(chan struct{})
+		batches := make(chan *column.Batch, 1)
 		var readErr error
 		r.running.Go(func() {
 			defer close(batches)

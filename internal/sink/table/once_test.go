@@ -209,6 +209,7 @@ func TestDroppingTheTableClearsItsLedger(t *testing.T) {
 		for range 2 { // made anew between two runs
 			r.exec("DROP TABLE t")
 			r.exec("CREATE TABLE t (v INTEGER)")
+			r.exec("CREATE INDEX by_v ON t (v)")
 			r.load("a.csv")
 			r.want("v", "3")
 		}

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -48,4 +50,17 @@ func TestBulkWritersKeepEveryValue(t *testing.T) {
 		r.wantTypes("id integer, a integer, b decimal(18,1), c decimal(18,4), d decimal(38,7), e decimal(38,30), day date, s text")
 		r.want("id,a,b,c,d,e,day,s", want...)
 	})
+}
+
+func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineDuckDB)
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_, _ = zipper.Write([]byte("id,note\n" + lines(groupBytes/1000, "#,"+strings.Repeat("long text.", 110))))
+	r.must(zipper.Close())
+	r.put("a.csv", "id\n-1\n")
+	r.put("b.csv.gz", packed.String())
+	r.load("a.csv", "b.csv.gz")
+	r.wantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", groupBytes/1000+1))
 }

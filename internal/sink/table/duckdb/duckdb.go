@@ -85,12 +85,7 @@ func parseType(c *dialect.Column) {
 }
 
 func (*database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name) error {
-	// DuckDB will not alter a table that an index depends on, even for a comment.
-	var indexes int
-	err := conn.QueryRowContext(ctx, "SELECT count(*) FROM duckdb_indexes() WHERE lower(table_name) = lower(?)", table.Table).Scan(&indexes)
-	if err == nil && indexes == 0 {
-		_, err = conn.ExecContext(ctx, "COMMENT ON TABLE "+traits.Table(table)+" IS 'Loaded by sluice'")
-	}
+	_, err := conn.ExecContext(ctx, "COMMENT ON TABLE "+traits.Table(table)+" IS 'Loaded by sluice'")
 	return err
 }
 
