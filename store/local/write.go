@@ -111,19 +111,20 @@ const smallBuffer, largeBuffer = 32 << 10, 256 << 10
 
 var smallBuffers, largeBuffers sync.Pool // of *[]byte
 
+// leastDirect is the size from which a file is written past the page cache.
+// Smaller ones are likelier to be read again while the cache still has them.
+const leastDirect = 256 << 20
+
 // fill writes body to file and sets its modification time.
-func fill(file *os.File, body io.Reader, opts store.PutOptions) error {
-	pool, size := &smallBuffers, smallBuffer
-	if opts.Size > 4*largeBuffer {
-		pool, size = &largeBuffers, largeBuffer
+func fill(file *os.File, body io.Reader, opts store.PutOptions) (err error) {
+	var n int64
+	var done bool
+	if opts.Size >= leastDirect {
+		n, done, err = copyDirect(file, body, opts.Size)
 	}
-	buffer, ok := pool.Get().(*[]byte)
-	if !ok {
-		buffer = new(make([]byte, size))
+	if !done {
+		n, err = copyBuffered(file, body, opts.Size)
 	}
-	defer pool.Put(buffer)
-	// The wrapper hides ReadFrom, which would allocate a buffer of its own.
-	n, err := io.CopyBuffer(struct{ io.Writer }{file}, body, *buffer)
 	if err != nil {
 		return err
 	}
@@ -131,6 +132,20 @@ func fill(file *os.File, body io.Reader, opts store.PutOptions) error {
 		return fmt.Errorf("got %d bytes to write, where %d were announced", n, opts.Size)
 	}
 	return os.Chtimes(file.Name(), time.Time{}, opts.ModTime)
+}
+
+func copyBuffered(file *os.File, body io.Reader, size int64) (int64, error) {
+	pool, length := &smallBuffers, smallBuffer
+	if size > 4*largeBuffer {
+		pool, length = &largeBuffers, largeBuffer
+	}
+	buffer, ok := pool.Get().(*[]byte)
+	if !ok {
+		buffer = new(make([]byte, length))
+	}
+	defer pool.Put(buffer)
+	// The wrapper hides ReadFrom, which would allocate a buffer of its own.
+	return io.CopyBuffer(struct{ io.Writer }{file}, body, *buffer)
 }
 
 // makeFolder creates a folder and those above it, and calls changed with each
