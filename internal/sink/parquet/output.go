@@ -70,7 +70,11 @@ func newOutput(s schema.Schema) (*output, error) {
 // write adds rows. A nil vector stands for a column of nulls.
 func (o *output) write(rows int, vectors []*column.Vector, from origin) error {
 	if o.group == nil {
-		o.group = o.writer.AppendBufferedRowGroup()
+		group, err := o.writer.AppendBufferedRowGroupChecked()
+		if err != nil {
+			return err
+		}
+		o.group = group
 	}
 	for i := range len(vectors) + 2 {
 		chunk, err := o.group.Column(i)
