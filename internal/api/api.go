@@ -5,9 +5,7 @@ package api
 import (
 	"context"
 	"net/http"
-	"os"
 	"reflect"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -77,17 +75,6 @@ func MountMonitoring(mux *http.ServeMux, s *service.Service) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write([]byte(`{"status":"ok"}` + "\n"))
 	})
-}
-
-// KeepResponsive gives Go more threads than a small machine has cores. Go runs
-// goroutines in turn, so a request would wait behind the hundreds of a busy run,
-// whereas the kernel favours a thread that has just woken. Under a CPU quota more
-// threads would only be throttled together, so there it does nothing.
-func KeepResponsive() {
-	const threads = 8
-	if cores := runtime.NumCPU(); cores < threads && cores == runtime.GOMAXPROCS(0) && os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(threads)
-	}
 }
 
 func config(version string) huma.Config {

@@ -45,9 +45,10 @@ func runWorker(configJSON string) {
 	}
 	mux := http.NewServeMux()
 	api.Mount(mux, s, "test")
-	api.KeepResponsive()
+	release := api.KeepResponsive()
 	fmt.Println(httptest.NewServer(mux).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin)
+	release()
 	os.Exit(0)
 }
 

@@ -146,7 +146,7 @@ func (d *daemon) serve(ctx context.Context, s *service.Service, mount mounter) e
 	if err != nil {
 		return err
 	}
-	api.KeepResponsive()
+	defer api.KeepResponsive()()
 	mux := http.NewServeMux()
 	if err := mount(ctx, mux, s, url); err != nil {
 		return errors.Join(err, listener.Close())
