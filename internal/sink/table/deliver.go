@@ -154,8 +154,7 @@ func (d *delivery) writeAll(ctx context.Context, ready <-chan *load) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	groups := gatherer{ready: ready, rowGroup: d.db.traits.RowGroup}
-	// The first group is smaller, since the database is idle until it is there.
-	for group := groups.next(groupBytes / 2); len(group) > 0; group = groups.next(groupBytes) {
+	for group := groups.next(); len(group) > 0; group = groups.next() {
 		if err := errors.Join(context.Cause(ctx), fault.At("table.read")); err != nil {
 			return err
 		}
@@ -185,7 +184,7 @@ type gatherer struct {
 }
 
 // next returns no files once there are no more.
-func (g *gatherer) next(enoughBytes int64) (group []*load) {
+func (g *gatherer) next() (group []*load) {
 	l := g.spare
 	if g.spare = nil; l == nil {
 		l = <-g.ready
@@ -196,11 +195,11 @@ func (g *gatherer) next(enoughBytes int64) (group []*load) {
 	for rows := 0; l != nil; {
 		// A few rows past a full row group would make the database write it twice.
 		more := rows + l.rowCount()
-		if g.rowGroup > 0 && more/g.rowGroup > rows/g.rowGroup && size > enoughBytes*2/3 {
+		if g.rowGroup > 0 && more/g.rowGroup > rows/g.rowGroup && size > groupBytes*2/3 {
 			g.spare = l
 			break
 		}
-		if group, size, rows = append(group, l), size+l.reserved, more; size >= enoughBytes || len(group) == groupFiles {
+		if group, size, rows = append(group, l), size+l.reserved, more; size >= groupBytes || len(group) == groupFiles {
 			break
 		}
 		select {

@@ -147,7 +147,7 @@ func (t *txn) prepareSuperseded(name dialect.Name, columns []dialect.Column) (*d
 		i := slices.IndexFunc(table.Columns, func(own dialect.Column) bool { return t.sameColumn(own.Name, c.Name) })
 		if i < 0 {
 			err = t.addColumn(name, c)
-		} else if own := table.Columns[i]; schema.Widens(own.Type, c.Type) && own.Type != c.Type && !own.Foreign && !c.Foreign {
+		} else if own := table.Columns[i]; follows(own, c) {
 			err = t.Retype(t.ctx, t.conn, name, own, c.Type, false)
 		} else if !t.takes(own, c) {
 			err = t.Retype(t.ctx, t.conn, name, own, textType, false)
@@ -157,6 +157,13 @@ func (t *txn) prepareSuperseded(name dialect.Name, columns []dialect.Column) (*d
 		}
 	}
 	return t.describe(name)
+}
+
+// follows reports whether a superseded column can widen as the table's own has.
+func follows(own, table dialect.Column) bool {
+	from, to := own.Type, table.Type
+	morePlaces := from.Kind == column.Decimal && to.Precision == column.MaxPrecision && to.Scale > from.Scale
+	return from != to && !own.Foreign && !table.Foreign && (schema.Widens(from, to) || morePlaces)
 }
 
 // takes reports whether one column holds every value of another.

@@ -62,6 +62,9 @@ func TestChangedFiles(t *testing.T) {
 		r.load("a.csv")
 		r.want("v,n", "A|1.5", "other|NULL")
 		r.wantIn("t_superseded", "v,n", "A|NULL", "more|NULL", "B|1.0")
+		r.put("a.csv", "v,n\nC,1.25\n")
+		r.load("a.csv")
+		r.wantIn("t_superseded WHERE n IS NOT NULL", "v,n", "A|1.50", "B|1.00")
 	})
 }
 

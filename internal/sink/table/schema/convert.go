@@ -13,13 +13,23 @@ import (
 type finding struct {
 	name, key string
 	isLabel   bool
-	// profile has the batches that did not fit, and the size of the other numbers.
-	profile column.Profile
+	// misfits sums up the batches that did not fit. Thousands of files may wait for
+	// one transaction, and most have none.
+	misfits *column.Profile
+	// wholeDigits is the size of the numbers in the other batches.
+	wholeDigits int
 
 	// These belong to the current reading.
-	start     Column
 	target    column.Target
 	ambiguity error
+}
+
+func (f finding) profile() (p column.Profile) {
+	if f.misfits != nil {
+		p = *f.misfits
+	}
+	p.WithPoint.Whole, p.WithComma.Whole = max(p.WithPoint.Whole, f.wholeDigits), max(p.WithComma.Whole, f.wholeDigits)
+	return p
 }
 
 // A Converter turns the batches of one file into typed rows. It is optimistic:
@@ -49,18 +59,15 @@ func (c *Converter) Start(s Schema, rules Rules) {
 	c.schema, c.rules = s, rules
 	c.begun, c.spoilt, c.ended, c.badRows = false, false, false, 0
 	for i := range c.findings {
-		c.begin(i)
+		c.aim(i)
 	}
 }
 
-func (c *Converter) begin(i int) {
+// aim sets the target of a finding from the schema and all that has been seen.
+func (c *Converter) aim(i int) {
 	f := &c.findings[i]
-	_, f.start = c.schema.columnFor(*f, i, c.rules)
-	c.adapt(f)
-}
-
-func (c *Converter) adapt(f *finding) {
-	adapted, err := c.schema.adapt(f.start, f.profile, c.rules)
+	_, current := c.schema.columnFor(*f, i, c.rules)
+	adapted, err := c.schema.adapt(current, f.profile(), c.rules)
 	f.target, f.ambiguity = adapted.Target, err
 	f.target.NoNUL = c.rules.NoNUL
 	f.target.Required = f.target.Required || slices.ContainsFunc(c.rules.Key, func(name string) bool { return column.Key(name) == f.key })
@@ -105,7 +112,7 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	rows := Rows{Len: b.Rows(), Vectors: make([]*column.Vector, len(c.findings))}
 	misfits := make([][]int, len(indexes))
 	for i, at := range indexes {
-		rows.Vectors[at], misfits[i] = c.convertColumn(&b.Columns[i], &c.findings[at])
+		rows.Vectors[at], misfits[i] = c.convertColumn(&b.Columns[i], at)
 	}
 	c.begun = true
 	if c.spoilt {
@@ -149,20 +156,24 @@ func (c *Converter) findingFor(name string, likely int, isLabel bool) int {
 	if !ok {
 		at = len(c.findings)
 		c.byKey[key], c.findings = at, append(c.findings, finding{name: name, key: key, isLabel: isLabel})
-		c.begin(at)
+		c.aim(at)
 		c.spoilt = c.spoilt || c.begun
 	}
 	return at
 }
 
-func (c *Converter) convertColumn(source *column.Column, f *finding) (*column.Vector, []int) {
+func (c *Converter) convertColumn(source *column.Column, at int) (*column.Vector, []int) {
+	f := &c.findings[at]
 	out := newVector(f.target.Type.Kind, source.Len())
 	misfits := source.Convert(f.target, out)
 	declaresType := f.target.Type.Kind == column.Unknown && source.Declared.Kind != column.Unknown
 	if len(misfits) > 0 || declaresType {
 		before := f.target
-		f.profile.Add(source)
-		if c.adapt(f); f.target != before {
+		if f.misfits == nil {
+			f.misfits = new(column.Profile)
+		}
+		f.misfits.Add(source)
+		if c.aim(at); f.target != before {
 			misfits = source.Convert(f.target, out)
 			c.spoilt = c.spoilt || c.begun && (f.target.Type != before.Type || !before.Notation.Agrees(f.target.Notation))
 		}
@@ -174,9 +185,7 @@ func (c *Converter) convertColumn(source *column.Column, f *finding) (*column.Ve
 		source.Convert(column.Target{Type: stored(f.target.Type)}, out)
 	case f.target.Origin == column.Open && isExact(f.target.Type):
 		// A later type with more places must still have room for these.
-		whole := wholeDigits(out)
-		f.profile.WithPoint.Whole = max(f.profile.WithPoint.Whole, whole)
-		f.profile.WithComma.Whole = max(f.profile.WithComma.Whole, whole)
+		f.wholeDigits = max(f.wholeDigits, wholeDigits(out))
 	}
 	return out, misfits
 }

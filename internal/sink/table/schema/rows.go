@@ -17,7 +17,7 @@ type Rows struct {
 
 // Size returns about how many bytes of memory the rows take.
 func (r Rows) Size() int {
-	const overhead = 256 // of a vector or a bad row
+	const overhead = 400 // of a vector and its finding, or of a bad row
 	size := 0
 	for _, v := range r.Vectors {
 		if v != nil {

@@ -129,7 +129,7 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 	next, shared := s, true
 	for i, f := range c.findings {
 		at, current := next.columnFor(f, i, c.rules)
-		adapted, err := next.adapt(current, f.profile, c.rules)
+		adapted, err := next.adapt(current, f.profile(), c.rules)
 		if err != nil {
 			return s, err
 		}
@@ -250,7 +250,7 @@ func (s Schema) Hint(c *Converter) Schema {
 	for _, f := range c.findings {
 		if cmp.Or(string(f.target.Notation.Dates), string(f.target.Notation.Mark)) != "" {
 			hint := hints[f.key]
-			hint.Merge(f.profile)
+			hint.Merge(f.profile())
 			hints[f.key] = hint
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -95,7 +96,7 @@ func parseType(c dialect.Column) dialect.Column {
 		c.Parse("integer")
 	case name == "" || name == "ANY" || strings.Contains(name, "CHAR") || strings.Contains(name, "CLOB") || strings.Contains(name, "TEXT"):
 		c.Parse("text")
-	case strings.Contains(name, "REAL") || strings.Contains(name, "FLOA") || strings.Contains(name, "DOUB"):
+	case strings.Contains(name, "REAL") || strings.Contains(name, "FLOA") || strings.Contains(name, "DOUBLE"):
 		c.Parse("float")
 	default:
 		c.Parse(name)
@@ -137,7 +138,7 @@ func value(c dialect.Column, v *column.Vector, i int) (any, error) {
 	switch kind := v.Type.Kind; {
 	case kind == column.Boolean || kind == column.Integer:
 		return v.Ints[i], nil
-	case kind == column.Float:
+	case kind == column.Float && !math.IsNaN(v.Floats[i]): // which SQLite would store as null
 		return v.Floats[i], nil
 	case kind == column.Binary:
 		return append([]byte{}, v.Text(i)...), nil
