@@ -29,14 +29,14 @@ func prepareAgain(ctx context.Context, r *race, args ...string) error {
 	args = append(args, "--json", "--state", filepath.Join(r.dir, "state"))
 	mark := r.sluiceWith(append(args, "--mark-delivered")...)
 	mark.check = checkSummary(summary{Selected: count, Due: count})
-	if err := r.measure(ctx, mark, ourLimit).err; err != nil {
-		return err
-	}
+	mark.name = "sluice --mark-delivered"
+	marked := r.measure(ctx, mark, ourLimit)
+	r.print(marked)
 	r.ours = r.sluiceWith(args...)
 	ls := r.sluiceWith("ls", bucketURL)
 	ls.name, ls.check = "sluice ls", listingCheck{want: keys, root: bucketURL, sorted: true}.check
 	r.rivals, r.check, r.target = []entrant{ls}, checkSummary(summary{Selected: count}), target{speedup: 0.5, megabytes: 300}
-	return nil
+	return marked.err
 }
 
 // A summary is part of what --json prints.

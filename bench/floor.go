@@ -15,6 +15,9 @@ import (
 // This file works out the least time in which a peer can list a bucket, from
 // the requests that it must send. One that cannot win need not be started.
 
+// About what a peer spends on a request, and on each entry that it lists.
+const requestCPU, entryCPU = 500 * time.Microsecond, 12 * time.Microsecond
+
 func pages(entries int) int { return max(1, (entries+999)/1000) }
 
 // pagingTime is the latency of one listing, a page after another.
@@ -24,13 +27,14 @@ func pagingTime(entries int) time.Duration {
 }
 
 // sideBySide returns the floor for several listings that workers share, and
-// whether most of that time goes in waiting for one of them.
+// whether the CPU is mostly idle while the longest goes on.
 func sideBySide(sizes []int, workers int) (floor time.Duration, waits bool) {
-	var longest, total time.Duration
+	var longest, total, busy time.Duration
 	for _, size := range sizes {
 		longest, total = max(longest, pagingTime(size)), total+pagingTime(size)
+		busy += requestCPU + time.Duration(size)*entryCPU
 	}
-	return max(longest, total/time.Duration(workers)), total < 2*longest
+	return max(longest, total/time.Duration(workers)), busy < longest/3
 }
 
 // countUnder returns how many of the sorted keys have a prefix.

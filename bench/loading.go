@@ -28,14 +28,18 @@ const totalsSQL = `SELECT count(*), sum(hash(id::BIGINT, placed::TIMESTAMP, cust
 	quantity::BIGINT, round(amount * 100)::BIGINT, paid::BOOLEAN)) FROM `
 
 // A fileFormat says how DuckDB writes and reads one kind of file.
-type fileFormat struct{ name, title, extension, options, reader string }
+type fileFormat struct {
+	name, title, extension, options, reader string
+	// threads is DuckDB's quickest setting. It has one request in flight for each.
+	threads int
+}
 
 func loadWorkloads() (list []workload) {
 	for _, f := range []fileFormat{
-		{"csv", "CSV", ".csv", "FORMAT csv", "read_csv"},
-		{"gzip", "gzip CSV", ".csv.gz", "FORMAT csv, COMPRESSION gzip", "read_csv"},
-		{"json", "JSON lines", ".jsonl", "FORMAT json", "read_ndjson"},
-		{"parquet", "Parquet", ".parquet", "FORMAT parquet", "read_parquet"},
+		{"csv", "CSV", ".csv", "FORMAT csv", "read_csv", 64},
+		{"gzip", "gzip CSV", ".csv.gz", "FORMAT csv, COMPRESSION gzip", "read_csv", 64},
+		{"json", "JSON lines", ".jsonl", "FORMAT json", "read_ndjson", 128},
+		{"parquet", "Parquet", ".parquet", "FORMAT parquet", "read_parquet", 128},
 	} {
 		list = append(list, workload{
 			name: "load-" + f.name, about: "`load`, 2,000 " + f.title + " files into DuckDB", needs: "duckdb", prepare: f.prepare,
@@ -66,10 +70,7 @@ func (f fileFormat) prepare(ctx context.Context, r *race) error {
 	}
 	source := bucketURL + "orders/**/*" + f.extension
 	r.ours, r.target = r.sluiceWith("load", source, "--to", "out.duckdb", "--table", "orders"), target{speedup: 2}
-	// DuckDB has one request in flight for each thread.
-	for _, threads := range []int{64, 128} {
-		r.rivals = append(r.rivals, r.duckDB("out.duckdb", threads, fmt.Sprintf("CREATE TABLE orders AS FROM %s('%s', filename = true)", f.reader, source)))
-	}
+	r.rivals = []entrant{r.duckDB("out.duckdb", f.threads, fmt.Sprintf("CREATE TABLE orders AS FROM %s('%s', filename = true)", f.reader, source))}
 	return err
 }
 

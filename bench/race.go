@@ -18,8 +18,8 @@ const (
 	// Short commands are noisy, so each is repeated until it has taken enoughTime.
 	enoughTime = time.Second
 	mostRuns   = 25
-	// lanes is how many waiting peers run at once. Each needs about a tenth of a core.
-	lanes = 6
+	// lanes is how many waiting peers run at once. Each needs a tenth to a quarter of a core.
+	lanes = 7
 	// ourLimit ends a run of sluice that hangs.
 	ourLimit = 10 * time.Minute
 )
@@ -103,7 +103,8 @@ func (r *race) start(ctx context.Context) error {
 		case r.allPeers:
 			r.peers = append(r.peers, r.median(ctx, peer, r.patience))
 		case peer.floor >= r.timeToBeat():
-		case len(r.rivals) > 0: // it waits at least as long as one that is entered already
+		case len(r.rivals) > 0 && (!peer.waits || peer.floor == r.rivals[len(r.rivals)-1].floor):
+			// It would send the same requests as one that is entered already, or many more.
 		case peer.waits && peer.floor > enoughTime:
 			r.rivals = append(r.rivals, peer)
 		default:
@@ -115,7 +116,9 @@ func (r *race) start(ctx context.Context) error {
 
 func (r *race) finish(ctx context.Context) {
 	for _, peer := range r.rivals {
-		r.peers = append(r.peers, r.median(ctx, peer, r.timeToBeat()))
+		if peer.floor < r.timeToBeat() {
+			r.peers = append(r.peers, r.median(ctx, peer, r.timeToBeat()))
+		}
 	}
 }
 
@@ -140,6 +143,8 @@ func (r *race) median(ctx context.Context, e entrant, limit time.Duration) resul
 	}
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
 	middle := results[len(results)/2]
-	fmt.Fprintf(r.out, "%-36s %-24s %s\n", r.name, e.name, middle)
+	r.print(middle)
 	return middle
 }
+
+func (r *race) print(res result) { fmt.Fprintf(r.out, "%-36s %-24s %s\n", r.name, res.entrant, res) }

@@ -55,7 +55,7 @@ type entrant struct {
 	stdin string // a file's path
 	// floor is the least time that the simulator's latency leaves it.
 	floor time.Duration
-	// waits is true if it sends one request at a time, and so barely uses the CPU.
+	// waits is true if it mostly has one request in flight, and so barely uses the CPU.
 	waits bool
 	// check replaces the race's own.
 	check func(context.Context, product) error
