@@ -23,7 +23,7 @@ func (s *Service) acceptDatastore(d *catalog.Datastore, earlier catalog.Stored) 
 	if err := s.permitDatastore(d.Datastore); err != nil {
 		return err
 	}
-	return cmp.Or(d.Datastore.Validate(), s.seal(datastoreLogin(d), earlier))
+	return cmp.Or(d.Validate(), s.seal(datastoreLogin(d), earlier))
 }
 
 // Datastore returns one datastore.

@@ -43,7 +43,7 @@ func (p pathPolicy) check(paths ...string) error {
 	for _, path := range paths {
 		// After a link, .. leads somewhere other than where it seems to.
 		if slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
-			return fmt.Errorf("write %q without ..", path)
+			return fmt.Errorf("%q has .. in it; name the folder directly", path)
 		}
 		real, err := realPath(path)
 		if err != nil || !slices.ContainsFunc(p.allowed, func(folder string) bool { return within(folder, real) }) {
