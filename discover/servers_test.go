@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/connect"
@@ -17,11 +16,7 @@ import (
 	"example.com/sluice/store"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(withServers{m}) }
+func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
 
 // smallPages makes a few keys take the planner through all its steps.
 type smallPages struct{ store.Bucket }

@@ -49,8 +49,3 @@ func GCS(t testing.TB) GCSBucket {
 	}
 	return bucket
 }
-
-// oneShotClient leaves no goroutine behind.
-func oneShotClient() *http.Client {
-	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-}

@@ -3,7 +3,6 @@ package testserver
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -142,6 +141,6 @@ func (b S3Bucket) Client() *s3.Client {
 	return s3.New(s3.Options{
 		BaseEndpoint: &b.Endpoint, Region: "us-east-1", UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(S3AccessKey, S3SecretKey, ""),
-		HTTPClient:  &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, // leaves no goroutine behind
+		HTTPClient:  oneShotClient(),
 	})
 }

@@ -7,9 +7,11 @@ package testserver
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -33,8 +35,8 @@ func Run(m interface{ Run() int }) int {
 	defer func() {
 		cleanupsMu.Lock()
 		defer cleanupsMu.Unlock()
-		for i := len(cleanups) - 1; i >= 0; i-- {
-			cleanups[i]()
+		for _, cleanup := range slices.Backward(cleanups) {
+			cleanup()
 		}
 		cleanups = nil
 	}()
@@ -140,4 +142,9 @@ func launch(cmd *exec.Cmd, stop os.Signal, ready func() error) error {
 		return fmt.Errorf("%s did not start: %w\n%s", cmd.Path, err, output)
 	}
 	return nil
+}
+
+// oneShotClient leaves no goroutine behind.
+func oneShotClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 }

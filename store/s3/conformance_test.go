@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/testserver"
 	"example.com/sluice/store"
@@ -15,11 +13,7 @@ import (
 	"example.com/sluice/store/storetest"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(withServers{m}) }
+func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
 
 // quick retries without making tests wait.
 var quick = store.RetryPolicy{FirstDelay: time.Millisecond, Patience: 100 * time.Millisecond, Stall: time.Minute}

@@ -24,18 +24,6 @@ import (
 // how many times faster it is. Run them with -benchtime 1x.
 const latency = 25 * time.Millisecond
 
-// binary returns $SLUICE_BINARY, or builds one.
-func binary(b *testing.B) string {
-	if path := os.Getenv("SLUICE_BINARY"); path != "" {
-		return path
-	}
-	path := filepath.Join(b.TempDir(), "sluice")
-	if output, err := exec.Command("go", "build", "-o", path, "example.com/sluice/cmd/sluice").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
-	return path
-}
-
 // timeCommand runs a program with none of the user's settings, and counts the lines that it prints.
 func timeCommand(b *testing.B, args ...string) (seconds float64, lines int) {
 	var stderr bytes.Buffer
@@ -95,7 +83,7 @@ var listingJobs = []listingJob{
 }
 
 func BenchmarkListing(b *testing.B) {
-	rclone, sluice := testserver.Program(b, "rclone"), binary(b)
+	rclone, sluice := testserver.Program(b, "rclone"), testserver.Sluice(b)
 	for _, job := range listingJobs {
 		for _, server := range []string{"gcs-simulated", "azure-simulated", "gcs-emulator", "azure-emulator"} {
 			b.Run(server+"/"+job.name, func(b *testing.B) {
@@ -153,7 +141,7 @@ func serveKeys(b *testing.B, server string, job listingJob) (host, bucket string
 
 // BenchmarkSFTP fetches small files. The peer takes minutes over 2,000.
 func BenchmarkSFTP(b *testing.B) {
-	peer, sluice := testserver.Program(b, "sftp"), binary(b)
+	peer, sluice := testserver.Program(b, "sftp"), testserver.Sluice(b)
 	for _, files := range []int{200, 2000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			f := testserver.SFTP(b)

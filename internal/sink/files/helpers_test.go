@@ -11,8 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
@@ -22,16 +20,12 @@ import (
 	"example.com/sluice/store/storetest"
 )
 
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int { return testserver.Run(m.M) }
-
 func TestMain(m *testing.M) {
 	if spec := os.Getenv(victimVariable); spec != "" {
 		runVictim(spec)
 		return
 	}
-	goleak.VerifyTestMain(withServers{m})
+	testserver.MainWithoutLeaks(m)
 }
 
 func must[T any](v T, err error) T {
