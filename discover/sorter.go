@@ -25,12 +25,12 @@ const (
 // A sorter puts the entries of one folder or prefix in key order, however many there are.
 type sorter struct {
 	space    *spillSpace
-	unsorted *[]sortEntry // borrowed from scratch
+	unsorted *[]sortEntry // borrowed from spareEntries
 	runs     []*run
 	inMemory int64 // this sorter's share of space.inMemory
 }
 
-var scratch = sync.Pool{New: func() any { return new([]sortEntry) }}
+var spareEntries = sync.Pool{New: func() any { return new([]sortEntry) }}
 
 // A sortEntry is a selected file, a folder to list, or a failure.
 type sortEntry struct {
@@ -41,7 +41,7 @@ type sortEntry struct {
 
 func (s *sorter) add(e sortEntry) error {
 	if s.unsorted == nil {
-		s.unsorted = scratch.Get().(*[]sortEntry)
+		s.unsorted = spareEntries.Get().(*[]sortEntry)
 	}
 	if *s.unsorted = append(*s.unsorted, e); len(*s.unsorted) < runSize {
 		return nil
@@ -79,7 +79,7 @@ func (s *sorter) drain(yield func(sortEntry) bool) {
 	}
 	clear(entries)
 	*s.unsorted = entries[:0]
-	scratch.Put(s.unsorted)
+	spareEntries.Put(s.unsorted)
 	s.unsorted = nil
 }
 

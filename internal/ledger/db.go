@@ -141,7 +141,7 @@ func (db *DB) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // it does nothing after a commit
+	defer func() { _ = tx.Rollback() }() // it does nothing after a commit
 	if err := db.dialect.serialize(ctx, tx, numberFor("schema")); err != nil {
 		return err
 	}

@@ -85,3 +85,31 @@ type Ledger interface {
 	// its record of what the destination holds.
 	Record(ctx context.Context, entries []Entry) error
 }
+
+// Occupies returns the path that the entry has in its folder, if any.
+func (e Entry) Occupies() string {
+	if e.Copy == "" && e.Held != "" {
+		return e.Path
+	}
+	return e.Copy
+}
+
+// After returns e as the successor of an earlier entry, when nothing was sent.
+func (e Entry) After(earlier Entry) Entry {
+	if earlier.ID != "" {
+		e.Hash, e.Rows = earlier.Hash, earlier.Rows
+	}
+	e.Copy, e.CopySize, e.Held, e.Archivals = earlier.Copy, earlier.CopySize, earlier.Held, earlier.Archivals
+	if wasArchived := earlier.State == Archived; e.State == Archived && !wasArchived {
+		e.Archivals++
+	} else if wasArchived && (e.State == Forgotten || e.State == Delivered) {
+		e.Archivals-- // the same file is expected back, or never left
+	}
+	switch e.State {
+	case Delivered, Marked:
+		e.Held = e.Version
+	case Forgotten, Archived:
+		e.Held = ""
+	}
+	return e
+}

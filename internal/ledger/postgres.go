@@ -5,11 +5,12 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"example.com/sluice/internal/sqltext"
 )
 
 // postgres keeps all destinations in one set of tables. Writers work side by
@@ -45,14 +46,7 @@ func (postgres) spell(query string) string {
 			"{id holds ?}", "position(? in id) > 0",
 		).Replace(query)
 	}
-	var numbered strings.Builder
-	for n, part := range strings.Split(query, "?") {
-		if n > 0 {
-			numbered.WriteString("$" + strconv.Itoa(n))
-		}
-		numbered.WriteString(part)
-	}
-	return numbered.String()
+	return sqltext.Numbered(query)
 }
 
 func (postgres) serialize(ctx context.Context, tx *sql.Tx, key int64) error {

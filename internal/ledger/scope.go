@@ -4,8 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"strings"
 	"time"
+
+	"example.com/sluice/internal/sqltext"
 )
 
 const (
@@ -55,9 +56,9 @@ func (s scope) query(visit func(*sql.Rows) error, query string, args ...any) err
 
 // insert writes rows of width values each, which lie end to end.
 func (s scope) insert(into string, width int, values []any, onConflict string) error {
-	row, full := placeholders(width), statementValues/width*width
+	full := statementValues / width * width
 	statementFor := func(n int) string {
-		return s.dialect.spell("insert into " + into + " values " + row + strings.Repeat(","+row, n/width-1) + onConflict)
+		return s.dialect.spell("insert into " + into + " values " + sqltext.Rows(n/width, width) + onConflict)
 	}
 	if len(values) >= 2*full {
 		prepared, err := s.on.PrepareContext(s.ctx, statementFor(full))
@@ -86,14 +87,12 @@ func inLists(names []string, use func(list string, args []any) error) error {
 		for i, name := range chunk {
 			args[i] = []byte(name)
 		}
-		if err := use(placeholders(len(chunk)), args); err != nil {
+		if err := use(sqltext.Placeholders(len(chunk)), args); err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-func placeholders(n int) string { return "(?" + strings.Repeat(",?", n-1) + ")" }
 
 // entryColumns are in the order of scanEntry and appendEntry.
 const entryColumns = "id, state, version, path, size, modified_at, hash, row_count, error, recorded_at, copy_path, copy_size, held, archivals"

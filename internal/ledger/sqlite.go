@@ -14,6 +14,9 @@ import (
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
+
+	"example.com/sluice/internal/sqltext"
+	"example.com/sluice/internal/wait"
 )
 
 // lockPoll is how often a waiting run tries a lock again.
@@ -39,8 +42,7 @@ func (db *DB) openSQLite(ctx context.Context) error {
 		}
 		options.Add("_pragma", "query_only(true)")
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	if db.pool, err = sql.Open("sqlite", address.String()); err != nil {
+	if db.pool, err = sql.Open("sqlite", sqltext.SQLiteURL(path, options.Encode())); err != nil {
 		return err
 	}
 	db.pool.SetMaxIdleConns(maxConnections)
@@ -108,10 +110,8 @@ func await(ctx context.Context, try func() (bool, error), waiting func()) error 
 		if first {
 			waiting()
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, lockPoll) {
 			return context.Cause(ctx)
-		case <-time.After(lockPoll):
 		}
 	}
 }

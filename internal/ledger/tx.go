@@ -26,14 +26,6 @@ type Claim struct {
 	ID, Path string
 }
 
-// Occupies returns the path that the entry has in its folder, if any.
-func (e Entry) Occupies() string {
-	if e.Copy == "" && e.Held != "" {
-		return e.Path
-	}
-	return e.Copy
-}
-
 // Slot returns a string that is the same for all paths that some file system
 // takes for one, by letter case or by the spelling of accents.
 func Slot(path string) string {
@@ -78,26 +70,6 @@ func (tx *Tx) Record(entries []Entry) error {
 		latest[e.ID] = e.After(latest[e.ID])
 	}
 	return tx.Put(slices.SortedFunc(maps.Values(latest), func(a, b Entry) int { return cmp.Compare(a.ID, b.ID) }))
-}
-
-// After returns e as the successor of an earlier entry, when nothing was sent.
-func (e Entry) After(earlier Entry) Entry {
-	if earlier.ID != "" {
-		e.Hash, e.Rows = earlier.Hash, earlier.Rows
-	}
-	e.Copy, e.CopySize, e.Held, e.Archivals = earlier.Copy, earlier.CopySize, earlier.Held, earlier.Archivals
-	if wasArchived := earlier.State == Archived; e.State == Archived && !wasArchived {
-		e.Archivals++
-	} else if wasArchived && (e.State == Forgotten || e.State == Delivered) {
-		e.Archivals-- // the same file is expected back, or never left
-	}
-	switch e.State {
-	case Delivered, Marked:
-		e.Held = e.Version
-	case Forgotten, Archived:
-		e.Held = ""
-	}
-	return e
 }
 
 // Delete removes entries.

@@ -140,7 +140,7 @@ func (w *Writer) Update(ctx context.Context, change func(*Tx) error) error {
 	if err != nil {
 		return w.db.failure(err)
 	}
-	defer sqlTx.Rollback() //nolint:errcheck // it does nothing after a commit
+	defer func() { _ = sqlTx.Rollback() }() // it does nothing after a commit
 	if err := w.db.dialect.serialize(ctx, sqlTx, numberFor(w.db.config.Destination)); err != nil {
 		return w.db.failure(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"example.com/sluice/internal/wait"
 	"example.com/sluice/store"
 )
 
@@ -179,12 +180,7 @@ func (m *Memory) List(ctx context.Context, req store.ListRequest) (store.Page, e
 		return store.Page{}, err
 	}
 	page := m.page(req)
-	if delay := m.opts.Latency + time.Duration(len(page.Objects)+len(page.Folders))*m.opts.EntryLatency; delay > 0 {
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
-	}
+	wait.For(ctx, m.opts.Latency+time.Duration(len(page.Objects)+len(page.Folders))*m.opts.EntryLatency)
 	return page, ctx.Err()
 }
 

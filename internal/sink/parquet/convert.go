@@ -8,7 +8,6 @@ import (
 	"io"
 	"path"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"example.com/sluice/internal/column"
@@ -40,8 +39,7 @@ type reading struct {
 	file      sink.File
 	observer  sink.Observer
 	converter *schema.Converter
-	// moved is the most bytes that any attempt has got through.
-	moved atomic.Int64
+	progress  sink.Progress
 
 	// output is nil if the file is only being surveyed.
 	output *output
@@ -80,8 +78,7 @@ func (c *converter) Convert(ctx context.Context, file sink.File, to store.Store,
 
 func (r *reading) read(ctx context.Context, c *converter) error {
 	r.discard()
-	var moved atomic.Int64
-	reader, err := format.Open(ctx, format.File{Store: r.file.Source, Object: r.file.Object, Options: r.file.Format, Moved: func(n int64) { r.advance(moved.Add(n)) }})
+	reader, err := format.Open(ctx, format.File{Store: r.file.Source, Object: r.file.Object, Options: r.file.Format, Moved: r.progress.Reading(r.observer)})
 	if err != nil {
 		return err
 	}
@@ -128,13 +125,6 @@ func (r *reading) add(batch *column.Batch, against schema.Schema, origin origin)
 		vectors[positions[i]] = v
 	}
 	return r.output.write(rows.Len, vectors, origin)
-}
-
-// advance reports progress once, however often the file is read.
-func (r *reading) advance(to int64) {
-	if before := r.moved.Load(); to > before && r.moved.CompareAndSwap(before, to) {
-		r.observer.Moved(to - before)
-	}
 }
 
 func (r *reading) discard() {

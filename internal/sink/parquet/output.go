@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -13,6 +12,7 @@ import (
 	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/scratch"
 	"example.com/sluice/internal/sink/table/schema"
 	"example.com/sluice/store"
 )
@@ -106,12 +106,12 @@ func (o *output) put(ctx context.Context, to store.Store, key string) (int64, er
 	return o.spool.size, to.Put(ctx, key, o.spool.reader(), store.PutOptions{Size: o.spool.size})
 }
 
-func (o *output) discard() { o.spool.discard() }
+func (o *output) discard() { o.spool.file.Discard() }
 
 // A spool holds bytes in memory, or in a temporary file once they are many.
 type spool struct {
 	memory []byte
-	file   *os.File
+	file   *scratch.File
 	size   int64
 	// err is kept here, since the Parquet writer panics on some failures.
 	err error
@@ -123,8 +123,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	}
 	s.size += int64(len(p))
 	if s.file == nil && s.size > spoolMemory {
-		if s.file, s.err = os.CreateTemp("", "sluice-parquet-"); s.err == nil {
-			os.Remove(s.file.Name()) // where the system allows it, so that a kill leaves nothing
+		if s.file, s.err = scratch.New("parquet"); s.err == nil {
 			_, s.err = s.file.Write(s.memory)
 		}
 		s.memory = nil
@@ -143,11 +142,4 @@ func (s *spool) reader() io.ReadSeeker {
 		return bytes.NewReader(s.memory)
 	}
 	return io.NewSectionReader(s.file, 0, s.size)
-}
-
-func (s *spool) discard() {
-	if s.file != nil {
-		s.file.Close()
-		os.Remove(s.file.Name())
-	}
 }
