@@ -8,7 +8,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +18,8 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // registers the driver
+
+	"example.com/sluice/internal/sqltext"
 )
 
 const (
@@ -75,8 +76,7 @@ func (c *Catalog) openSQLite(folder string) error {
 	if err != nil {
 		return err
 	}
-	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	source := file.String() + "?_pragma=busy_timeout(30000)"
+	source := sqltext.SQLiteURL(path, "_pragma=busy_timeout(30000)")
 	c.writer, err = sql.Open("sqlite", source+
 		"&_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)")
 	if err != nil {
@@ -87,7 +87,7 @@ func (c *Catalog) openSQLite(folder string) error {
 	if err != nil {
 		return err
 	}
-	limit(c.reader)
+	limitPool(c.reader)
 	return nil
 }
 
@@ -108,12 +108,12 @@ func (c *Catalog) openPostgres(ctx context.Context, rawURL string) error {
 		return err
 	}
 	c.reader, c.writer = stdlib.OpenDB(*config.ConnConfig), stdlib.OpenDB(*config.ConnConfig)
-	limit(c.reader)
-	limit(c.writer)
+	limitPool(c.reader)
+	limitPool(c.writer)
 	return nil
 }
 
-func limit(pool *sql.DB) {
+func limitPool(pool *sql.DB) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/sink/parquet"
 	"example.com/sluice/internal/sink/table"
 	"example.com/sluice/store"
 )
@@ -60,7 +61,7 @@ func URL(ctx context.Context, raw string, credentials map[string]string, opts Op
 	if table.IsDatabase(raw) {
 		return checkDatabase(ctx, raw, credentials)
 	}
-	if folder, ok := strings.CutPrefix(raw, "parquet:"); ok {
+	if folder, ok := strings.CutPrefix(raw, parquet.Scheme); ok {
 		raw, opts.Use = folder, AsDestination
 	}
 	return checkStore(ctx, raw, credentials, opts.Use)

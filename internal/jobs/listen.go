@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/events"
+	"example.com/sluice/internal/wait"
 )
 
 const (
@@ -62,13 +62,6 @@ type listener struct {
 	held map[string]heldMessage // by ID
 }
 
-// A heldMessage is acknowledged once all of its runs have recorded their files.
-type heldMessage struct {
-	events.Message
-	runs   []string
-	hidden time.Time
-}
-
 // listen ends after an error too, and the next tick starts another listener.
 func (r *Runner) listen(ctx context.Context, job *river.Job[listenJob]) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -78,7 +71,7 @@ func (r *Runner) listen(ctx context.Context, job *river.Job[listenJob]) error {
 	err := watched(ctx, settleInterval, l.receive, func() error { l.settle(ctx); return nil })
 	if err != nil && ctx.Err() == nil {
 		l.report(ctx, err)
-		pause(ctx, queueRetryWait)
+		wait.For(ctx, queueRetryWait)
 	}
 	l.release(context.WithoutCancel(ctx))
 	return nil
@@ -86,7 +79,7 @@ func (r *Runner) listen(ctx context.Context, job *river.Job[listenJob]) error {
 
 func (l *listener) receive(ctx context.Context) error {
 	var connected catalog.Datastore
-	for wait := time.Second; ; wait = receiveWait { // the first answer clears an old error
+	for patience := time.Second; ; patience = receiveWait { // the first answer clears an old error
 		transfers, err := l.transfers(ctx)
 		if err != nil || len(transfers) == 0 {
 			return err
@@ -101,14 +94,14 @@ func (l *listener) receive(ctx context.Context) error {
 			}
 			connected = d
 		}
-		messages, err := l.gather(ctx, wait)
+		messages, err := l.gather(ctx, patience)
 		if err = errors.Join(err, l.dispatch(ctx, messages)); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(transfers, func(t catalog.Transfer) bool { return t.QueueError != "" }) {
 			l.report(ctx, nil)
 		}
-		for len(l.holding()) >= mostHeld && pause(ctx, time.Second) {
+		for len(l.holding()) >= mostHeld && wait.For(ctx, time.Second) {
 		}
 	}
 }
@@ -136,8 +129,8 @@ func (l *listener) connect(ctx context.Context, d catalog.Datastore) error {
 }
 
 // gather waits for messages, and goes on while they come in full pages.
-func (l *listener) gather(ctx context.Context, wait time.Duration) ([]events.Message, error) {
-	all, err := l.queue.Receive(ctx, wait)
+func (l *listener) gather(ctx context.Context, patience time.Duration) ([]events.Message, error) {
+	all, err := l.queue.Receive(ctx, patience)
 	// A wait of 0 would be left out of the request, and the queue's own would apply.
 	for page, until := all, time.Now().Add(gatherTime); len(page) == events.PageSize && time.Now().Before(until); {
 		page, err = l.queue.Receive(ctx, time.Second)
@@ -213,59 +206,6 @@ func (l *listener) offer(ctx context.Context, t catalog.Transfer, news [][]event
 		runs[i] = append(runs[i], run.ID)
 	}
 	return err
-}
-
-// settle acknowledges the messages whose runs have recorded their files, and
-// keeps hidden those whose runs are unfinished. The others come back by themselves.
-func (l *listener) settle(ctx context.Context) {
-	runs := map[string]catalog.Run{}
-	for _, m := range l.holding() {
-		for _, id := range m.runs {
-			if _, known := runs[id]; known {
-				continue
-			}
-			run, err := catalog.Runs.Get(ctx, l.Catalog.Reader(), id)
-			if errors.Is(err, catalog.ErrNotFound) {
-				run.FinishedAt = time.Now()
-			}
-			runs[id] = run
-		}
-	}
-	var done, waiting []events.Message
-	l.mu.Lock()
-	queue := l.queue
-	for id, m := range l.held {
-		if !slices.ContainsFunc(m.runs, func(id string) bool { return !runs[id].Finished() }) {
-			if delete(l.held, id); !slices.ContainsFunc(m.runs, func(id string) bool { return !runs[id].Work.Recorded }) {
-				done = append(done, m.Message)
-			}
-		} else if time.Since(m.hidden) > events.Lease/2 {
-			m.hidden, waiting = time.Now(), append(waiting, m.Message)
-			l.held[id] = m
-		}
-	}
-	l.mu.Unlock()
-	if err := errors.Join(queue.Acknowledge(ctx, done), queue.Hide(ctx, waiting, events.Lease)); err != nil && ctx.Err() == nil {
-		l.Log.Warn("some messages will be received again", "queue", l.url, "error", err)
-	}
-}
-
-// release hands what is still held to the next listener.
-func (l *listener) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, drainTime/2)
-	defer cancel()
-	l.settle(ctx)
-	var messages []events.Message
-	for _, m := range l.holding() {
-		messages = append(messages, m.Message)
-	}
-	_ = l.queue.Hide(ctx, messages, time.Second) // or else their lease runs out
-}
-
-func (l *listener) holding() []heldMessage {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Collect(maps.Values(l.held))
 }
 
 // report shows on the queue's transfers why it cannot be read, or with nil that it can.

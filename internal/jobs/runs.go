@@ -130,7 +130,7 @@ func (c *change) start(ctx context.Context, run *catalog.Run) error {
 		plan.Definition = plan.Definition.Pin(memory.PinnedAt)
 	}
 	if run.Window != (catalog.Window{}) || len(plan.Keys) > 0 {
-		plan.Definition = Narrow(plan.Definition, run.Window)
+		plan.Definition = narrow(plan.Definition, run.Window)
 	} else if run.Work.Fingerprint, err = fingerprint(plan.Definition); err != nil {
 		return err
 	}
@@ -147,9 +147,9 @@ func (c *change) start(ctx context.Context, run *catalog.Run) error {
 	return c.save(ctx, run)
 }
 
-// Narrow returns the definition of a run that covers only some files: those in
+// narrow returns the definition of a run that covers only some files: those in
 // a window or, with the zero window, some that are named. It deletes nothing.
-func Narrow(t transfer.Transfer, window catalog.Window) transfer.Transfer {
+func narrow(t transfer.Transfer, window catalog.Window) transfer.Transfer {
 	t.TransferEntity = slices.Clone(t.TransferEntity)
 	for i := range t.TransferEntity {
 		e := &t.TransferEntity[i]

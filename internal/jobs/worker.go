@@ -9,6 +9,8 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+
+	"example.com/sluice/internal/wait"
 )
 
 // A job may rightly take hours, as one huge file does, so its age cannot tell
@@ -44,7 +46,7 @@ func (w *worker[T]) Work(ctx context.Context, job *river.Job[T]) error {
 		return nil
 	})
 	// River would take this attempt's error for that of a later one, and so stop it.
-	for err != nil && takenOver(ctx, client, job.JobRow) && pause(ctx, time.Second) {
+	for err != nil && takenOver(ctx, client, job.JobRow) && wait.For(ctx, time.Second) {
 	}
 	return err
 }
@@ -83,7 +85,7 @@ func watched(ctx context.Context, interval time.Duration, work func(context.Cont
 	defer func() { stop(nil); <-stopped }()
 	go func() {
 		defer close(stopped)
-		for pause(ctx, interval) {
+		for wait.For(ctx, interval) {
 			if err := check(); err != nil {
 				stop(err)
 			}
@@ -94,13 +96,4 @@ func watched(ctx context.Context, interval time.Duration, work func(context.Cont
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// pause waits, and returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/sink/parquet"
 )
 
 // A login points at the parts of a datastore or a share that say where to
@@ -46,7 +47,7 @@ func (s *Service) seal(l login, earlier catalog.Stored) (err error) {
 	maps.Copy(all, *l.credentials)
 	maps.Copy(all, credentials)
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
-	if address, err := connect.Parse(strings.TrimPrefix(url, "parquet:")); err == nil {
+	if address, err := connect.Parse(strings.TrimPrefix(url, parquet.Scheme)); err == nil {
 		if err := connect.CheckCredentials(address.Scheme, all); err != nil {
 			return invalid.Under("credentials", err)
 		}

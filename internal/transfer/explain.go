@@ -40,9 +40,6 @@ const (
 	reasonTimeUnknown pattern.Reason = "timeUnknown"
 )
 
-// Compile returns the pattern of a selection by itself, for keys that come from no particular store.
-func (s Selection) Compile(now time.Time) (*pattern.Pattern, error) { return scope{}.Compile(s, now) }
-
 // An explainer opens its datastore only when it must.
 type explainer struct {
 	scope

@@ -48,3 +48,6 @@ func fieldOf(err error, sel Selection, opts pattern.Options) string {
 	}
 	return ""
 }
+
+// Compile returns the pattern of a selection by itself, for keys that come from no particular store.
+func (s Selection) Compile(now time.Time) (*pattern.Pattern, error) { return scope{}.Compile(s, now) }

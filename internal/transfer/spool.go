@@ -3,8 +3,9 @@ package transfer
 import (
 	"fmt"
 	"iter"
-	"os"
 	"sync"
+
+	"example.com/sluice/internal/scratch"
 )
 
 // spoolMemory is how many batches wait in memory before the rest go to disk.
@@ -20,7 +21,7 @@ type spool struct {
 	ended    bool
 	readErr  error
 
-	file *os.File
+	file *scratch.File
 	size int64
 }
 
@@ -50,9 +51,7 @@ func (s *spool) add(batch Batch) error {
 	}
 	data, err := batch.MarshalBinary()
 	if err == nil && s.file == nil {
-		if s.file, err = os.CreateTemp("", "sluice-spool-"); err == nil {
-			_ = os.Remove(s.file.Name()) // where an open file can go, a kill leaves nothing behind
-		}
+		s.file, err = scratch.New("spool")
 	}
 	if err == nil {
 		_, err = s.file.Write(data)
@@ -110,9 +109,4 @@ func (s *spool) err() error {
 	return s.readErr
 }
 
-func (s *spool) discard() {
-	if s.file != nil {
-		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
-	}
-}
+func (s *spool) discard() { s.file.Discard() }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/sink/parquet"
 	"example.com/sluice/internal/sink/table"
 )
 
@@ -49,16 +50,14 @@ type Destination struct {
 	Credentials map[string]string `json:"credentials,omitempty"`
 }
 
-const parquetScheme = "parquet:"
-
 // TakesRows reports whether files are loaded into tables rather than copied.
 func (d Destination) TakesRows() bool {
-	return strings.HasPrefix(d.URL, parquetScheme) || table.IsDatabase(d.URL)
+	return strings.HasPrefix(d.URL, parquet.Scheme) || table.IsDatabase(d.URL)
 }
 
 // Folder returns the URL of the folder that receives files. A database has none.
 func (d Destination) Folder() (url string, ok bool) {
-	if url, ok := strings.CutPrefix(d.URL, parquetScheme); ok {
+	if url, ok := strings.CutPrefix(d.URL, parquet.Scheme); ok {
 		return url, true
 	}
 	return d.URL, !table.IsDatabase(d.URL)

@@ -63,17 +63,6 @@ func (d Datastore) Validate() error {
 	return d.Reading.Validate()
 }
 
-func (d Datastore) scope() (scope, error) {
-	if d.URL == "" {
-		return scope{}, invalid.Fieldf("", "name a folder, or a URL such as s3://bucket/path/")
-	}
-	a, err := connect.Parse(d.URL)
-	if err != nil {
-		return scope{}, err
-	}
-	return scope{path: a.Key(), roots: a.Roots(), glob: a.Glob, local: a.Scheme == "", wildcards: d.Wildcards}, nil
-}
-
 // Validate returns the destination's mistake, as an [*invalid.Field].
 func (d Destination) Validate() error {
 	url, isFolder := d.Folder()
@@ -174,29 +163,6 @@ func (t Transfer) checkAgainstEarlier(i int) error {
 
 func (t Transfer) anyEntity(test func(Entity) bool) bool {
 	return slices.ContainsFunc(t.TransferEntity, test)
-}
-
-// LocalPaths returns every file and folder on this machine that the transfer
-// would read or write.
-func (t Transfer) LocalPaths() []string {
-	var paths []string
-	add := func(a connect.Address, err error) {
-		if err == nil {
-			paths = append(paths, a.LocalPaths()...)
-		}
-	}
-	add(connect.Parse(t.Datastore.URL))
-	if url, ok := t.Destination.Folder(); ok {
-		add(connect.ParseFolder(url))
-	} else if path, embedded := table.LocalPath(url); embedded {
-		paths = append(paths, path)
-	}
-	for _, e := range t.TransferEntity {
-		if e.ArchiveTo != "" {
-			add(connect.ParseFolder(e.ArchiveTo))
-		}
-	}
-	return paths
 }
 
 func entityPath(i int) string { return fmt.Sprintf("transferEntity[%d]", i) }
