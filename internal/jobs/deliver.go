@@ -53,6 +53,12 @@ func (finishJob) name() string { return "the last step" }
 func (finishJob) needed(context.Context, *change, *catalog.Run) error { return nil }
 
 func (finishJob) do(ctx context.Context, s *step) (err error) {
+	// A destination asks only once for another pass, and an earlier attempt may
+	// have been the one to hear it. So whichever follows that makes one anyway.
+	if s.cutShort {
+		s.again = true
+		return nil
+	}
 	// A mirror or an archive reports on any number of files.
 	var unstored error
 	s.onFile = func(report transfer.Report) {
@@ -65,6 +71,7 @@ func (finishJob) do(ctx context.Context, s *step) (err error) {
 		}
 	}
 	s.again, err = s.engine.Finish(ctx, s.run.Work.Counted)
+	s.again = s.again || s.resumed && err == nil
 	return cmp.Or(err, unstored)
 }
 

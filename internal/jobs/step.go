@@ -50,8 +50,9 @@ type step struct {
 	task task
 	job  *rivertype.JobRow
 	// run is as it was when the attempt began.
-	run     catalog.Run
-	resumed bool
+	run catalog.Run
+	// resumed says that there was an earlier attempt, and cutShort that it never said how it ended.
+	resumed, cutShort bool
 
 	plan   catalog.Plan
 	engine *transfer.Run // nil unless the run could be opened
@@ -91,8 +92,8 @@ func (s *step) attempt(ctx context.Context) error {
 func (s *step) enter(ctx context.Context) error {
 	return s.update(ctx, func(_ *change, run *catalog.Run) error {
 		w := &run.Work
-		_, wasBusy := w.Busy[s.task.name()]
-		s.resumed = wasBusy || s.job.Attempt > 1
+		_, s.cutShort = w.Busy[s.task.name()]
+		s.resumed = s.cutShort || s.job.Attempt > 1
 		if s.job.Attempt > mostAttempts {
 			fail(run, fmt.Errorf("%s was cut short %d times; look for crashes or lack of memory in the workers", s.task.name(), mostAttempts))
 		}
@@ -135,7 +136,7 @@ func (s *step) work(ctx context.Context) error {
 
 	// Once a run shows as ended, its destination must be free for others to open.
 	if _, last := s.task.(finishJob); last || err != nil {
-		return errors.Join(err, s.sessions.leaveForGood(shared))
+		return errors.Join(err, s.sessions.leaveForGood(shared), fault.At("jobs.left"))
 	}
 	s.sessions.leave(shared)
 	return fault.At("jobs.worked")
