@@ -3,9 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -47,10 +45,10 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, opts store.
 	if err := makeFolder(folder, syncFolder); err != nil {
 		return err
 	}
-	temp := partialPath(path)
+	temp := partialPath(path, 0)
 	file, err := createFile(temp)
-	if errors.Is(err, fs.ErrExist) { // another Put of this key is under way, or was killed
-		temp += rand.Text()
+	for n := 1; errors.Is(err, fs.ErrExist); n++ { // another Put of this key is under way, or was killed
+		temp = partialPath(path, n)
 		file, err = createFile(temp)
 	}
 	if err != nil {
@@ -87,17 +85,25 @@ func (s *Store) put(ctx context.Context, key string, body io.Reader, opts store.
 	return syncFolder(folder)
 }
 
-// partialPath is where Put writes the file that is to lie at path.
-func partialPath(path string) string {
+// partialPath is where Put writes the file that is to lie at path, if n others
+// are there before it.
+func partialPath(path string, n int) string {
 	sum := sha256.Sum256([]byte(filepath.Base(path)))
-	return filepath.Join(filepath.Dir(path), tempPrefix+hex.EncodeToString(sum[:12]))
+	return filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%x-%d", tempPrefix, sum[:12], n))
 }
 
-// DiscardPartial removes what a killed Put of key left behind.
+// DiscardPartial removes what killed Puts of key left behind.
 func (s *Store) DiscardPartial(_ context.Context, key string) error {
 	path, err := s.locate(key)
-	if err == nil {
-		err = os.Remove(partialPath(path))
+	left := 0
+	for ; err == nil; left++ {
+		if _, absent := os.Lstat(partialPath(path, left)); absent != nil {
+			break
+		}
+	}
+	// The last goes first, so that another kill leaves no gap to hide the rest.
+	for ; left > 0 && (err == nil || isAbsent(err)); left-- {
+		err = os.Remove(partialPath(path, left-1))
 	}
 	if err != nil && !isAbsent(err) {
 		return classify(err)

@@ -20,7 +20,7 @@ type Converter interface {
 	// Restore is given the settings that the ledger keeps for the converter, each
 	// time the destination's lock is taken.
 	Restore(settings []byte) error
-	// Settings returns what the ledger is to keep when the lock is released.
+	// Settings returns what the ledger is to keep when a delivery ends or the lock is released.
 	Settings() ([]byte, error)
 }
 
@@ -52,11 +52,14 @@ func (s *Sink) saveSettings(held *session) error {
 	if s.config.Converter == nil {
 		return nil
 	}
-	settings, err := s.config.Converter.Settings()
-	if err != nil {
-		return err
-	}
-	return held.Update(context.Background(), func(tx *ledger.Tx) error { return tx.SetSettings(settings) })
+	// They are read within the transaction, so that older ones cannot overtake newer.
+	return held.Update(context.Background(), func(tx *ledger.Tx) error {
+		settings, err := s.config.Converter.Settings()
+		if err != nil {
+			return err
+		}
+		return tx.SetSettings(settings)
+	})
 }
 
 // Locked runs work under the destination's lock. It can call save to have the

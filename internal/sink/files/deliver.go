@@ -72,7 +72,8 @@ func (s *Sink) Deliver(ctx context.Context, files iter.Seq[sink.File], observer 
 		stages.Go(func() {
 			err := s.locked(ctx, observer.Note, func(held *session) error {
 				(&delivery{Sink: s, held: held, observer: observer, stop: stop}).run(ctx, offered)
-				return nil
+				// Only the settings tell of files that were put off, and another call may hold the lock until a kill.
+				return s.saveSettings(held)
 			})
 			if err != nil {
 				stop(err)

@@ -81,6 +81,10 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 	if s.ledger, err = ledger.Open(ctx, where); err != nil {
 		return nil, err
 	}
+	// Until then, the ledger may vouch for copies that a killed run had removed.
+	if err := s.tidy(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 
@@ -105,24 +109,29 @@ func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 	return s.locked(ctx, s.config.Note, func(held *session) error { return held.record(entries) })
 }
 
-// Finish tidies up after any run that was killed, in case nothing was due to
-// make Deliver do so. It never asks for the files again.
+// Finish tidies up after any run that was killed meanwhile, in case nothing was
+// due to make Deliver do so. It never asks for the files again.
 func (s *Sink) Finish(ctx context.Context, _ sink.Run, _ sink.Observer) (again bool, err error) {
+	return false, s.tidy(ctx)
+}
+
+// tidy settles what killed runs have left.
+func (s *Sink) tidy(ctx context.Context) error {
 	if s.config.ReadOnly {
-		return false, nil
+		return nil
 	}
 	if unfinished, err := s.ledger.HasWriters(ctx); err != nil || !unfinished {
-		return false, err
+		return err
 	}
 	// A run that has the lock has seen to it already, so there is no need to wait.
 	errBusy := errors.New("busy")
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	err = s.locked(ctx, func(string) { giveUp(errBusy) }, func(*session) error { return nil })
+	err := s.locked(ctx, func(string) { giveUp(errBusy) }, func(*session) error { return nil })
 	if errors.Is(err, errBusy) {
-		return false, nil
+		return nil
 	}
-	return false, err
+	return err
 }
 
 func (s *Sink) url(path string) string { return s.store.URL(s.prefix + path) }

@@ -1,6 +1,7 @@
 package parquet_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -256,6 +257,28 @@ func TestInterruptedRewriteIsCompleted(t *testing.T) {
 	}
 	l.load("b.csv")
 	l.expect(rows, "1.0", "2.5")
+}
+
+// The service may count a batch as done while another holds the lock until a kill.
+func TestFilesThatWerePutOffAreRememberedBeforeTheLockIsReleased(t *testing.T) {
+	l := newLake(t)
+	l.put("a.csv", "n\n1\n")
+	s := l.open()
+	locker := s.(interface {
+		Locked(context.Context, func(string), func(func() error) error) error
+		Settings(context.Context) ([]byte, error)
+	})
+	file := sink.File{Object: must(l.source.Stat(t.Context(), "a.csv")), Source: l.source, Path: "a.csv", Format: &format.Options{}}
+	err := locker.Locked(t.Context(), nil, func(func() error) error {
+		err := s.Deliver(t.Context(), slices.Values([]sink.File{file}), new(report))
+		if saved := must(locker.Settings(t.Context())); !strings.Contains(string(saved), `"runs"`) {
+			t.Errorf("the ledger holds %q", saved)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestTwoLoadsAtOnce(t *testing.T) {
