@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"strings"
 
@@ -127,6 +128,10 @@ func (r *Reader) openMember(member *zip.File, held *closers) (io.Reader, error) 
 	if member.Flags&encrypted != 0 {
 		return nil, errors.New("it has a password; unpack the archive first")
 	}
+	// The zip reader holds a member to the size that it declares.
+	if tooExpanded(int64(min(member.UncompressedSize64, math.MaxInt64)), r.stored.count) {
+		return nil, errExpands
+	}
 	body, err := member.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
 		return nil, fmt.Errorf("it is packed by zip method %d, which sluice cannot read; unpack the archive first", member.Method)
@@ -135,7 +140,7 @@ func (r *Reader) openMember(member *zip.File, held *closers) (io.Reader, error) 
 		return nil, damaged(zipped, err)
 	}
 	held.add(func() { body.Close() })
-	return &expansion{Reader: body, how: zipped, file: r}, nil
+	return &expansion{Reader: body, how: zipped, file: r, unread: func() int { return 0 }}, nil
 }
 
 // isClutter reports whether a member is a folder or what a file manager left.

@@ -19,6 +19,9 @@ const (
 	// Tables and logs compress 5 to 50 times; bombs, a thousand times and more.
 	maxRatio   = 500
 	ratioGrace = 32 << 20
+	// A stream that is bound to pass ratioGrace is judged after ratioSample, since
+	// that many bytes of tiny rows already take a slow database seconds.
+	ratioSample = 4 << 20
 	// maxZstdWindow is the most history that the zstd command accepts unasked.
 	maxZstdWindow = 128 << 20
 	// maxWorkbook bounds what of an xlsx file is held in memory: its bytes, and
@@ -34,5 +37,6 @@ var (
 	errTooDeep        = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
 	errTooLong        = fmt.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right --format", maxRecord>>20)
 	errBlockTooLarge  = fmt.Errorf("a page or a batch of its rows takes more than %d MiB, which is the limit", maxParquetBlock>>20)
+	errZstdWindow     = fmt.Errorf("it needs a zstd window of more than %d MiB, which is the limit; decompress it first, or compress it without --long", maxZstdWindow>>20)
 	errExpands        = fmt.Errorf("it expands to more than %d times its size, which is the limit; if it is genuine, decompress it first", maxRatio)
 )

@@ -40,10 +40,10 @@ type Reader struct {
 	name    string
 	decoder decoder
 	closers closers
-	// expanded counts the bytes that came out of decompression.
-	expanded int64
-	notes    []string
-	err      error
+	// size is the stored size, if known. expanded counts the bytes that came out of decompression.
+	size, expanded int64
+	notes          []string
+	err            error
 }
 
 // A decoder reads one format.
@@ -59,7 +59,7 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Glance {
+	if r.size = f.Object.Size; f.Glance {
 		r.ranges = &ranges{File: f, ctx: ctx}
 		r.stored = stored{ctx: ctx, body: io.NewSectionReader(r.ranges, 0, f.Object.Size)}
 		return r, nil

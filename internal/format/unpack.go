@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -61,8 +62,10 @@ const maxLayers = 2
 func (r *Reader) unpack(body io.Reader, name string, held *closers) (plain *bufio.Reader, isZip bool, err error) {
 	_, extension := cutExtension(name)
 	promised := compressionNamed(extension)
+	var outermost *bufio.Reader
 	for layer := 0; ; layer++ {
 		plain = buffered(body, held)
+		outermost = cmp.Or(outermost, plain)
 		found := compressionOf(plain)
 		switch {
 		case found == "" && promised != "" && layer == 0:
@@ -75,7 +78,7 @@ func (r *Reader) unpack(body io.Reader, name string, held *closers) (plain *bufi
 		if body, err = decompress(plain, found, held); err != nil {
 			return nil, false, damaged(found, err)
 		}
-		body = &expansion{Reader: body, how: found, file: r}
+		body = &expansion{Reader: body, how: found, file: r, unread: outermost.Buffered}
 	}
 }
 
@@ -116,7 +119,9 @@ type expansion struct {
 	io.Reader
 	how  compression
 	file *Reader
-	err  error // kept, since a peek passes over it and not every decompressor repeats it
+	// unread counts the stored bytes that have been fetched but not yet unpacked.
+	unread func() int
+	err    error // kept, since a peek passes over it and not every decompressor repeats it
 }
 
 func (e *expansion) Read(p []byte) (n int, err error) {
@@ -124,12 +129,18 @@ func (e *expansion) Read(p []byte) (n int, err error) {
 		return 0, e.err
 	}
 	n, e.err = e.Reader.Read(p)
-	if e.file.expanded += int64(n); tooExpanded(e.file.expanded, e.file.stored.count) {
+	if e.file.expanded += int64(n); e.overLimit() {
 		e.err = errExpands
 	} else if e.err != nil && e.err != io.EOF {
 		e.err = damaged(e.how, e.err)
 	}
 	return n, e.err
+}
+
+func (e *expansion) overLimit() bool {
+	expanded, fetched := e.file.expanded, e.file.stored.count
+	ratio := expanded / max(fetched-int64(e.unread()), 1)
+	return tooExpanded(expanded, fetched) || expanded > ratioSample && ratio > maxRatio && e.file.size > ratioGrace/ratio
 }
 
 func tooExpanded(expanded, stored int64) bool {
@@ -139,7 +150,10 @@ func tooExpanded(expanded, stored int64) bool {
 // damaged describes an error of a decompressor or of a binary format. It does
 // not wrap it, since an unexpected EOF here is no reason to try again.
 func damaged[Name ~string](format Name, cause error) error {
-	for _, limit := range []error{errExpands, errTooLong, errTooManyColumns, errBlockTooLarge} {
+	if errors.Is(cause, zstd.ErrWindowSizeExceeded) || errors.Is(cause, zstd.ErrDecoderSizeExceeded) {
+		return errZstdWindow
+	}
+	for _, limit := range []error{errExpands, errTooLong, errTooManyColumns, errBlockTooLarge, errZstdWindow} {
 		if errors.Is(cause, limit) {
 			return limit
 		}
