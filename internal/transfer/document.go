@@ -25,6 +25,9 @@ const (
 	mostDocumentBytes = 1 << 20
 	// mostNesting is far beyond any transfer, and keeps the YAML parser quick.
 	mostNesting = 32
+	// mostTokens holds 10,000 globs three times over. The YAML parser takes
+	// quadratic time on some shapes, which at this length is a few seconds.
+	mostTokens = 60_000
 )
 
 // A DocumentError is a mistake in a JSON or YAML document.
@@ -70,12 +73,16 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		}
 		return &DocumentError{name, at.Position.Line, at.Position.Column, problem}
 	}
+	tooLong := fmt.Sprintf("the document is over the limit of %d names, values and marks", mostTokens)
 	if len(text) > mostDocumentBytes {
 		return value, mistake(nil, "the document is over the limit of 1 MiB")
 	}
 	tokens := lexer.Tokenize(string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
 	if at := tooDeep(tokens); at != nil {
 		return value, mistake(at, fmt.Sprintf("nested more than %d deep", mostNesting))
+	}
+	if len(tokens) > mostTokens {
+		return value, mistake(tokens[mostTokens], tooLong)
 	}
 	if at := bareGlob(tokens); at != nil {
 		return value, mistake(at, "put the glob in quotes, since YAML has its own meaning for a leading !, * or {")
@@ -84,6 +91,9 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	file, err := parser.Parse(tokens, 0)
 	if err == nil && (len(file.Docs) != 1 || file.Docs[0].Body == nil) {
 		return value, mistake(nil, "write exactly one JSON or YAML document")
+	}
+	if err == nil && (&sizer{anchors: map[string]int{}}).size(file.Docs[0].Body) > mostTokens {
+		return value, mistake(nil, tooLong+", counting each alias as what it stands for")
 	}
 	if err == nil {
 		err = yaml.NodeToValue(file.Docs[0].Body, &value, yaml.DisallowUnknownField())
@@ -157,6 +167,33 @@ func tooDeep(tokens token.Tokens) *token.Token {
 		}
 	}
 	return nil
+}
+
+// A sizer counts the nodes that decoding a document would visit.
+type sizer struct {
+	anchors map[string]int
+	nodes   int
+}
+
+func (s *sizer) size(node ast.Node) int {
+	before := s.nodes
+	ast.Walk(s, node)
+	return s.nodes - before
+}
+
+// Visit implements [ast.Visitor].
+func (s *sizer) Visit(node ast.Node) ast.Visitor {
+	if s.nodes++; s.nodes > mostTokens {
+		return nil
+	}
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		s.anchors[node.Name.String()] = s.size(node.Value)
+		return nil
+	case *ast.AliasNode:
+		s.nodes += s.anchors[node.Value.String()]
+	}
+	return s
 }
 
 // locate finds a field in a document, or the nearest one above it that is there.
