@@ -17,6 +17,7 @@ import (
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/store"
+	"example.com/sluice/store/local"
 )
 
 const (
@@ -131,6 +132,25 @@ func (r *Run) move(ctx context.Context, p *part, f sink.File) error {
 	return nil
 }
 
+// settleMove decides on a file whose name a killed move left between its steps 2
+// and 4, and which is now in another version. If it begins with the bytes that
+// were delivered, it never left, and must replace its rows rather than add to them.
+func (r *Run) settleMove(ctx context.Context, t *target, o store.Object) error {
+	id := r.source.Store.ID(o.Key)
+	for entry, err := range t.Entries(ctx, ledger.Query{Prefix: id, State: ledger.Archived}) {
+		if err != nil || entry.ID != id || entry.Version == "" {
+			return err
+		}
+		stayed, err := store.BeginsWith(ctx, r.source.Store, o, entry.Size, entry.Hash)
+		if !stayed || err != nil {
+			return err
+		}
+		entry.State, entry.At = ledger.Delivered, time.Now()
+		return t.Record(ctx, []ledger.Entry{entry})
+	}
+	return nil
+}
+
 func (r *Run) recordEverywhere(ctx context.Context, f sink.File, entry ledger.Entry) error {
 	for _, p := range r.parts {
 		if p.selects(f.Object) {
@@ -151,16 +171,24 @@ func copyToArchive(ctx context.Context, f sink.File, archive *connect.Place) err
 		stem, extension = name[:dot], name[dot:]
 	}
 	stamped := stem + f.ModTime.UTC().Format("_20060102T150405Z")
+	// Once a name is taken, no write to it can succeed, so any that is unfinished is rubbish.
+	tidy := func(err error) error {
+		if disk, ok := store.Driver(archive.Store).(*local.Store); ok && err == nil {
+			return disk.DiscardPartial(ctx, folder+name)
+		}
+		return err
+	}
 	for attempt := 1; ; attempt++ {
 		taken, err := archive.Store.Stat(ctx, folder+name)
 		if err == nil {
-			if same, err := sameContent(ctx, f.Source, f.Object, archive.Store, taken); same || err != nil {
+			same, err := sameContent(ctx, f.Source, f.Object, archive.Store, taken)
+			if err = tidy(err); same || err != nil {
 				return err
 			}
 		} else if errors.Is(err, store.ErrNotFound) {
 			_, err = store.Transfer(ctx, f.Source, f.Object, archive.Store, folder+name, store.TransferOptions{IfAbsent: true})
 			if !errors.Is(err, store.ErrExists) {
-				return err
+				return tidy(err)
 			}
 		} else {
 			return err

@@ -248,6 +248,8 @@ func (w *watcher) keep(f sink.File) bool {
 
 func tallyOf(result sink.Result) Tally {
 	switch {
+	case errors.As(result.Err, new(*store.Error)):
+		return Tally{Failed: 1, Unread: 1}
 	case result.Outcome == sink.Failed:
 		return Tally{Failed: 1}
 	case result.Outcome == sink.Unchanged || result.Repeated:

@@ -39,6 +39,12 @@ func (r *Run) dueAmong(ctx context.Context, entity int, objects []store.Object, 
 		tally.Selected++
 		switch status := statuses[i]; {
 		case status.Due(object.Version()):
+			if status.State == ledger.Archived && status.Version != "" && !r.opts.DryRun {
+				if err := r.settleMove(ctx, p.target, object); err != nil {
+					r.fail(p.target, r.file(p, object), err) // a guess could double or lose rows
+					continue
+				}
+			}
 			due = append(due, object)
 		case status.State == ledger.Skipped:
 			tally.Skipped++

@@ -82,7 +82,10 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 			break
 		}
 		tally := total.Of(t.table)
-		ended := sink.Run{Complete: tally.Complete() && tally.Waiting == 0, Selected: tally.Selected - tally.Vanished - tally.Skipped}
+		ended := sink.Run{
+			Complete: tally.Complete() && tally.Waiting == 0, Partial: tally.Unlisted+tally.Unread > 0,
+			Selected: tally.Selected - tally.Vanished - tally.Skipped,
+		}
 		more, err := t.Finish(ctx, ended, &watcher{run: r, target: t})
 		if err != nil {
 			return false, err

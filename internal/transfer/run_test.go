@@ -55,7 +55,7 @@ func TestHalfWrittenFileIsDeliveredWhole(t *testing.T) {
 func TestFileThatVanishesIsNoFailure(t *testing.T) {
 	f := newFixture(t)
 	f.write("brief.tmp", "x", longAgo)
-	defer fault.Inject(func(string) error { return os.RemoveAll(filepath.Join(f.source, "brief.tmp")) })()
+	f.atFirst("transfer.listed", func() error { return os.Remove(filepath.Join(f.source, "brief.tmp")) })
 	if s := f.run(Entity{}); s.Vanished != 1 || !s.Complete() {
 		t.Fatal(s.Line(false))
 	}

@@ -41,6 +41,8 @@ type Tally struct {
 	Vanished  int64 `json:"vanished,omitempty"`
 	Unsettled int64 `json:"unsettled,omitempty"`
 	Failed    int64 `json:"failed"`
+	// Unread counts the failed files that are not at fault themselves: a store was.
+	Unread int64 `json:"unread,omitempty"`
 	// Unlisted counts the errors that left the listing incomplete.
 	Unlisted int64 `json:"listingErrors,omitempty"`
 
@@ -67,6 +69,7 @@ func (t *Tally) add(more Tally) {
 	t.Vanished += more.Vanished
 	t.Unsettled += more.Unsettled
 	t.Failed += more.Failed
+	t.Unread += more.Unread
 	t.Unlisted += more.Unlisted
 	t.Deleted += more.Deleted
 	t.Archived += more.Archived
@@ -75,7 +78,7 @@ func (t *Tally) add(more Tally) {
 // restart drops the counts that another pass over the selection will make again.
 func (t *Tally) restart() {
 	t.Selected, t.Due, t.DueBytes, t.Waiting, t.Skipped = 0, 0, 0, 0, 0
-	t.Vanished, t.Unsettled, t.Failed, t.Unlisted = 0, 0, 0, 0
+	t.Vanished, t.Unsettled, t.Failed, t.Unread, t.Unlisted = 0, 0, 0, 0, 0
 }
 
 // Complete reports whether everything was listed, and every file that was ready

@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"io"
 
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/sink"
@@ -70,17 +69,18 @@ func (t *txn) reclaim(to *target, l *load) (err error) {
 	forgotten := e.heldVersion == ""
 	rewound := e.heldVersion == Escape(l.Version())
 	changed := !forgotten && !rewound
-	if e.archived == 1 && !forgotten {
-		l.earlier = stay // it is another file of the same name
-		return nil
-	}
-	if l.against != nil && l.against.revision < e.revision && !rewound {
-		// Another run has loaded the file since this one read it, so which is newer?
+	if l.against != nil && (e.archived == 1 && rewound || l.against.revision < e.revision && !rewound) {
+		// Another run may have loaded a later version since this one read the file,
+		// or have loaded this very version and moved it away.
 		if now, err := l.Source.Stat(t.ctx, l.Key); err != nil {
 			return err
 		} else if now.Version() != l.Version() {
 			return store.ErrChanged
 		}
+	}
+	if e.archived == 1 && !forgotten {
+		l.earlier = stay // it is another file of the same name
+		return nil
 	}
 	l.result.Repeated = rewound && e.run == t.sink.runID
 	l.result.Replaced = !l.result.Repeated
@@ -122,18 +122,8 @@ func (t *txn) reclaim(to *target, l *load) (err error) {
 
 // beginsWith reports whether the file's first size bytes have this hash.
 func (l *load) beginsWith(ctx context.Context, size int64, hash string) (bool, error) {
-	if hash == "" || l.Size < size {
-		return false, nil
-	}
 	if l.Size == size && l.surveyed {
 		return l.hash == hash, nil
 	}
-	body, err := l.Source.Open(ctx, l.Object, 0, size)
-	if err != nil {
-		return false, err
-	}
-	defer body.Close()
-	sum := store.NewHash()
-	_, err = io.Copy(sum, body)
-	return store.HashString(sum) == hash, err
+	return store.BeginsWith(ctx, l.Source, l.Object, size, hash)
 }

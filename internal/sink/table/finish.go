@@ -77,7 +77,8 @@ func (s *Sink) Finish(ctx context.Context, run sink.Run, observer sink.Observer)
 		again, notes, err = s.finishReplace(ctx, run, live)
 	} else if live.Runs[s.runID] != nil || live.Schema.IsOpen() || len(live.Schema.Hints) > 0 {
 		err = s.write(ctx, func(t *txn) error {
-			if again = t.live.owes(s.runID); !again {
+			// A partial run leaves the columns to the next, as a killed one does.
+			if again = t.live.owes(s.runID); !again && !run.Partial {
 				t.settleForGood()
 			}
 			notes = t.notes
