@@ -1,0 +1,112 @@
+package crash_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+)
+
+// A place is a kind of source or destination.
+type place string
+
+const (
+	folder   place = "folder"
+	bucket   place = "bucket"
+	sftp     place = "sftp"
+	duckDB   place = "duckdb"
+	sqlite   place = "sqlite"
+	postgres place = "postgres"
+	parquet  place = "parquet"
+)
+
+// A scenario is one job that a user might run every day.
+type scenario struct {
+	name     string
+	from, to place
+	// mode is that of a load.
+	mode            string
+	mirror, archive bool
+	// large adds a file that is sent in parts, or streamed into its table.
+	large bool
+	// served has the service make the second day's runs.
+	served bool
+
+	mu    sync.Mutex
+	clean *cleanRun
+}
+
+var scenarios = []*scenario{
+	{name: "cp", from: folder, to: folder},
+	{name: "cp from a bucket", from: bucket, to: folder},
+	{name: "cp to a bucket", from: folder, to: bucket, large: true},
+	{name: "cp between buckets", from: bucket, to: bucket},
+	{name: "cp to SFTP", from: folder, to: sftp},
+	{name: "mirror", from: folder, to: folder, mirror: true},
+	{name: "mirror a bucket", from: bucket, to: folder, mirror: true},
+	{name: "cp and archive", from: folder, to: folder, archive: true},
+
+	{name: "append to DuckDB", from: bucket, to: duckDB, mode: "append"},
+	{name: "upsert to DuckDB", from: folder, to: duckDB, mode: "upsert"},
+	{name: "replace in DuckDB", from: folder, to: duckDB, mode: "replace"},
+	{name: "append to SQLite and archive", from: folder, to: sqlite, mode: "append", archive: true},
+	{name: "upsert to SQLite", from: bucket, to: sqlite, mode: "upsert"},
+	{name: "replace in SQLite", from: folder, to: sqlite, mode: "replace"},
+	{name: "append to PostgreSQL", from: folder, to: postgres, mode: "append", large: true},
+	{name: "upsert to PostgreSQL", from: folder, to: postgres, mode: "upsert"},
+	{name: "replace in PostgreSQL", from: bucket, to: postgres, mode: "replace"},
+	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},
+	{name: "append to Parquet and archive", from: folder, to: parquet, mode: "append", archive: true},
+
+	{name: "serve a mirror", from: bucket, to: folder, mirror: true, served: true},
+	{name: "serve an append to PostgreSQL", from: bucket, to: postgres, mode: "append", served: true},
+	{name: "serve a replace in SQLite", from: bucket, to: sqlite, mode: "replace", served: true},
+	{name: "serve an append to Parquet", from: folder, to: parquet, mode: "append", served: true},
+}
+
+func (s *scenario) loads() bool { return s.mode != "" }
+
+// followsDeletions reports whether a file's leaving the source undoes its delivery.
+func (s *scenario) followsDeletions() bool { return s.mirror || s.mode == "replace" }
+
+// harms returns what can befall the scenario, the likelier ones more than once.
+func (s *scenario) harms() []harm {
+	harms := []harm{kill, kill, kill, interrupt, noSpace, fillDisk, editAndKill}
+	if !s.archive { // which would move a file between the test's reading and rewriting it
+		harms = append(harms, editSource)
+	}
+	if !s.served {
+		harms = append(harms, rivalRun)
+	}
+	if s.from == bucket || s.to == bucket || s.to == postgres {
+		harms = append(harms, cutConnections, cutConnections)
+	}
+	if s.from == bucket && s.to != parquet { // whose types cannot wait: see docs/guarantees.md
+		harms = append(harms, denyAccess)
+	}
+	return harms
+}
+
+// A cleanRun is what comes of a scenario that nothing disturbs.
+type cleanRun struct {
+	steps []string
+	state []string
+}
+
+// cleanRun plays the scenario undisturbed, the first time that it is asked to.
+func (s *scenario) cleanRun(t *testing.T) *cleanRun {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.clean == nil {
+		w := newWorld(t, s, false)
+		w.editSource()
+		a := w.attempt(blow{})
+		if !a.succeeded {
+			t.Fatalf("the clean run failed\n%s", &w.log)
+		}
+		if got, want := w.deliveredIDs(), s.expectedIDs(); !slices.Equal(got, want) {
+			t.Fatalf("the clean run left the rows %v, want %v\n%s", got, want, &w.log)
+		}
+		s.clean = &cleanRun{steps: a.steps, state: w.state()}
+	}
+	return s.clean
+}

@@ -1,0 +1,179 @@
+package crash_test
+
+import (
+	"database/sql"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// state returns, as sorted lines, all that a user would find after a run.
+func (w *world) state() (lines []string) {
+	if w.loads() {
+		lines = w.rows("t")
+	} else {
+		for key, body := range w.copies() {
+			lines = append(lines, fmt.Sprintf("copy %s %q", key, brief(body)))
+		}
+	}
+	switch {
+	case w.to == parquet:
+		for key := range w.files(w.stored) {
+			if path.Ext(key) != ".parquet" {
+				lines = append(lines, "left among the outputs: "+key)
+			}
+		}
+	case w.loads():
+		lines = append(lines, w.besideTable()...)
+	case w.to == bucket:
+		lines = append(lines, fmt.Sprint("unfinished uploads: ", w.sim.Uploads()))
+	}
+	if w.archive {
+		lines = append(lines, w.archived()...)
+	}
+	if w.archive && !w.loads() { // if it was archived before it grew, its copy is the second part alone
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "copy new/growing.csv") })
+	}
+	return sorted(lines)
+}
+
+// archived returns what is left in the source, and each row in the archive as
+// often as it is there.
+func (w *world) archived() (lines []string) {
+	for key := range w.files(w.source) {
+		lines = append(lines, "still in the source: "+key)
+	}
+	for key, body := range w.files(w.archiveFolder()) {
+		name, _, _ := strings.Cut(strings.TrimSuffix(key, ".csv"), "_")
+		if !strings.HasSuffix(key, ".csv") {
+			lines = append(lines, "left in the archive: "+key)
+		}
+		for _, row := range strings.Fields(body)[1:] {
+			// What was archived before it grew is there in both of its versions.
+			if line := "archived " + name + " " + row; name != "new/growing" || !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+// deliveredIDs returns the first field of each row at the destination, in order.
+func (w *world) deliveredIDs() (ids []int) {
+	var text []string
+	if w.loads() {
+		text = w.rows("t")
+	} else {
+		for _, body := range w.copies() {
+			text = append(text, body)
+		}
+	}
+	for _, match := range regexp.MustCompile(`(?m)(?:^| id:\w+=)(\d+)`).FindAllStringSubmatch(strings.Join(text, "\n"), -1) {
+		id, _ := strconv.Atoi(match[1])
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (w *world) copies() map[string]string {
+	if w.to != bucket {
+		return w.files(w.stored)
+	}
+	bodies := map[string]string{}
+	for _, key := range w.sim.Bucket("out").Keys() {
+		bodies[key] = string(w.sim.Bucket("out").Get(key).Body)
+	}
+	return bodies
+}
+
+// files returns every file beneath a folder, hidden ones included.
+func (w *world) files(folder string) map[string]string {
+	bodies, tree := map[string]string{}, os.DirFS(folder)
+	must(w.T, fs.WalkDir(tree, ".", func(key string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		body, err := fs.ReadFile(tree, key)
+		bodies[key] = string(body)
+		return err
+	}))
+	return bodies
+}
+
+// besideTable returns a database's other tables, its ledger and its superseded rows.
+func (w *world) besideTable() []string {
+	tables := "information_schema.tables WHERE table_schema = current_schema()"
+	if w.to == sqlite {
+		tables = "(SELECT name AS table_name FROM sqlite_schema WHERE type = 'table')"
+	}
+	lines := slices.Concat(w.query("table", "SELECT table_name FROM "+tables), w.query("ledger", "SELECT path, state FROM _sluice_files"))
+	if w.mode == "append" && !w.archive {
+		lines = append(lines, w.query("superseded", "SELECT id FROM t_superseded WHERE n <> "+draft)...)
+	}
+	return lines
+}
+
+func (w *world) rows(table string) []string {
+	if w.to == parquet {
+		table = fmt.Sprintf("'%s/%s/*.parquet'", w.stored, table)
+	}
+	return w.query("row", "SELECT * FROM "+table)
+}
+
+// query spells each row with the names and types of its columns, in whatever
+// order those were added, and without what differs from one world to the next.
+func (w *world) query(label, query string) (lines []string) {
+	driver, source := string(w.to), w.stored
+	switch w.to {
+	case postgres:
+		driver = "pgx"
+	case parquet:
+		driver, source = "duckdb", ""
+	}
+	db, err := sql.Open(driver, source)
+	must(w.T, err)
+	defer db.Close()
+	rows, err := db.Query(query)
+	if err != nil {
+		w.Fatalf("%s: %v\n%s", query, err, &w.log)
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	must(w.T, err)
+	values := make([]any, len(columns))
+	for i := range values {
+		values[i] = new(any)
+	}
+	for rows.Next() {
+		must(w.T, rows.Scan(values...))
+		var fields []string
+		for i, c := range columns {
+			value := fmt.Sprint(*values[i].(*any))
+			if c.Name() == "_file" {
+				value = path.Base(value)
+			}
+			if c.Name() != "_loaded_at" {
+				fields = append(fields, fmt.Sprintf("%s:%s=%s", c.Name(), c.DatabaseTypeName(), brief(value)))
+			}
+		}
+		lines = append(lines, label+" "+strings.Join(sorted(fields), " "))
+	}
+	must(w.T, rows.Err())
+	return lines
+}
+
+func brief(text string) string {
+	if len(text) < 200 {
+		return text
+	}
+	return fmt.Sprintf("%d bytes, CRC %08x", len(text), crc32.ChecksumIEEE([]byte(text)))
+}
+
+func sorted(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
