@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/testserver"
 	"example.com/sluice/pattern"
 )
 
@@ -23,9 +24,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// TestTinyRun builds sluice unless $SLUICE_BINARY names it.
+func TestMain(m *testing.M) { testserver.Main(m) }
+
 func TestTinyRun(t *testing.T) {
-	b := &bench{sluice: os.Getenv("SLUICE_BINARY"), scale: 0.002, patience: time.Minute, out: t.Output()}
+	b := &bench{sluice: testserver.Sluice(t), scale: 0.002, patience: time.Minute, out: t.Output()}
 	chosen := must(choose([]string{
 		"help", "match", "local-*", "copy-*", "load-gzip", "again-*", "scan", "list-quarter-*", "list-excluded-tree", "list-han",
 	}))
