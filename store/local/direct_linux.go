@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -62,13 +63,11 @@ func copyBlocks(file *os.File, body io.Reader, memory []byte) (written int64, er
 		writes[i].Go(func() error { return writeBlock(file, block, offset) })
 		written += int64(n)
 	}
-	for i := range writes {
-		if failure := writes[i].Wait(); err == io.EOF && failure != nil {
-			err = failure
-		}
+	if err == io.EOF { //nolint:errorlint // a broken connection can wrap io.EOF
+		err = nil
 	}
-	if err == io.EOF {
-		return written, nil
+	for i := range writes {
+		err = cmp.Or(err, writes[i].Wait())
 	}
 	return written, err
 }
