@@ -2,11 +2,10 @@ package scan
 
 import (
 	"context"
-	"errors"
-	"io"
 	"strings"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
 )
 
@@ -38,7 +37,7 @@ func SampleOf(ctx context.Context, file format.File, rows int) (s Sample) {
 	}
 	defer r.Close()
 	b, err := r.Next()
-	if errors.Is(err, io.EOF) {
+	if eof.Reached(err) {
 		return Sample{Notes: []string{"the file has no rows"}}
 	}
 	if err != nil {

@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strings"
 	"time"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/files"
@@ -93,7 +93,7 @@ func (r *reading) read(ctx context.Context, c *converter) error {
 	origin := origin{file: []byte(table.Escape(r.file.ID())), loadedAt: time.Now().UnixMicro()}
 	for {
 		batch, err := reader.Next()
-		if errors.Is(err, io.EOF) {
+		if eof.Reached(err) {
 			r.hash, r.notes = reader.Hash(), reader.Notes()
 			return r.converter.End()
 		}

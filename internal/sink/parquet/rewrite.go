@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
@@ -75,7 +75,7 @@ func rewrite(ctx context.Context, folder store.Store, current store.Object, colu
 	defer out.discard()
 	for {
 		batch, err := reader.Next()
-		if errors.Is(err, io.EOF) {
+		if eof.Reached(err) {
 			break
 		}
 		if err != nil {

@@ -3,11 +3,11 @@ package table
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/table/schema"
@@ -89,7 +89,7 @@ func (l *load) readOnce(ctx context.Context, source store.Store, current func() 
 			l.against = current()
 			l.converter.Start(l.against.schema, l.against.rules)
 		}
-		if errors.Is(err, io.EOF) {
+		if eof.Reached(err) {
 			return l.end(reader)
 		} else if err != nil {
 			return err
@@ -199,7 +199,7 @@ func (l *load) next() (schema.Rows, bool) {
 					return
 				}
 			}
-			if r.err = readErr; errors.Is(readErr, io.EOF) {
+			if r.err = readErr; eof.Reached(readErr) {
 				r.err = l.end(r.reader)
 			}
 		})
