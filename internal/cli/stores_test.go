@@ -26,14 +26,10 @@ func TestEveryStoreInEveryDirection(t *testing.T) {
 	}
 	sluice := func(t *testing.T, args ...string) string {
 		t.Helper()
-		var stdout, stderr bytes.Buffer
 		if args[0] != "ls" {
 			args = append(args, "--settle", "0s")
 		}
-		if status := cli.Run(t.Context(), append(args, "--state", state), nil, &stdout, &stderr); status != 0 {
-			t.Fatalf("sluice %q: status %d\n%s", args, status, &stderr)
-		}
-		return stdout.String()
+		return succeed(t, state, args...)
 	}
 	want := map[string]string{"a b+c%20#.csv": "n\n1\n", "d=1/é.csv": "n\n2\n", "d=1/.empty": ""}
 	seed := t.TempDir()
@@ -75,15 +71,33 @@ func TestEveryStoreInEveryDirection(t *testing.T) {
 			// The second run names one of the same files in another way.
 			sluice(t, "load", source("in/**/*.csv"), "--to", file, "--table", "t")
 			sluice(t, "load", source("in/d=1/é.csv"), "--to", file, "--table", "t")
-			db, err := sql.Open("sqlite", file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer db.Close()
-			var sum int
-			if err := db.QueryRow("select sum(n) from t").Scan(&sum); err != nil || sum != 3 {
-				t.Errorf("the rows add up to %d, %v", sum, err)
+			if sum := numberFrom(t, file, "select sum(n) from t"); sum != 3 {
+				t.Errorf("the rows add up to %d", sum)
 			}
 		})
 	}
+}
+
+// succeed runs a command that must exit 0, and returns its standard output.
+func succeed(t *testing.T, state string, args ...string) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	if status := cli.Run(t.Context(), append(args, "--state", state), nil, &stdout, &stderr); status != 0 {
+		t.Fatalf("sluice %q: status %d\n%s", args, status, &stderr)
+	}
+	return stdout.String()
+}
+
+// numberFrom queries an SQLite file.
+func numberFrom(t *testing.T, file, query string) (n int) {
+	t.Helper()
+	db, err := sql.Open("sqlite", file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if err := db.QueryRow(query).Scan(&n); err != nil {
+		t.Fatal(err)
+	}
+	return n
 }

@@ -40,6 +40,9 @@ type Column struct {
 	Told Notation
 	// Likely is the decimal mark that files of this shape usually have.
 	Likely Mark
+	// Shown is the decimal mark that this file's values in the column plainly
+	// have, and Beside the one that its other columns have. See [Batch.ShownMarks].
+	Shown, Beside Mark
 
 	batch *Batch
 	spare *Vector // memory for Typed

@@ -42,7 +42,9 @@ type converter struct {
 	refusal fault
 	// presuming says that only numbers which suggest a point may have a mark.
 	presuming bool
-	scratch   []byte
+	// doubting says that the mark is other files', and may not be this one's.
+	doubting bool
+	scratch  []byte
 }
 
 func newConverter(c *Column, to Target, out *Vector) *converter {
@@ -50,6 +52,10 @@ func newConverter(c *Column, to Target, out *Vector) *converter {
 	v.Notation = c.Told.or(to.Notation)
 	if v.Notation.Mark == presumedPoint {
 		v.Notation.Mark, v.presuming = Point, to.Origin == Open
+	}
+	if c.Told.Mark == "" {
+		v.Notation.Mark = c.markUnder(v.Notation.Mark)
+		v.doubting = c.mayDoubt(v.Notation.Mark)
 	}
 	if to.Type.Kind == Unknown || to.Origin == Open && !to.Type.covers(c.Declared) {
 		v.refusal = wrongKind
@@ -154,7 +160,7 @@ func (v *converter) convertUsualDecimals(row int) int {
 			point = ','
 		}
 		value, scale, ok := parseShort(data[cells[row].Start:cells[row].End], point)
-		if !ok || scale > t.Scale || scale > 0 && mark == "" {
+		if !ok || scale > t.Scale || scale > 0 && mark == "" || scale == digitsInGroup && v.doubting {
 			break
 		}
 		room := min(t.Precision, shortPrecision) - (t.Scale - scale)
@@ -260,6 +266,8 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	case !ok:
 		return v.notANumber(row, text, class)
 	case n.marked && (mark == "" || v.presuming && class != Literal && v.column.markTrait(text) != suggestsPoint):
+		return unsettledMark
+	case n.marked && v.doubting && class != Literal && v.column.doubts(text):
 		return unsettledMark
 	case n.decorated && class != Literal && v.Origin != Chosen && !v.column.Declared.Kind.isNumber():
 		return decorated

@@ -63,7 +63,7 @@ func (v *converter) explain(f fault, value string) string {
 	case holdsNUL:
 		return fmt.Sprintf("%q has a NUL character, which this database cannot store; remove it from the file", value)
 	case unsettledMark:
-		return fmt.Sprintf("%q is in a column whose values do not settle the decimal mark; pass --decimal-mark point or --decimal-mark comma", value)
+		return fmt.Sprintf("the file's values do not settle the decimal mark of %q; load it with --decimal-mark point or --decimal-mark comma", value)
 	case otherMark:
 		return fmt.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %s", value, v.Notation.Mark, decimalMarkFlag)
 	case unsettledOrder:

@@ -16,6 +16,8 @@ const (
 	// presumedPoint rests only on values such as 1.234, so that others may yet
 	// overturn it. It counts as Point once its run has ended.
 	presumedPoint Mark = "presumed point"
+	// ByFile is for a column whose files differ, so that each must show its own.
+	ByFile Mark = "by file"
 )
 
 // ParseMark reads the value of --decimal-mark.

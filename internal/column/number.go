@@ -36,6 +36,9 @@ func (n number) size() digits {
 	return digits{max(n.length-n.scale, 0), max(n.scale, 0)}
 }
 
+// digitsInGroup is how many follow a thousands separator.
+const digitsInGroup = 3
+
 // maxExponent is a little beyond what a float can hold.
 const maxExponent = 400
 
@@ -54,11 +57,11 @@ func parseNumber(s []byte, mark Mark) (n number, ok bool) {
 	rest, whole := n.cutDigits(s)
 	n.decorated = n.decorated || whole > 1 && s[0] == '0'
 
-	if separator, _ := utf8.DecodeRune(rest); whole <= 3 && s[0] != '0' && whole > 0 && groupsDigits(separator, group) {
+	if separator, _ := utf8.DecodeRune(rest); whole <= digitsInGroup && s[0] != '0' && whole > 0 && groupsDigits(separator, group) {
 		groups := 1
 		for r, width := utf8.DecodeRune(rest); r == separator; r, width = utf8.DecodeRune(rest) {
 			var count int
-			if rest, count = n.cutDigits(rest[width:]); count != 3 {
+			if rest, count = n.cutDigits(rest[width:]); count != digitsInGroup {
 				return n, false
 			}
 			groups++

@@ -38,6 +38,9 @@ const (
 	needsMonthFirst
 	eitherOrder
 
+	showsPoint // has the mark that its file shows, so other files have no bearing on it
+	showsComma
+
 	traitCount
 )
 
@@ -187,6 +190,13 @@ func (o *observer) number(text []byte, class Class) bool {
 	if class == Literal {
 		mark = Point
 	}
+	if shown := o.column.Shown; mark == "" && shown != "" {
+		if n, ok := parseNumber(text, shown); ok && n.marked {
+			mark = shown
+			o.noteIf(shown == Point, showsPoint, text)
+			o.noteIf(shown == Comma, showsComma, text)
+		}
+	}
 	n, ok := parseNumber(text, mark)
 	withComma := n
 	if mark == "" && (!ok || n.marked) {
@@ -213,24 +223,6 @@ func (o *observer) number(text []byte, class Class) bool {
 	o.noteIf(!n.survivesFloat(), defeatsFloat, text)
 	o.measure(n, withComma, text)
 	return true
-}
-
-// markTrait returns what text with a point or a comma says of the decimal mark.
-func (c *Column) markTrait(text []byte) trait {
-	_, withPoint := parseNumber(text, Point)
-	_, withComma := parseNumber(text, Comma)
-	hasComma := bytes.IndexByte(text, ',') >= 0
-	switch {
-	case !withPoint && !withComma:
-		return isWord
-	case !withPoint:
-		return needsComma
-	case !withComma || !hasComma && c.Likely == Point:
-		return needsPoint
-	case !hasComma && c.Likely == "":
-		return suggestsPoint
-	}
-	return eitherMark
 }
 
 func (o *observer) measure(withPoint, withComma number, text []byte) {
@@ -302,11 +294,6 @@ func Guess(value []byte) Kind {
 		return Date
 	}
 	return Text
-}
-
-// HasDecimalComma reports whether value is a number that only a decimal comma explains.
-func HasDecimalComma(value []byte) bool {
-	return bytes.IndexByte(value, ',') >= 0 && new(Column).markTrait(value) == needsComma
 }
 
 func parseBoolean(text []byte) (value, ok bool) {

@@ -70,6 +70,9 @@ func (t Target) Adapt(name string, p Profile) (Target, error) {
 	}
 	switch kind := t.Type.Kind; {
 	case kind.isNumber():
+		if p.contradicts(t.Notation.Mark) {
+			t.Notation.Mark = ByFile
+		}
 		t.Notation.Mark = cmp.Or(t.Notation.Mark, seen.Mark)
 		if t.Origin == Settled && kind.isExact() {
 			t.Type = p.widen(t.Type, t.Notation.Mark)
@@ -88,16 +91,7 @@ func (t Target) Adapt(name string, p Profile) (Target, error) {
 
 // notation returns as much of the notation as the values settle.
 func (p *Profile) notation() Notation {
-	var n Notation
-	switch {
-	case p.has(needsPoint) && p.has(needsComma):
-	case p.has(needsComma):
-		n.Mark = Comma
-	case p.has(needsPoint):
-		n.Mark = Point
-	case p.has(suggestsPoint) && !p.has(eitherMark):
-		n.Mark = presumedPoint
-	}
+	n := Notation{Mark: p.mark()}
 	switch {
 	case p.has(needsDayFirst) && p.has(needsMonthFirst):
 	case p.has(needsDayFirst):
@@ -156,11 +150,12 @@ func (p *Profile) inferNumber() (t Type, why string) {
 	text := Type{Kind: Text}
 	size := p.size(p.notation().Mark)
 	tooLong := size.Whole+size.Scale > MaxPrecision
+	point, comma, clash := p.markClash()
 	switch declaredFloat := p.has(isFloat32) || p.has(isFloat64); {
 	case p.has(isDecorated):
 		return text, fmt.Sprintf("%q would lose its spelling as a number", p.Examples[isDecorated])
-	case p.has(needsPoint) && p.has(needsComma):
-		return text, fmt.Sprintf("%q has a decimal point but %q a decimal comma", p.Examples[needsPoint], p.Examples[needsComma])
+	case clash:
+		return text, fmt.Sprintf("%q has a decimal point but %q a decimal comma", point, comma)
 	case p.has(isFloat32) && !p.has(isFloat64) && size == digits{} && p.Room == 0:
 		return Type{Kind: Float, Bits: 32}, ""
 	case (declaredFloat || tooLong && p.has(hasExponent)) && !p.has(defeatsFloat):

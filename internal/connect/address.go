@@ -153,6 +153,8 @@ func (a *Address) readLogin(login string) error {
 		return errors.New("it is unclear which @ ends the password: write @ and / in a password as %40 and %2F, or keep the password out of the URL")
 	}
 	switch {
+	case a.Scheme == SFTP && strings.Contains(password, "/") && port.MatchString(password):
+		return errors.New("it is unclear whether a port or a password follows the colon: write / in a password as %2F, or give the user, as in sftp://user@host:port/folder")
 	case a.Scheme == SFTP:
 		a.User = unescape(user)
 		if password != "" {

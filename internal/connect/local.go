@@ -9,13 +9,20 @@ import (
 	"strings"
 )
 
-// mistypedScheme is a URL that lost a slash. Taken as a path, it would become a
-// local folder named "s3:".
-var mistypedScheme = regexp.MustCompile(`^(?i)(s3|gs|az|sftp):`)
+// Taken as paths, these would become local folders with names such as "s3:".
+var (
+	// mistypedScheme is a URL that lost a slash or its colon.
+	mistypedScheme = regexp.MustCompile(`^(?i)(s3|gs|az|sftp|postgres|postgresql|mysql)(:|;?//)`)
+	// scpStyle is user@host:folder.
+	scpStyle = regexp.MustCompile(`^[^/\\@]+@[\w.-]+:`)
+)
 
 func parseLocal(path string) (Address, error) {
 	if typo := mistypedScheme.FindStringSubmatch(path); typo != nil && !exists(path) {
 		return Address{}, fmt.Errorf("a URL starts with %s://, with two slashes; for a local path of that name, put ./ in front", typo[1])
+	}
+	if scpStyle.MatchString(path) && !strings.Contains(path, "://") && !exists(path) {
+		return Address{}, errors.New("write a server's folder as sftp://user@host/folder; for a local path of that name, put ./ in front")
 	}
 	if trimmed := strings.TrimSpace(path); schemePrefix.MatchString(trimmed) {
 		return Address{}, fmt.Errorf("remove the space in front of %s", Redact(trimmed))

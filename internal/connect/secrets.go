@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -22,11 +23,12 @@ var (
 	secretName = regexp.MustCompile(`pass|pwd|secret|token|signature|credential|(access|account|private|api)key|^(sas|sig|connectionstring|serviceaccountjson)$`)
 	plainName  = regexp.MustCompile(`^[\w-]+$`)
 	queryStart = regexp.MustCompile(`\?[A-Za-z][\w-]*[=&]`)
-	port       = regexp.MustCompile(`^[0-9]+(?:$|[/,]|\?[A-Za-z][\w-]*[=&])`)
-	// keywordSecret and driverLogin are connection strings that are not URLs.
+	port       = regexp.MustCompile(`^([0-9]+)(?:$|[/,]|\?[A-Za-z][\w-]*[=&])`)
+	// keywordSecret is in connection strings that are not URLs.
 	keywordSecret = regexp.MustCompile(`(?i)((?:^|[\s;?&])(?:password|pwd|accountkey|sharedaccesssignature)\s*=\s*)(?:'(?:\\.|[^'])*'|[^\s;]+)`)
-	driverLogin   = regexp.MustCompile(`^([^:/@]+):.*@(tcp|unix)\(`)
-	nestedLogin   = regexp.MustCompile(`://[^/@]*@`)
+	// bareLogin is in a driver's string, or in a URL whose :// is mistyped or missing.
+	bareLogin   = regexp.MustCompile(`^((?:[\w+]+(?::/|;?//))?[^:/\s]+):[^/\\].*@`)
+	nestedLogin = regexp.MustCompile(`://[^/@]*@`)
 )
 
 // CredentialNames returns the names of the credentials that a scheme takes.
@@ -54,7 +56,9 @@ func Redact(raw string) string {
 	if before, query, ok := strings.Cut(clean, "?"); ok {
 		clean = before + "?" + nestedLogin.ReplaceAllString(query, "://")
 	}
-	clean = driverLogin.ReplaceAllString(clean, "$1@$2(")
+	if !strings.Contains(clean, "://") {
+		clean = bareLogin.ReplaceAllString(clean, "$1@")
+	}
 	return keywordSecret.ReplaceAllString(clean, "$1***")
 }
 
@@ -103,13 +107,27 @@ func cutLogin(rest string) (login, after string) {
 	if slash := strings.IndexByte(rest[:end], '/'); slash >= 0 {
 		end = slash
 	}
-	if user, password, ok := strings.Cut(rest, ":"); ok && len(user) < end && !strings.Contains(user, "[") && !port.MatchString(password) {
+	if user, password, ok := strings.Cut(rest, ":"); ok && len(user) < end && !strings.Contains(user, "[") && !startsWithPort(user, password) {
 		if at := strings.IndexByte(password, '@'); at >= 0 {
 			end = startOfQuery(rest, len(user)+at+1)
 		}
 	}
 	at := strings.LastIndexByte(rest[:end], '@')
 	return rest[:max(at, 0)], rest[at+1:]
+}
+
+// startsWithPort reports whether what follows the first colon is a port, and
+// cannot as well be a password such as 123/abc.
+func startsWithPort(before, after string) bool {
+	found := port.FindStringSubmatch(after)
+	if found == nil {
+		return false
+	}
+	if !strings.Contains(after[:startOfQuery(after, 0)], "@") {
+		return true
+	}
+	_, err := strconv.ParseUint(found[1], 10, 16)
+	return err == nil && strings.Contains(before, "@") // as in user@host:22/a@b
 }
 
 // startOfQuery returns the length of text if no query starts at or after from.

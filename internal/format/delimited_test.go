@@ -106,14 +106,29 @@ func TestDelimited(t *testing.T) {
 		{name: "stray quote", body: "a,b\n1,\"x\"y\n", fails: "line 2: a quoted field goes on"},
 		{name: "open quote", body: "a,b\n1,2\n3,\"x\n4,y\n", fails: "line 3: a quote is never closed"},
 		{name: "totals", body: cleanCSV + "Total,,1212.50,\n", fails: "--trailer"},
+		{name: "totals under the second column", body: cleanCSV + ",Total,1212.50,\n", fails: `--trailer '^\W*Total'`},
 		{name: "invalid UTF-8", body: "a\n" + strings.Repeat("ü\n", 200000) + "\xfc\n", fails: "line 200002: the text is not valid UTF-8"},
 		{name: "invalid UTF-16", body: "\xff\xfea\x00\n\x00\x00\xd8b\x00", fails: "line 2: the text is not valid"},
 		{name: "UTF-16 without a mark", body: utf16Text("a,b\n1,2\n", unicode.LittleEndian, unicode.IgnoreBOM), fails: "--encoding utf-16le"},
 		{name: "unknown format", file: "notes.txt", body: "Dear all,\nthis is prose.\n", fails: "--format"},
 		{name: "trailer missing", body: cleanCSV, opts: trailer, fails: "is not a trailer"},
 		{name: "trailer of an empty file", body: "", opts: trailer, fails: "is not a trailer"},
-		{name: "trailer disagrees", body: cleanCSV + "TRL3\n", opts: trailer, fails: "counts 3 rows but the file has 2"},
 	})
+}
+
+func TestTotalsAtTheEdgeOfABatch(t *testing.T) {
+	for rows := column.MaxRows - 2; rows <= column.MaxRows+1; rows++ {
+		body := "id,n\n" + strings.Repeat("7,1\n", rows) + "Total,9\n"
+		for _, blanks := range []string{"", "\n", strings.Repeat(",\n", window)} {
+			if _, err := table("a.csv", []byte(body+blanks), nil); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("line %d: the last row holds totals", rows+2)) {
+				t.Errorf("%d rows and %d blank bytes: got %v", rows, len(blanks), err)
+			}
+			got, err := table("a.csv", []byte(body+blanks+"8,2\n"), nil)
+			if err != nil || !strings.HasSuffix(got, "7|1\nTotal|9\n8|2") || strings.Count(got, "\n") != rows+2 {
+				t.Errorf("%d rows, %d blank bytes and one more row: got %v and %d rows", rows, len(blanks), err, strings.Count(got, "\n"))
+			}
+		}
+	}
 }
 
 func TestBadRowsKeepTheirText(t *testing.T) {

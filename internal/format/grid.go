@@ -22,7 +22,10 @@ type grid struct {
 	least int
 	// header is set if a row just like it can only be the header again.
 	header []string
-	likely column.Mark
+	// These become the fields of the same names in each column.
+	likely, beside column.Mark
+	shown          []column.Mark
+	totals         totals
 }
 
 // newGrid names the columns. It returns how many of the rows come before the data.
@@ -124,6 +127,7 @@ func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record colu
 			cells = append(cells, column.Cell{})
 		}
 	}
+	g.totals.release(b)
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		c.Cells = append(c.Cells, cells[i])
@@ -154,9 +158,10 @@ func (g *grid) repeatsHeader(b *column.Batch, cells []column.Cell) bool {
 
 // end finishes a batch, which may be the file's last.
 func (g *grid) end(b *column.Batch, last bool) {
-	if last && g.trailer == nil && b.Rows() > 1 {
-		g.checkTotals(b)
+	if g.trailer == nil {
+		g.totals.check(b, last, g.note)
 	}
+	g.setMarks(b)
 	for _, i := range slices.Backward(g.unnamed) {
 		if isBlank(b, b.Columns[i].Cells) {
 			b.RemoveColumn(i)
@@ -164,30 +169,17 @@ func (g *grid) end(b *column.Batch, last bool) {
 	}
 }
 
-// checkTotals keeps a last row of totals from doubling every sum. A row that
-// only begins with the word, and is otherwise like the one above it, stays.
-func (g *grid) checkTotals(b *column.Batch) {
-	row := b.Rows() - 1
-	label := string(b.Bytes(b.Columns[0].Cells[row]))
-	if !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(label, ":"))) {
-		return
-	}
-	unlike := false
-	for i := range b.Columns {
-		kind, above := column.Guess(b.Bytes(b.Columns[i].Cells[row])), column.Guess(b.Bytes(b.Columns[i].Cells[row-1]))
-		if i > 0 && kind != column.Decimal && kind != column.Unknown {
-			return
+// setMarks gives a batch the decimal marks that the file's first rows show.
+func (g *grid) setMarks(b *column.Batch) {
+	if g.shown == nil && b.Rows() > 0 {
+		g.shown = b.ShownMarks()
+		if slices.Contains(g.shown, column.Comma) {
+			g.beside = column.Comma
+		} else if slices.Contains(g.shown, column.Point) {
+			g.beside = column.Point
 		}
-		unlike = unlike || kind != above
 	}
-	remedy := fmt.Sprintf(`pass --trailer '^"?%s' to leave it out`, label)
-	if !unlike {
-		g.note("the last row begins with %q and was loaded; if it holds totals, %s", label, remedy)
-		return
-	}
-	addBadRow(b, b.Lines[row], b.Records[row], "the last row holds totals, not data; "+remedy)
-	b.Lines, b.Records = b.Lines[:row], b.Records[:row]
-	for i := range b.Columns {
-		b.Columns[i].Cells = b.Columns[i].Cells[:row]
+	for i, mark := range g.shown {
+		b.Columns[i].Shown, b.Columns[i].Beside = mark, g.beside
 	}
 }

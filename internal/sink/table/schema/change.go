@@ -32,16 +32,18 @@ func Changes(from, to Schema) []Change {
 		c := Change{From: from.Columns[at], To: next}
 		was, now := c.From.Target, next.Target
 		switch sameReading := was.Notation.Agrees(now.Notation); {
-		case c.From.Stored() == next.Stored() && (sameReading || was.Type.Kind == column.Unknown):
+		case c.From.Stored() == next.Stored() && (sameReading || was.Type.Kind == column.Unknown || was.Origin != column.Open):
 			continue
 		case was.Type.Kind == column.Unknown:
 			c.Clear = true // nothing but blanks so far
 		case was.Origin == column.Open:
 			// Inference leaves room for every value that it has seen.
-			exact := sameReading && (Widens(was.Type, now.Type) ||
-				now.Origin == column.Open && isExact(was.Type) && now.Type.Kind == column.Decimal && now.Type.Scale >= was.Type.Scale)
-			c.Reload = !exact
-			c.Clear = !exact && now.Type != stored(column.Type{}) && (!isExact(was.Type) || now.Type.Kind != column.Float)
+			casts := Widens(was.Type, now.Type) ||
+				now.Origin == column.Open && isExact(was.Type) && now.Type.Kind == column.Decimal && now.Type.Scale >= was.Type.Scale
+			c.Reload = !casts || !sameReading
+			// Once files differ, the reload only looks for one that did not show its mark.
+			kept := casts && (sameReading || now.Notation.Mark == column.ByFile)
+			c.Clear = !kept && now.Type != stored(column.Type{}) && (!isExact(was.Type) || now.Type.Kind != column.Float)
 		}
 		changes = append(changes, c)
 	}

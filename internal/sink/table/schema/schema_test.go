@@ -88,6 +88,7 @@ func TestOnlyExactChangesKeepTheRows(t *testing.T) {
 		{open("", ""), open("integer", ""), "reload false, clear true"},
 		{open("integer", ""), open("text", ""), "reload true, clear false"},
 		{open("integer", ""), open("float", ""), "reload true, clear false"},
+		{open("decimal(18,2)", column.Point), open("decimal(18,2)", column.ByFile), "reload true, clear false"},
 		{open("decimal(18,3)", column.Point), open("decimal(18,1)", column.Comma), "reload true, clear true"},
 	} {
 		change := Changes(c.from, c.to)[0]
