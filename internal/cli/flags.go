@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,8 +10,10 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/transfer"
 )
 
@@ -70,6 +73,21 @@ func bindField(cmd *cobra.Command, field reflect.StructField, value reflect.Valu
 		panic(fmt.Sprintf("no kind of flag for %s %s", field.Name, field.Type))
 	}
 	_ = flags.SetAnnotation(name, fieldAnnotation, []string{jsonName})
+}
+
+// suggestFlag adds to the error for an unknown flag the one that was likely meant.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	typed, _, _ := strings.Cut(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), "=")
+	if meant, ok := invalid.Nearest(typed, names); ok {
+		return fmt.Errorf("%w; did you mean --%s?", err, meant)
+	}
+	return err
 }
 
 func setPair(pairs *map[string]string, text string) error {

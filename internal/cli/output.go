@@ -11,12 +11,31 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"example.com/sluice/internal/connect"
 )
 
 // say writes a line to standard error. File names reach it inside errors, so
 // whatever a terminal would obey is escaped.
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, printable(a.withoutSecrets(fmt.Sprintf(format, args...))))
+}
+
+// withoutSecrets redacts the URLs of the command line. One that is typed in the
+// wrong place is quoted by code that does not expect a URL.
+func (a *app) withoutSecrets(text string) string {
+	for _, arg := range a.args {
+		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "-") {
+			arg = value
+		}
+		if !strings.Contains(arg, "//") {
+			continue
+		}
+		clean := connect.Redact(arg)
+		text = strings.ReplaceAll(text, strconv.Quote(arg), strconv.Quote(clean))
+		text = strings.ReplaceAll(text, arg, clean)
+	}
+	return text
 }
 
 // printable escapes control characters, apart from line breaks, and bytes that

@@ -21,6 +21,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	stateFlag      string
+	// args are as typed, secrets and all.
+	args []string
 }
 
 // state returns the folder that holds ledgers and the service's database.
@@ -38,7 +40,7 @@ func Main(args []string) int {
 
 // Run is [Main] with a context and streams of the caller's choice.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, args: args}
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	started := false
@@ -49,7 +51,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = usagef("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		err = usagef("%s\nSee '%s --help'.", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  "), cmd.CommandPath())
 	}
 	return a.exit(ctx, cmd, err)
 }
@@ -76,6 +78,7 @@ incomplete; 2 wrong usage; 3 nothing to deliver under --fail-if-empty.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

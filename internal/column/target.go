@@ -122,9 +122,11 @@ func (p *Profile) infer() (t Type, why string) {
 	if p.has(isNumericMoment) && !p.has(isMoment) && !p.has(isNumber) {
 		families = append(families, p.Examples[isNumericMoment])
 	}
-	switch {
+	switch quoted := p.Examples[isString]; {
 	case len(families) == 0:
 		return Type{}, ""
+	case !p.has(isWord) && Guess([]byte(quoted)) == Decimal:
+		return text, fmt.Sprintf("the file has %q in quotes", quoted)
 	case len(families) > 1 && p.has(isWord):
 		return text, fmt.Sprintf("%q is unlike %q; if it stands for no value, pass --null %s", families[0], families[1], shellWord(families[0]))
 	case len(families) > 1:
@@ -139,9 +141,6 @@ func (p *Profile) infer() (t Type, why string) {
 		return Type{Kind: JSON}, ""
 	case p.has(isBinary):
 		return Type{Kind: Binary}, ""
-	}
-	if example := p.Examples[isString]; !p.has(isWord) && example != "" && Guess([]byte(example)) == Decimal {
-		return text, fmt.Sprintf("the file has %q in quotes", example)
 	}
 	return text, nearMiss(families[0])
 }

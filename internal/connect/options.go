@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/sluice/internal/invalid"
 )
 
 type optionKind int
@@ -51,7 +53,7 @@ func cutOptions(scheme, rest string) (before, query string) {
 	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, mostGuesses) {
 		name, query := rest[at[2]:at[3]], rest[at[0]+1:]
 		_, known := findOption(scheme, name)
-		_, misspelt := nearest(name, optionNames(scheme))
+		_, misspelt := invalid.Nearest(name, optionNames(scheme))
 		assigns := rest[at[4]:at[5]] == "="
 		continuesGlob := strings.ContainsAny(query, "/*?[{") && !strings.Contains(query, "://")
 		if known || misspelt && len(name) > 5 || assigns && (misspelt || !continuesGlob || holdsSecret(query)) {
@@ -132,33 +134,10 @@ func fold(name string) string {
 }
 
 func unknownName(what, name string, names []string) error {
-	if meant, ok := nearest(name, names); ok {
+	if meant, ok := invalid.Nearest(name, names); ok {
 		return fmt.Errorf("unknown %s %q: did you mean %s? The choices are %s", what, name, meant, strings.Join(names, ", "))
 	}
 	return fmt.Errorf("unknown %s %q: the choices are %s", what, name, strings.Join(names, ", "))
-}
-
-// nearest returns the name of which typed is a likely misspelling.
-func nearest(typed string, names []string) (string, bool) {
-	typed = fold(typed)
-	for _, name := range names {
-		slips := min(2, len(name)/3)
-		if strings.HasPrefix(typed, fold(name)) || withinEdits(typed, fold(name), slips) {
-			return name, true
-		}
-	}
-	return "", false
-}
-
-// withinEdits reports whether adding, dropping or changing n letters can turn a into b.
-func withinEdits(a, b string, n int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return len(a)+len(b) <= n
-	}
-	return n > 0 && (withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1))
 }
 
 func withQuery(base string, pairs []string) string {

@@ -90,6 +90,7 @@ func TestDelimited(t *testing.T) {
 		{name: "no header", body: "1,x\n2,y\n", opts: Options{NoHeader: true}, want: "column1 integer|column2 text\n1|x\n2|y"},
 		{name: "null", body: "a,b\n1,N/A\nN/A,\"\"\n", opts: Options{Null: []string{"N/A"}}, want: "a integer|b unknown\n1|∅" + "\n∅|∅"},
 		{name: "a firm called Total", body: "firm,n\nShell,1\nTotal,2\n", want: "firm text|n integer\nShell|1\nTotal|2"},
+		{name: "joined files of text", body: "a,b\nx,y\n\ufeff\"a\",b\nz,w\na,b\n", want: "a text|b text\nx|y\nz|w"},
 		{name: "day first, given", body: "due\n04/09/2025\n", opts: Options{DateFormat: "dmy"}, want: "due date\n2025-09-04"},
 		{name: "late leading zero", body: "code\n" + strings.Repeat("5\n", 30000) + "0071\n2.6\n", want: "code text\n" + strings.Repeat("5\n", 30000) + "0071\n2.6"},
 
@@ -107,6 +108,9 @@ func TestDelimited(t *testing.T) {
 		{name: "open quote", body: "a,b\n1,2\n3,\"x\n4,y\n", fails: "line 3: a quote is never closed"},
 		{name: "totals", body: cleanCSV + "Total,,1212.50,\n", fails: "--trailer"},
 		{name: "totals under the second column", body: cleanCSV + ",Total,1212.50,\n", fails: `--trailer '^\W*Total'`},
+		{name: "totals under names", body: "region;n\nN;1.000,5\nS;2\nTotal;1.002,5\n", fails: "line 4: the last row holds totals"},
+		{name: "totals under many names", body: "region,n\n" + strings.Repeat("N,1\n", 3000) + "Total,3000\n", fails: "the last row holds totals"},
+		{name: "an error page", body: "<!DOCTYPE html>\n<p>Denied</p>\n", fails: "it is HTML"},
 		{name: "invalid UTF-8", body: "a\n" + strings.Repeat("ü\n", 200000) + "\xfc\n", fails: "line 200002: the text is not valid UTF-8"},
 		{name: "invalid UTF-16", body: "\xff\xfea\x00\n\x00\x00\xd8b\x00", fails: "line 2: the text is not valid"},
 		{name: "UTF-16 without a mark", body: utf16Text("a,b\n1,2\n", unicode.LittleEndian, unicode.IgnoreBOM), fails: "--encoding utf-16le"},

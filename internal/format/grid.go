@@ -41,6 +41,9 @@ func (r *Reader) newGrid(rows []sampleRow) (g *grid, skipped int, err error) {
 		}
 		return g, skipped, nil
 	}
+	if !r.Header && isMarkup(rows[0].cells[0]) {
+		return nil, 0, errors.New("it is HTML or XML, not a table, and may be the error page of a failed download; send it again, or leave it out")
+	}
 	if !r.Header && r.Skip == 0 {
 		if skipped, err = findHeader(rows); err != nil {
 			return nil, 0, err
@@ -57,7 +60,7 @@ func (r *Reader) newGrid(rows []sampleRow) (g *grid, skipped int, err error) {
 		r.note("passed over title lines above the header on line %d (--header or --skip overrides)", header.line)
 	}
 	g.name(header.cells)
-	if headsValues(rows[skipped:]) {
+	if g.least > 1 || headsValues(rows[skipped:]) {
 		for _, name := range header.cells {
 			g.header = append(g.header, string(name))
 		}
@@ -153,7 +156,13 @@ func isBlank(b *column.Batch, cells []column.Cell) bool {
 
 // repeatsHeader finds the seams of files that were joined end to end.
 func (g *grid) repeatsHeader(b *column.Batch, cells []column.Cell) bool {
-	return slices.EqualFunc(cells, g.header, func(c column.Cell, name string) bool { return string(b.Bytes(c)) == name })
+	return slices.EqualFunc(cells, g.header, func(c column.Cell, name string) bool {
+		text, marked := bytes.CutPrefix(b.Bytes(c), []byte("\ufeff"))
+		if marked { // the byte order mark has hidden any quotes from the splitter
+			text = bytes.Trim(text, `"`)
+		}
+		return string(text) == name
+	})
 }
 
 // end finishes a batch, which may be the file's last.

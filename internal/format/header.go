@@ -51,6 +51,12 @@ func (r sampleRow) isComment() bool {
 	return bytes.HasPrefix(first, []byte("#"))
 }
 
+func isMarkup(start []byte) bool {
+	return slices.ContainsFunc([]string{"<!doctype", "<html", "<?xml"}, func(tag string) bool {
+		return len(start) >= len(tag) && bytes.EqualFold(start[:len(tag)], []byte(tag))
+	})
+}
+
 func isTyped(value []byte) bool {
 	kind := column.Guess(value)
 	return kind != column.Text && kind != column.Unknown

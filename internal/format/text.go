@@ -93,6 +93,9 @@ func (t *text) scan(b *column.Batch, scan scanner) error {
 }
 
 func (t *text) end() error {
+	if 1 < t.line && t.line <= int64(t.Skip) {
+		t.note("found no rows in a file that has fewer lines than --skip passes over")
+	}
 	if t.trailerLine != nil {
 		if err := t.checkRowCount(t.trailerLine, t.rows); err != nil {
 			return err

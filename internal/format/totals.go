@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,10 +19,12 @@ type totals struct {
 	held *column.Batch
 	// above has the kinds of value in the last row that was let through.
 	above []column.Kind
+	// long says that there are rows in earlier batches, which cannot be added up.
+	long bool
 }
 
-// check looks at the last row of a batch, which may be the file's last. A row
-// that only begins with the word, and is otherwise like the one above it, stays.
+// check looks at the last row of a batch, which may be the file's last. In a short
+// file, a row that is like the one above it and adds nothing up stays: Total is also a firm.
 func (t *totals) check(b *column.Batch, last bool, note func(string, ...any)) {
 	if last {
 		t.release(b)
@@ -33,7 +36,7 @@ func (t *totals) check(b *column.Batch, last bool, note func(string, ...any)) {
 	kinds := kindsIn(b, row)
 	trailer := totalsTrailer(b, row, kinds)
 	if trailer == "" {
-		t.above = kinds
+		t.above, t.long = kinds, t.long || !last
 		return
 	}
 	if row > 0 {
@@ -43,12 +46,12 @@ func (t *totals) check(b *column.Batch, last bool, note func(string, ...any)) {
 	switch {
 	case t.above == nil: // it sums nothing up
 	case !last:
-		t.held = new(column.Batch)
+		t.held, t.long = new(column.Batch), true
 		for range b.Columns {
 			t.held.AddColumn("")
 		}
 		moveLastRow(t.held, b)
-	case slices.Equal(kinds, t.above):
+	case slices.Equal(kinds, t.above) && !t.long && !slices.ContainsFunc(b.Columns, endsInItsSum):
 		note("the last row was loaded; if it holds totals, %s", remedy)
 	default:
 		addBadRow(b, b.Lines[row], b.Records[row], "the last row holds totals, not data; "+remedy)
@@ -87,6 +90,24 @@ func totalsTrailer(b *column.Batch, row int, kinds []column.Kind) string {
 		return `^"?` + label
 	}
 	return `^\W*` + label
+}
+
+// endsInItsSum reports whether a column's last value is the sum of the others, to a cent.
+func endsInItsSum(c column.Column) bool {
+	var numbers column.Vector
+	for _, c.Told.Mark = range []column.Mark{column.Point, column.Comma} {
+		c.Convert(column.Target{Type: column.Type{Kind: column.Float}, Origin: column.Chosen}, &numbers)
+		last, sum := numbers.Len()-1, 0.0
+		for row, n := range numbers.Floats[:last] {
+			if !numbers.Nulls[row] {
+				sum += n
+			}
+		}
+		if !numbers.Nulls[last] && sum != 0 && math.Abs(numbers.Floats[last]-sum) < 0.015 {
+			return true
+		}
+	}
+	return false
 }
 
 func moveLastRow(to, from *column.Batch) {
