@@ -20,6 +20,12 @@ import (
 // fieldAnnotation notes on a flag which JSON field it sets.
 const fieldAnnotation = "field"
 
+// choices has the values that a shell offers for a field's flag.
+var choices = map[string]string{
+	"mode": "append upsert replace", "orderBy": "modified name", "onChange": "replace keep fail ignore", "schema": "evolve strict",
+	"format": "csv tsv fixed json parquet xlsx lines", "dateFormat": "dmy mdy", "decimalMark": "point comma", "layoutUnit": "characters bytes",
+}
+
 // bindOptions gives a command one flag for each documented field of a struct of
 // options, so that flags and the API's fields cannot drift apart.
 func bindOptions[Options any](cmd *cobra.Command, options *Options) {
@@ -73,6 +79,9 @@ func bindField(cmd *cobra.Command, field reflect.StructField, value reflect.Valu
 		panic(fmt.Sprintf("no kind of flag for %s %s", field.Name, field.Type))
 	}
 	_ = flags.SetAnnotation(name, fieldAnnotation, []string{jsonName})
+	if values, ok := choices[jsonName]; ok {
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(strings.Fields(values), cobra.ShellCompDirectiveNoFileComp))
+	}
 }
 
 // suggestFlag adds to the error for an unknown flag the one that was likely meant.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -102,7 +103,7 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		// The library's own message quotes nearby lines, which may hold secrets.
 		var located yaml.Error
 		if errors.As(err, &located) {
-			return value, mistake(located.GetToken(), located.GetMessage())
+			return value, mistake(located.GetToken(), plainly(located))
 		}
 		return value, mistake(nil, yaml.FormatError(err, false, false))
 	}
@@ -114,6 +115,33 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		return value, mistake(at, err.Error())
 	}
 	return value, nil
+}
+
+// plainly says what is wrong without the Go types that the library names.
+func plainly(err yaml.Error) string {
+	var wanted reflect.Type
+	switch err := err.(type) { //nolint:errorlint // it has been unwrapped
+	case *yaml.TypeError:
+		wanted = err.DstType
+	case *yaml.OverflowError:
+		wanted = err.DstType
+	case *yaml.UnexpectedNodeTypeError:
+		if err.Expected == ast.SequenceType {
+			return `a list belongs here, such as ["a"]`
+		}
+		return "names and values belong here, with a space after each colon"
+	default:
+		return err.GetMessage()
+	}
+	switch wanted.Kind() {
+	case reflect.Int:
+		return "a whole number belongs here"
+	case reflect.Bool:
+		return "true or false belongs here"
+	case reflect.String:
+		return "one piece of text belongs here; put it in quotes if it begins with [ or {"
+	}
+	return err.GetMessage()
 }
 
 // keepAsWritten stops YAML from giving a type to what looks like a number, so

@@ -43,6 +43,7 @@ schedule: {every: 5m}
 func TestMistakesAreLocated(t *testing.T) {
 	const folder, database = head + "destination: {url: out}\ntransferEntity:\n", head + "destination: {url: w.duckdb}\ntransferEntity:\n"
 	for text, want := range map[string]string{
+		folder + "  - maxObjects: many":                                     "t.yaml:4:17: a whole number belongs here",
 		folder + "  - glob: [a]":                                            `t.yaml:4:5: unknown field "glob"`,
 		folder + "  - {}\nshedule: {}":                                      `t.yaml:5:1: unknown field "shedule"`,
 		folder + "  - globs: [a, 'b[']":                                     "t.yaml:4:16: transferEntity[0].globs[1]: ",
@@ -51,12 +52,11 @@ func TestMistakesAreLocated(t *testing.T) {
 		folder + "  - pathNames: [s3://bucket/inbox/]":                      "pathNames[0]: \"s3://bucket/inbox/\" is not inside",
 		folder + "  - table: t":                                             "table: applies only to tables",
 		folder + "  - {globs: [a], true: b}":                                "t.yaml:4:",
-		folder + "  - {globs: [a], ignoreCase: perhaps}":                    "t.yaml:4:30: ",
-		folder + "  - {globs: a}":                                           "t.yaml:4:13: ",
+		folder + "  - {globs: [a], ignoreCase: perhaps}":                    "t.yaml:4:30: true or false belongs here",
+		folder + "  - {globs: a}":                                           "t.yaml:4:13: a list belongs here",
 		folder + "  - {globs: [a], globs: [b]}":                             "already defined",
 		folder + "  - globs:\n    - '**'\n    - !tmp/**\n    - x":           "t.yaml:6:7: put the glob in quotes",
 		folder + "  - globs:\n    - **/*.csv":                               "t.yaml:5:7: put the glob in quotes",
-		folder + "  - maxObjects: many":                                     "t.yaml:4:17: ",
 		folder + "  - {}\nschedule: {cron: '0 0 30 2 *'}":                   "schedule.cron: that day never comes",
 		folder + "  - {}\nschedule: {every: 1m, cron: '*'}":                 "only one of",
 		database + "  - {}":                                                 "transferEntity[0].table: name the table",

@@ -38,7 +38,7 @@ func (s Summary) Line(dryRun bool) string {
 		if dryRun {
 			lead = "would " + verb
 		}
-		parts = append(parts, fmt.Sprintf("%s %s (%s)%s", lead, Count(s.Delivered, "file"), s.amount(), s.into()))
+		parts = append(parts, fmt.Sprintf("%s %s (%s)%s", lead, Count(s.Delivered, "file"), s.amount(dryRun), s.into()))
 	}
 	say(s.Replaced, "file", "%s had changed")
 	say(s.Superseded, "earlier row", "%s moved to "+s.sideTables("_superseded", func(t Tally) int64 { return t.Superseded }))
@@ -67,8 +67,8 @@ func (s Summary) Line(dryRun bool) string {
 	return line
 }
 
-func (s Summary) amount() string {
-	if s.Rows > 0 {
+func (s Summary) amount(dryRun bool) string {
+	if len(s.Tables) > 0 && !dryRun {
 		return Count(s.Rows, "row")
 	}
 	return Size(s.Bytes)

@@ -230,6 +230,9 @@ func (db *database) shorten(name string) string {
 // columnName returns the name for a file's column in a table. It leaves out what
 // some database refuses even between quotes, so that all of them agree.
 func (db *database) columnName(name string) string {
+	if slices.Contains(db.traits.Reserved, name) {
+		return name + "_"
+	}
 	return db.shorten(strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsControl(r):

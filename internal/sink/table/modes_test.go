@@ -94,7 +94,7 @@ func TestReplace(t *testing.T) {
 		}
 		r.want("v,extra", "1.5|NULL", "b|1")
 		r.remove("a.csv")
-		r.load()
+		r.wantWords(strings.Join(r.load().notes, "\n"), "removed the rows of 1 file no longer selected")
 		r.wantIn("v", "v", "b")
 
 		r.remove("b.csv")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
@@ -209,6 +211,9 @@ func (t *txn) swap() (again bool, err error) {
 		next, notes = next.Settle()
 	}
 	t.tell(notes...)
+	if err := t.tellOfDropped(); err != nil {
+		return false, err
+	}
 	if err := t.migrate(live, next); err != nil {
 		return false, err
 	}
@@ -220,6 +225,19 @@ func (t *txn) swap() (again bool, err error) {
 		return false, err
 	}
 	return false, fault.At("table.swapped")
+}
+
+// tellOfDropped points out the rows that a swap takes away, since a run that
+// loads nothing would otherwise seem to have done nothing.
+func (t *txn) tellOfDropped() error {
+	var files int64
+	err := t.each(fmt.Sprintf(`SELECT count(*) FROM %s f WHERE table_name = ? AND row_count > 0
+		AND NOT EXISTS (SELECT 1 FROM %[1]s s WHERE s.table_name = ? AND s.file = f.file)`, t.sink.own(ledgerTable)),
+		[]any{t.live.key, t.stage.key}, []any{&files}, func() {})
+	if files > 0 {
+		t.tell("removed the rows of " + english.Plural(int(files), "file", "") + " no longer selected")
+	}
+	return err
 }
 
 func (t *txn) swapRows(anyCarried bool) error {

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -138,8 +139,32 @@ func (s *Sink) viewOf(t *target) (*view, error) {
 	return v, invalid.Under("type", err)
 }
 
-// resolve gives a table's name its schema.
-func (c *session) resolve(table string) (name dialect.Name, err error) {
+// resolve finds the table that the user means. Where case matters, Orders is the
+// table orders if only that exists, as it is to PostgreSQL without quotes.
+func (c *session) resolve(table string) (dialect.Name, error) {
+	bare := quotedPart.ReplaceAllString(table, "$1$2")
+	typed, err := c.qualify(bare)
+	if err != nil || c.traits.FoldsCase || bare != table || bare == strings.ToLower(bare) {
+		return typed, err
+	}
+	if found, err := c.describe(typed); found != nil || err != nil {
+		return typed, err
+	}
+	lower, err := c.qualify(strings.ToLower(bare))
+	if err != nil {
+		return typed, err
+	}
+	if found, err := c.describe(lower); found == nil {
+		return typed, err
+	}
+	return lower, nil
+}
+
+// quotedPart is a schema or a table in SQL's quotes, with the dot before it.
+var quotedPart = regexp.MustCompile("(^|\\.)[\"`]([^\"`.]+)[\"`]")
+
+// qualify gives a table's name its schema.
+func (c *session) qualify(table string) (name dialect.Name, err error) {
 	name.Table = table
 	if before, after, qualified := strings.Cut(table, "."); qualified && !c.traits.NoSchemas {
 		if name = (dialect.Name{Schema: before, Table: after}); before == "" || strings.Contains(after, ".") {

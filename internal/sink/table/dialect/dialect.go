@@ -56,6 +56,8 @@ type Traits struct {
 	Catalog string
 	// MaxName is the most bytes in an identifier, or zero.
 	MaxName int
+	// Reserved lists the names that no column may have.
+	Reserved []string
 	// MaxList is the most values for one call of [Database.In].
 	MaxList int
 	// RowGroup is how many rows the database compresses together, or zero.

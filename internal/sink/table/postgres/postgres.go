@@ -24,6 +24,7 @@ var traits = dialect.Traits{
 	KeyType:      func(int) string { return `text COLLATE "C"` },
 	Ledgers:      "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	Version:      "SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)",
+	Reserved:     []string{"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"},
 	ExactColumns: true, NoNUL: true,
 }
 
