@@ -80,17 +80,40 @@ func (r *Run) deliveredEverywhere(ctx context.Context, objects []store.Object) (
 		if err != nil {
 			return nil, err
 		}
+		imagined, err := r.imaginedDeliveries(ctx, p, objects, statuses)
+		if err != nil {
+			return nil, err
+		}
 		var kept []store.Object
 		for i, object := range objects {
 			state := statuses[i].State
 			received := state == ledger.Delivered || state == ledger.Duplicate || state == ledger.Archived
-			if !p.selects(object) || received && statuses[i].Version == object.Version() {
+			if !p.selects(object) || imagined[object.Key] || received && statuses[i].Version == object.Version() {
 				kept = append(kept, object)
 			}
 		}
 		objects = kept
 	}
 	return objects, nil
+}
+
+// imaginedDeliveries returns the keys that a dry run would have delivered by now.
+func (r *Run) imaginedDeliveries(ctx context.Context, p *part, objects []store.Object, statuses []ledger.Status) (map[string]bool, error) {
+	if !r.opts.DryRun {
+		return nil, nil
+	}
+	var due []store.Object
+	for i, object := range objects {
+		if p.selects(object) && statuses[i].Due(object.Version()) {
+			due = append(due, object)
+		}
+	}
+	due, err := r.released(ctx, p, due)
+	keys := map[string]bool{}
+	for _, object := range due {
+		keys[object.Key] = true
+	}
+	return keys, err
 }
 
 // move archives one file, in an order that a kill at any step cannot harm:

@@ -97,6 +97,8 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 	}
 	for _, p := range r.parts {
 		switch {
+		case p.replaces() && r.opts.DryRun && p.ArchiveTo == "":
+			r.note("mode replace would also remove the rows of any file that is no longer selected")
 		case p.Mirror && total.Unlisted > 0:
 			r.note("the mirror deleted nothing, because the listing is incomplete")
 		case p.Mirror && p.polled == p.whole: // a narrowed poll leaves that to the sweep
