@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 )
 
 // A jsonPlace is where a JSON file's reader is, between records.
@@ -53,7 +53,7 @@ var errCutShort = errors.New("the JSON ends too soon; the file may be cut short,
 
 func (j *jsonRows) fill(b *column.Batch) error {
 	err := j.scan(b, func(data []byte, final bool) (int, error) { return j.read(b, data, final) })
-	if err == io.EOF && j.place != atTop {
+	if eof.Reached(err) && j.place != atTop {
 		return atLine(j.line, errCutShort)
 	}
 	for i := range b.Columns {

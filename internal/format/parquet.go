@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 )
 
 // parquetRows reads a Parquet file, whose columns come with their types.
@@ -119,7 +120,7 @@ func (p *parquetRows) read() (record arrow.RecordBatch, err error) {
 	if p.records.Next() {
 		return p.records.RecordBatch(), nil
 	}
-	if err := p.records.Err(); err != nil && err != io.EOF {
+	if err := p.records.Err(); err != nil && !eof.Reached(err) {
 		return nil, err
 	}
 	if p.rows != p.total {

@@ -20,7 +20,7 @@ var simpleSchema = []arrow.Field{{Name: "k", Type: arrow.PrimitiveTypes.Int64}}
 func parquetOf(t testing.TB, fields []arrow.Field, rows string) string {
 	t.Helper()
 	schema := arrow.NewSchema(fields, nil)
-	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows), array.WithUseNumber())
+	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
 	if err != nil {
 		t.Fatal(err)
 	}

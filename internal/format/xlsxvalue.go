@@ -14,6 +14,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 )
 
 // dateTag is a private-use character that marks a serial number as a date.
@@ -38,7 +39,7 @@ func (v *cellValues) survey(part io.Reader) error {
 		switch {
 		case bounded.N == 0:
 			return errTooLong
-		case err == io.EOF:
+		case eof.Reached(err):
 			return nil
 		case err != nil:
 			return err

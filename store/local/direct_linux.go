@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
+
+	"example.com/sluice/internal/eof"
 )
 
 const (
@@ -63,7 +65,7 @@ func copyBlocks(file *os.File, body io.Reader, memory []byte) (written int64, er
 		writes[i].Go(func() error { return writeBlock(file, block, offset) })
 		written += int64(n)
 	}
-	if err == io.EOF { //nolint:errorlint // a broken connection can wrap io.EOF
+	if eof.Reached(err) { //nolint:errorlint // a broken connection can wrap io.EOF
 		err = nil
 	}
 	for i := range writes {

@@ -164,7 +164,7 @@ func (s *Store) follow(c *session, key string) (store.Entry, error) {
 	bad := func(key string, fault error) store.Entry {
 		return store.Entry{
 			Object: store.Object{Key: key},
-			Err:    fmt.Errorf("%s: %w; remove it, or leave it out with a glob that starts with !", s.URL(key), fault),
+			Err:    fmt.Errorf("%s: %w; remove it, or leave it out with a ! glob", s.URL(key), fault),
 		}
 	}
 	info, err := c.Stat(s.root + key)

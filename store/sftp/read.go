@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/store"
 )
 
@@ -72,7 +73,7 @@ func (r *reader) fill() error {
 		r.buffer = make([]byte, size)
 	}
 	n, err := r.file.ReadAt(r.buffer[:size], r.next)
-	if err == io.EOF { // which is also how the library reports a short packet
+	if eof.Reached(err) { // which is also how the library reports a short packet
 		if err = nil; n == 0 {
 			err = store.ErrChanged
 		}

@@ -204,7 +204,7 @@ func TestPuttingIsTheOnlyPermissionAndFailuresAreTriedAgain(t *testing.T) {
 		}
 		return nil
 	})
-	if err := s.copy(source, "002.csv").of("001.csv").Err; err == nil || movedOn(err) {
+	if err := s.copy(source, "002.csv").of("001.csv").Err; err == nil || sink.MovedOn(err) {
 		t.Errorf("a fault of the destination came as %v", err)
 	}
 	refused = ""

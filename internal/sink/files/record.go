@@ -68,7 +68,7 @@ func (d *delivery) record(group []*job) error {
 			j.outcome, j.err = sink.Failed, notMovedOn(j.staged.Err)
 		}
 		switch {
-		case j.outcome == sink.Delivered, j.outcome == sink.Failed && !movedOn(j.err):
+		case j.outcome == sink.Delivered, j.outcome == sink.Failed && !sink.MovedOn(j.err):
 			entries = append(entries, j.entry())
 		case j.outcome == "" && j.inDoubt:
 			doubtful = append(doubtful, ledger.Claim{ID: j.id, Path: j.path})

@@ -77,7 +77,7 @@ func (d *delivery) blame(ctx context.Context, j *job) error {
 	if sourceErr == nil {
 		body.Close()
 	}
-	if movedOn(sourceErr) {
+	if sink.MovedOn(sourceErr) {
 		return sourceErr
 	}
 	failure, ok := errors.AsType[*store.Error](j.err)
@@ -88,13 +88,9 @@ func (d *delivery) blame(ctx context.Context, j *job) error {
 	return notMovedOn(j.err)
 }
 
-func movedOn(err error) bool {
-	return errors.Is(err, store.ErrChanged) || errors.Is(err, store.ErrNotFound)
-}
-
 // notMovedOn returns an error of the destination that cannot be taken for the source's.
 func notMovedOn(err error) error {
-	if movedOn(err) {
+	if sink.MovedOn(err) {
 		return errors.New(err.Error())
 	}
 	return err

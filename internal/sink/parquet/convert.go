@@ -48,18 +48,14 @@ type reading struct {
 	notes  []string
 }
 
-// mostReadings bounds a loop that ends when the types stop changing. They only
-// widen, in a few steps, so it is a guard against a mistake.
-const mostReadings = 24
-
 // Convert implements [files.Converter].
 func (c *converter) Convert(ctx context.Context, file sink.File, to store.Store, key string, observer sink.Observer) (files.Output, error) {
 	r := &reading{file: file, observer: observer, converter: schema.NewConverter(file.Labels)}
 	defer r.discard()
 	err := r.read(ctx, c)
 	for n := 1; err == nil && r.converter.Spoilt(); n++ {
-		if n == mostReadings {
-			return files.Output{}, errors.New("the types of the columns do not settle; give them with --type")
+		if n == schema.MostReadings {
+			return files.Output{}, schema.ErrUnsettled
 		}
 		err = r.read(ctx, c)
 	}

@@ -8,14 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/table/dialect"
 	"example.com/sluice/internal/sink/table/schema"
-	"example.com/sluice/store"
 )
 
 // A verdict is what one transaction makes of a file.
@@ -44,17 +41,13 @@ func undecided(loads []*load) []*load {
 // it began. The load has learnt enough for the next to end differently.
 var errAgain = errors.New("the file must be loaded again")
 
-// mostReadings bounds the loops that end when types stop changing. Types only
-// widen, in a few steps, so it is a guard against a mistake.
-const mostReadings = 24
-
 // commit loads files in one transaction, or in several where the database
 // refuses one of them, and reports them.
 func (d *delivery) commit(ctx context.Context, loads []*load) error {
 	var done *txn
 	var loaded *view
 	var err error
-	for range mostReadings {
+	for range schema.MostReadings {
 		err = d.write(ctx, func(t *txn) (err error) {
 			done = t
 			if loaded, err = t.load(loads); loads[0].rest != nil {
@@ -101,7 +94,7 @@ func (l *load) refuse(err error) {
 }
 
 func (l *load) report() {
-	l.advance(l.Size)
+	l.progress.Reach(l.Size, l.observer)
 	if l.result.Outcome == deferred {
 		return
 	}
@@ -172,119 +165,6 @@ func (t *txn) load(loads []*load) (*view, error) {
 	return t.sink.viewOf(to)
 }
 
-// settle returns the schema that takes all of these files that can be taken, and
-// leaves each of those converted to it.
-func (t *txn) settle(to *target, loads []*load) (schema.Schema, error) {
-	base, err := t.sink.viewOf(to)
-	if err != nil {
-		return schema.Schema{}, err
-	}
-	for range mostReadings {
-		next := &view{rules: base.rules, revision: to.Revision}
-		refusals := admit(&base.schema, &next.schema, loads, to.Revision)
-		var stale []*load
-		for i, l := range loads {
-			fits := l.against != nil
-			if fits && l.err != nil {
-				fits = !l.unfit || l.against.schema.ReadsLike(next.schema)
-			} else if fits && refusals[i] == nil {
-				l.positions, fits = l.converter.Positions(next.schema)
-			}
-			if !fits {
-				stale = append(stale, l)
-			}
-		}
-		if len(stale) == 0 {
-			for i, l := range loads {
-				t.judge(to, l, refusals[i])
-			}
-			return next.schema, nil
-		}
-		inParallel(stale, func(l *load) { l.read(t.ctx, l.Source, func() *view { return next }, func(int) bool { return true }) })
-		if t.ctx.Err() != nil {
-			return schema.Schema{}, context.Cause(t.ctx)
-		}
-	}
-	return schema.Schema{}, errors.New("the types of the columns do not settle; give them with --type")
-}
-
-// admit sets next to base with the files that it takes, and returns what keeps
-// each of the others out. Ambiguous files leave their hints in base.
-func admit(base, next *schema.Schema, loads []*load, revision int64) []error {
-	refusals := make([]error, len(loads))
-	for _, l := range loads {
-		if ambiguous(l.err) {
-			*base = base.Hint(l.converter)
-		}
-	}
-	*next = *base
-	for i, l := range loads {
-		if refusals[i] = l.err; l.err == nil && l.against != nil {
-			*next, refusals[i] = next.Admit(l.converter, revision)
-		}
-	}
-	for i, l := range loads { // a later file may have settled an earlier one
-		if l.err == nil && ambiguous(refusals[i]) {
-			*next, refusals[i] = next.Admit(l.converter, revision)
-		}
-	}
-	return refusals
-}
-
-func (t *txn) judge(to *target, l *load, refusal error) {
-	switch {
-	case ambiguous(refusal) && !to.join(t.sink.runID).Retried:
-		to.join(t.sink.runID).Owed = true
-		l.result = sink.Result{Outcome: deferred}
-	case refusal != nil:
-		l.fail(refusal)
-	}
-}
-
-func inParallel(loads []*load, work func(*load)) {
-	var group errgroup.Group
-	group.SetLimit(readsAtOnce)
-	for _, l := range loads {
-		group.Go(func() error { work(l); return nil })
-	}
-	_ = group.Wait() // work keeps its errors in the loads
-}
-
-// survey reads the rest of a large file only to learn its columns.
-func (l *load) survey() error {
-	for rows, ok := l.next(); ok; rows, ok = l.next() {
-		rows.Release()
-	}
-	if err := l.rest.err; err != nil {
-		l.refuse(err)
-	}
-	return errAgain
-}
-
-// endStream makes the checks that had to wait for the end of a large file.
-func (t *txn) endStream(to *target, l *load) error {
-	err := l.rest.err
-	if err == nil && l.converter.Spoilt() {
-		return errAgain
-	}
-	var next schema.Schema
-	if err == nil {
-		next, err = to.Schema.Admit(l.converter, to.Revision)
-	}
-	if err != nil {
-		l.refuse(err)
-		return errAgain
-	}
-	if len(schema.Changes(to.Schema, next)) > 0 {
-		return errAgain
-	}
-	to.Schema = next
-	if err := t.markDuplicates(to, []*load{l}); err != nil || l.result.Outcome != sink.Duplicate {
-		return err
-	}
-	return errAgain
-}
-
 // nextLoadTime returns a value for _loaded_at that tells the rows of these files
 // from any that they brought before.
 func (t *target) nextLoadTime(loads []*load) int64 {
@@ -328,7 +208,7 @@ func (t *txn) recordLoads(to *target, loads []*load, loadedAt int64) error {
 		case sink.Ignored:
 			seen.State = ledger.Skipped
 		case sink.Failed:
-			if !errors.Is(err, store.ErrChanged) && !errors.Is(err, store.ErrNotFound) {
+			if !sink.MovedOn(err) {
 				seen.State, seen.Error = ledger.Failed, err.Error()
 				failures = append(failures, seen)
 			}

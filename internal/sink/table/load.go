@@ -3,8 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
@@ -26,8 +24,7 @@ type load struct {
 	replaces bool
 	// reserved is the memory that it counts for.
 	reserved int64
-	// moved is the most bytes that any reading has got through.
-	moved atomic.Int64
+	progress sink.Progress
 
 	reading
 	// surveyed says that some reading has seen the whole file.
@@ -72,8 +69,7 @@ func (l *load) read(ctx context.Context, source store.Store, current func() *vie
 }
 
 func (l *load) readOnce(ctx context.Context, source store.Store, current func() *view, grow func(size int) bool) error {
-	var moved atomic.Int64
-	reader, err := format.Open(ctx, format.File{Store: source, Object: l.Object, Options: l.Format, Moved: func(n int64) { l.advance(moved.Add(n)) }})
+	reader, err := format.Open(ctx, format.File{Store: source, Object: l.Object, Options: l.Format, Moved: l.progress.Reading(l.observer)})
 	if err != nil {
 		l.against = current()
 		return err
@@ -125,15 +121,6 @@ func (l *load) end(reader *format.Reader) error {
 	return err
 }
 
-// advance reports progress once, however often the file is read.
-func (l *load) advance(to int64) {
-	for before := l.moved.Load(); to > before; before = l.moved.Load() {
-		if l.moved.CompareAndSwap(before, to) {
-			l.observer.Moved(to - before)
-		}
-	}
-}
-
 // rowCount returns how many rows are in memory.
 func (l *load) rowCount() (n int) {
 	for _, rows := range l.rows {
@@ -159,80 +146,4 @@ func (l *load) discard() {
 func ambiguous(err error) bool {
 	_, ok := errors.AsType[*column.Ambiguity](err)
 	return ok
-}
-
-// A remainder is the part of a large file that is read while it is being loaded.
-// Splitting, converting and loading each have a goroutine.
-type remainder struct {
-	reader *format.Reader
-	// converted is nil until the streaming starts, and is closed after err is set.
-	converted chan schema.Rows
-	err       error
-	stop      chan struct{}
-	running   sync.WaitGroup
-}
-
-// The converted rows that may wait for the database even out the pauses in which
-// it writes what it has.
-const (
-	bytesAhead   = 8 << 20
-	batchesAhead = 32
-)
-
-// next returns the next rows of the remainder. After the last, l.rest.err is set.
-func (l *load) next() (schema.Rows, bool) {
-	r := l.rest
-	if r.converted == nil {
-		ahead := min(bytesAhead/(l.rows[0].Size()+1), batchesAhead)
-		r.converted, r.stop = make(chan schema.Rows, ahead), make(chan struct{})
-		batches := make(chan *column.Batch, 1)
-		var readErr error
-		r.running.Go(func() {
-			defer close(batches)
-			readErr = r.split(batches)
-		})
-		r.running.Go(func() {
-			defer close(r.converted)
-			for batch := range batches {
-				var rows schema.Rows
-				if rows, r.err = l.convert(batch); r.err != nil || !send(r.converted, rows, r.stop) {
-					return
-				}
-			}
-			if r.err = readErr; eof.Reached(readErr) {
-				r.err = l.end(r.reader)
-			}
-		})
-	}
-	rows, ok := <-r.converted
-	return rows, ok
-}
-
-func (r *remainder) split(batches chan<- *column.Batch) error {
-	for {
-		batch, err := r.reader.Next()
-		if err != nil {
-			return err
-		}
-		if !send(batches, batch, r.stop) {
-			return context.Canceled
-		}
-	}
-}
-
-func send[T any](to chan<- T, value T, stop <-chan struct{}) bool {
-	select {
-	case to <- value:
-		return true
-	case <-stop:
-		return false
-	}
-}
-
-func (r *remainder) close() {
-	if r.stop != nil {
-		close(r.stop)
-		r.running.Wait()
-	}
-	_ = r.reader.Close() // the reading has said all that matters
 }

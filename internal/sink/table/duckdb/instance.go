@@ -21,6 +21,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/wait"
 )
 
 const (
@@ -82,9 +83,7 @@ func Open(ctx context.Context, config Config) (dialect.Database, error) {
 		if attempt == 0 && config.Waiting != nil {
 			config.Waiting()
 		}
-		select {
-		case <-time.After(min(20*time.Millisecond<<min(attempt, 8), 500*time.Millisecond)):
-		case <-ctx.Done():
+		if !wait.For(ctx, min(20*time.Millisecond<<min(attempt, 8), 500*time.Millisecond)) {
 			return nil, context.Cause(ctx)
 		}
 	}

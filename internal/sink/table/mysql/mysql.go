@@ -19,6 +19,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/sqltext"
 )
 
 type database struct {
@@ -243,7 +244,7 @@ func (*database) In(values []string, _ column.Kind) (string, []any) {
 	for i, value := range values {
 		args[i] = value
 	}
-	return "IN (?" + strings.Repeat(",?", len(values)-1) + ")", args
+	return "IN " + sqltext.Placeholders(len(values)), args
 }
 
 func (*database) Classify(err error) dialect.Fault {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/sqltext"
 )
 
 var traits = dialect.Traits{
@@ -51,8 +51,7 @@ func Open(path string, readOnly bool) (dialect.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query}
-	pool, err := sql.Open("sqlite", address.String())
+	pool, err := sql.Open("sqlite", sqltext.SQLiteURL(path, query))
 	if err != nil {
 		return nil, err
 	}
