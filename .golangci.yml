@@ -37,7 +37,7 @@ linters:
           deny:
             - {pkg: example.com/sluice/internal/transfer, desc: imports point up}
         above-service:
-          files: ["$all", "!**/internal/{catalog,jobs,service,api,web,cli}/**", "!$test"]
+          files: ["$all", "!**/internal/{catalog,jobs,service,api,web,demo,cli}/**", "!$test"]
           deny:
             - {pkg: example.com/sluice/internal/catalog, desc: imports point up}
             - {pkg: example.com/sluice/internal/jobs, desc: imports point up}

@@ -31,7 +31,7 @@ what is new or changed, even if a consumer has taken the copies away.`,
 	}
 	bindOptions(cmd, &entity.Selection)
 	bindOptions(cmd, &entity.Copying)
-	bindOption(cmd, &entity.Loading, "OnChange")
+	bindOption(cmd, &entity.Loading, "onChange")
 	cmd.Flag("on-change").Usage = "what a changed file does to its earlier copy: replace, fail or ignore"
 	bindOptions(cmd, &entity.Handling)
 	d.bind(cmd, &t.Schedule)

@@ -34,7 +34,7 @@ A changed file loads again in place of its earlier rows.`,
 	_, _ = cmd.MarkFlagRequired("to"), cmd.MarkFlagRequired("table")
 	bindOptions(cmd, &entity.Selection)
 	bindOptions(cmd, &entity.Loading)
-	bindOption(cmd, entity, "PathColumns")
+	bindOption(cmd, entity, "pathColumns")
 	bindOptions(cmd, &entity.Reading)
 	bindOptions(cmd, &entity.Handling)
 	d.bind(cmd, &t.Schedule)

@@ -48,7 +48,7 @@ keeps the keys whose year, month, day or hour overlaps it.`,
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return app.match(cmd.Context(), opts) },
 	}
-	for _, name := range []string{"Globs", "PathNames", "Wildcard", "ModifiedAfter", "ModifiedBefore", "Timezone", "Dot", "IgnoreCase"} {
+	for _, name := range []string{"globs", "pathNames", "wildcard", "modifiedAfter", "modifiedBefore", "timezone", "dot", "ignoreCase"} {
 		bindOption(cmd, &opts.selection, name)
 	}
 	cmd.Flags().BoolVar(&opts.json, "json", false, "print one JSON object for each key, with the glob that selected it")

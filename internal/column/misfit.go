@@ -1,6 +1,10 @@
 package column
 
-import "fmt"
+import (
+	"fmt"
+
+	"example.com/sluice/internal/shell"
+)
 
 // A fault is the reason why a value does not fit a target.
 type fault uint8
@@ -50,7 +54,7 @@ func (b *Batch) Misfit(i, row int, to Target) *BadRow {
 }
 
 func (v *converter) explain(f fault, value string) string {
-	retype := func(t string) string { return "--type " + shellWord(v.column.Name+"="+t) }
+	retype := func(t string) string { return "--type " + shell.Word(v.column.Name+"="+t) }
 	switch f {
 	case missing:
 		return "it is empty, but the table requires a value; correct the file or allow null in the column"
@@ -73,7 +77,7 @@ func (v *converter) explain(f fault, value string) string {
 	case otherZone:
 		return fmt.Sprintf("%q and the column differ in having a time zone; pass %s to treat times without one as UTC", value, retype(v.Type.String()))
 	}
-	remedy := "correct the file, make the column text, or pass --null " + shellWord(value) + " if it stands for no value"
+	remedy := "correct the file, make the column text, or pass --null " + shell.Word(value) + " if it stands for no value"
 	if v.Type.Kind.isMoment() {
 		remedy = "give its pattern with --date-format, " + remedy
 	}

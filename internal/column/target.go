@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"example.com/sluice/internal/shell"
 )
 
 // An Origin says where a target's type came from, and so how values may bend to it.
@@ -128,7 +130,7 @@ func (p *Profile) infer() (t Type, why string) {
 	case !p.has(isWord) && Guess([]byte(quoted)) == Decimal:
 		return text, fmt.Sprintf("the file has %q in quotes", quoted)
 	case len(families) > 1 && p.has(isWord):
-		return text, fmt.Sprintf("%q is unlike %q; if it stands for no value, pass --null %s", families[0], families[1], shellWord(families[0]))
+		return text, fmt.Sprintf("%q is unlike %q; if it stands for no value, pass --null %s", families[0], families[1], shell.Word(families[0]))
 	case len(families) > 1:
 		return text, fmt.Sprintf("%q is unlike %q", families[0], families[1])
 	case p.has(isNumber):
@@ -207,7 +209,7 @@ func (p *Profile) widen(t Type, mark Mark) Type {
 // returns "" for a column of another type, or one that is plainly text.
 func (p Profile) WhyText(name string) string {
 	if _, why := p.infer(); why != "" {
-		return fmt.Sprintf("column %q is text because %s (--type %s overrides)", name, why, shellWord(name+"=TYPE"))
+		return fmt.Sprintf("column %q is text because %s (--type %s overrides)", name, why, shell.Word(name+"=TYPE"))
 	}
 	return ""
 }
@@ -224,18 +226,4 @@ func nearMiss(example string) string {
 		}
 	}
 	return ""
-}
-
-// shellWord quotes text so that it can be pasted into a command.
-func shellWord(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if r < ' ' || 0x7f <= r && r < 0xa0 {
-			return '?'
-		}
-		return r
-	}, text)
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=/.-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

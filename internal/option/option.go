@@ -1,0 +1,118 @@
+// Package option reads the struct tags of a transfer's options, so that flags,
+// form fields and the API's fields cannot drift apart.
+package option
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// An Option is one field of a struct of options.
+type Option struct {
+	// Name is the field's name in JSON, and Doc its help text.
+	Name, Doc string
+	// Flag is empty if the field has no flag. Short is its one-letter form.
+	Flag, Short string
+	// Value can be set.
+	Value reflect.Value
+}
+
+// All returns the documented fields of a struct, and of those that it embeds.
+func All[Options any](options *Options) (all []Option) {
+	value := reflect.ValueOf(options).Elem()
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		o := Option{Doc: field.Tag.Get("doc"), Value: value.FieldByIndex(field.Index)}
+		o.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
+		switch o.Flag, o.Short, _ = strings.Cut(field.Tag.Get("flag"), ","); o.Flag {
+		case "":
+			o.Flag = Words(o.Name, "-")
+		case "-":
+			o.Flag = ""
+		}
+		if o.Doc != "" {
+			all = append(all, o)
+		}
+	}
+	return all
+}
+
+// Named returns the option that has this name in JSON. There must be one.
+func Named[Options any](options *Options, name string) Option {
+	all := All(options)
+	return all[slices.IndexFunc(all, func(o Option) bool { return o.Name == name })]
+}
+
+// Words turns modifiedAfter into lower-case words with a separator between them.
+func Words(camel, separator string) string {
+	var b strings.Builder
+	for _, r := range camel {
+		if unicode.IsUpper(r) {
+			b.WriteString(separator)
+		}
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return b.String()
+}
+
+var choices = map[string]string{
+	"mode": "append upsert replace", "orderBy": "modified name", "onChange": "replace keep fail ignore", "schema": "evolve strict",
+	"format": "csv tsv fixed json parquet xlsx lines", "dateFormat": "dmy mdy", "decimalMark": "point comma", "layoutUnit": "characters bytes",
+}
+
+// Choices returns the values to offer for an option that has few.
+func (o Option) Choices() []string { return strings.Fields(choices[o.Name]) }
+
+// ListsColumns reports whether commas separate the option's values. In any other
+// list a comma is text.
+func (o Option) ListsColumns() bool { return o.Name == "key" || o.Name == "columns" }
+
+// Texts returns the option's values as a user would type them. An option that is
+// not set has none, and nor has one that is not text, a number or a list of texts.
+func (o Option) Texts() (texts []string) {
+	if o.Value.IsZero() {
+		return nil
+	}
+	switch value := o.Value.Interface().(type) {
+	case string:
+		return []string{value}
+	case int:
+		return []string{strconv.Itoa(value)}
+	case []string:
+		return value
+	case map[string]string:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			texts = append(texts, name+"="+value[name])
+		}
+	}
+	return texts
+}
+
+// Add takes one of the values that [Option.Texts] returns.
+func (o Option) Add(text string) (err error) {
+	switch target := o.Value.Addr().Interface().(type) {
+	case *string:
+		*target = text
+	case *int:
+		if *target, err = strconv.Atoi(text); err != nil {
+			return fmt.Errorf("%q is not a whole number", text)
+		}
+	case *[]string:
+		*target = append(*target, text)
+	case *map[string]string:
+		at := strings.LastIndexByte(text, '=')
+		if at < 1 {
+			return errors.New("write it as NAME=VALUE")
+		}
+		if *target == nil {
+			*target = map[string]string{}
+		}
+		(*target)[text[:at]] = text[at+1:]
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/transfer"
+)
+
+// A selectionDocument is what developer mode shows: the API's request to create a transfer.
+type selectionDocument struct {
+	TransferEntity []transfer.Entity `json:"transferEntity"`
+}
+
+type developerText struct {
+	text    string
+	mistake *transfer.DocumentError
+}
+
+func (w *wizard) switchMode() {
+	if w.developer != nil {
+		w.developer = nil
+		return
+	}
+	w.developer = &developerText{text: asJSON(selectionDocument{append([]transfer.Entity{}, w.draft.TransferEntity...)})}
+}
+
+// readDeveloperText takes the text into the draft, unless it has a mistake.
+func (a *app) readDeveloperText(r *request, w *wizard) error {
+	w.developer = &developerText{text: strings.ReplaceAll(r.PostFormValue("json"), "\r\n", "\n")}
+	entities, err := decodeSelection(w.developer.text, func(entities []transfer.Entity) error {
+		if len(entities) == 0 {
+			return nil
+		}
+		return a.service.ValidateTransfer(r.ctx, w.Share.ID, catalog.Transfer{TransferEntity: entities})
+	})
+	if !errors.As(err, &w.developer.mistake) {
+		w.draft.TransferEntity = entities
+	}
+	return err
+}
+
+// decodeSelection takes only JSON, as the API does. Each mistake is a [*transfer.DocumentError].
+func decodeSelection(text string, validate func([]transfer.Entity) error) ([]transfer.Entity, error) {
+	var document selectionDocument
+	err := json.Unmarshal([]byte(text), &document)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, mistakeAt(text, syntax.Offset, syntax.Error())
+	}
+	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := cmp.Or(misfit.Field[strings.LastIndexByte(misfit.Field, '.')+1:], "the document")
+		return nil, mistakeAt(text, misfit.Offset, fmt.Sprintf("%s cannot be given as this %s", field, misfit.Value))
+	}
+	// This finds unknown and repeated fields, and the line of whatever validate refuses.
+	_, err = transfer.Decode("", []byte(text), func(selectionDocument) error { return validate(document.TransferEntity) })
+	return document.TransferEntity, err
+}
+
+// mistakeAt points at the last of the bytes that have been read.
+func mistakeAt(text string, read int64, problem string) error {
+	before := text[:max(read-1, 0)]
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return &transfer.DocumentError{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Problem: problem}
+}

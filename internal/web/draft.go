@@ -1,0 +1,106 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/transfer"
+)
+
+// rootPath is how pathNames spells the top of a datastore.
+const rootPath = "."
+
+// A target is what one box of the tree ticks: a file, a folder, or an alias in a folder.
+type target struct{ path, alias string }
+
+// key spells a target in one way, without spaces.
+func (t target) key() string {
+	below := strings.TrimSuffix(strings.TrimPrefix(t.path, "./"), "/")
+	return url.QueryEscape(cmp.Or(below, rootPath)) + "/" + url.QueryEscape(t.alias)
+}
+
+// keysOf returns the key of each path that an entry selects from.
+func (w *wizard) keysOf(e transfer.Entity) (keys []string) {
+	top, _, _ := strings.Cut(w.Datastore.URL, "?")
+	for _, name := range pick(len(e.PathNames) == 0, []string{rootPath}, e.PathNames) {
+		keys = append(keys, target{strings.TrimPrefix(name, strings.TrimSuffix(top, "/")+"/"), e.Alias}.key())
+	}
+	return keys
+}
+
+func (w *wizard) tickedKeys() string {
+	var keys []string
+	for _, e := range w.draft.TransferEntity {
+		keys = append(keys, w.keysOf(e)...)
+	}
+	return strings.Join(keys, " ")
+}
+
+// toggle takes a target out of every entry that has it or, if none does, gives it an entry.
+func (w *wizard) toggle(t target) {
+	var kept []transfer.Entity
+	found := false
+	for _, e := range w.draft.TransferEntity {
+		if at := slices.Index(w.keysOf(e), t.key()); at >= 0 {
+			if found = true; len(e.PathNames) <= 1 {
+				continue
+			}
+			e.PathNames = slices.Delete(e.PathNames, at, at+1)
+		}
+		kept = append(kept, e)
+	}
+	if !found {
+		kept = append(kept, w.entityFor(t))
+	}
+	w.draft.TransferEntity = kept
+}
+
+func (w *wizard) entityFor(t target) transfer.Entity {
+	e := transfer.Entity{EntityType: "files"}
+	if e.Alias = t.alias; t.path != "" {
+		e.PathNames = []string{t.path}
+	}
+	if w.takesRows() {
+		e.Table = w.freeTable(cmp.Or(t.alias, t.path, w.Datastore.Name))
+	} else if len(w.draft.TransferEntity) > 0 { // a folder shows one set of options, for all the entries
+		first := w.draft.TransferEntity[0]
+		e.Handling, e.Copying, e.Loading = first.Handling, first.Copying, first.Loading
+	}
+	return e
+}
+
+// freeTable names a table after a file or a folder, unlike any other in the draft.
+func (w *wizard) freeTable(name string) string {
+	stem, _, _ := strings.Cut(strings.ToLower(path.Base(name)), ".")
+	stem = strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(stem, "_"), "_")
+	if stem == "" || stem[0] <= '9' {
+		stem = strings.TrimSuffix("files_"+stem, "_")
+	}
+	table := stem
+	for n := 2; w.firstInto(table) >= 0; n++ {
+		table = fmt.Sprint(stem, "_", n)
+	}
+	return table
+}
+
+// firstInto returns the first entry that loads a table, or -1.
+func (w *wizard) firstInto(table string) int {
+	return slices.IndexFunc(w.draft.TransferEntity, func(e transfer.Entity) bool { return e.Table == table })
+}
+
+// asJSON writes a value as a person would read it.
+func asJSON[T catalog.Transfer | transfer.Transfer | selectionDocument | transferBody](value T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value) // none of these types can fail
+	return text.String()
+}

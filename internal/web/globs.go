@@ -1,0 +1,125 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/transfer"
+	"example.com/sluice/pattern"
+)
+
+const selectAll = "**"
+
+// A globEditor holds changes to one entry's selection until they are saved.
+type globEditor struct {
+	at int
+	// selection's Globs are the rows, blank ones included.
+	selection transfer.Selection
+	// focus is the row that takes the focus, or -1.
+	focus int
+
+	recipe      string
+	ingredients ingredients
+
+	// rowMistakes has an entry for each row. mistake is the first of them, or any other.
+	rowMistakes            []error
+	mistake, recipeMistake error
+}
+
+func openGlobEditor(w *wizard, at int) *globEditor {
+	e := &globEditor{at: at, selection: w.draft.TransferEntity[at].Selection}
+	// After a wildcard, ** would bring in every other file.
+	if e.selection.Globs = slices.Clone(e.selection.Globs); len(e.selection.Globs) == 0 && !e.hasFamily() {
+		e.selection.Globs = []string{selectAll}
+	}
+	e.check(w)
+	return e
+}
+
+func readGlobEditor(r *request, w *wizard, at int) *globEditor {
+	saved := w.draft.TransferEntity[at].Selection
+	e := &globEditor{at: at, selection: saved, focus: -1, recipe: r.PostFormValue("recipe"), ingredients: readIngredients(r)}
+	e.mistake = readOptions(r.PostForm, "edit.", saved, &e.selection)
+	e.selection.Globs = nil
+	for _, row := range r.PostForm["glob"] {
+		if i := slices.IndexFunc(saved.Globs, func(glob string) bool { return sameAsShown(row, glob) }); i >= 0 {
+			row = saved.Globs[i]
+		}
+		e.selection.Globs = append(e.selection.Globs, row)
+	}
+	e.check(w)
+	return e
+}
+
+func (e *globEditor) hasFamily() bool { return e.selection.Alias != "" || e.selection.Wildcard != "" }
+
+// result returns the selection as it would be saved.
+func (e *globEditor) result() transfer.Selection {
+	s := e.selection
+	s.Globs = slices.DeleteFunc(slices.Clone(s.Globs), func(glob string) bool { return strings.TrimSpace(glob) == "" })
+	// A path may name one file only while it has no globs, and for a folder none means all.
+	if slices.Equal(s.Globs, []string{selectAll}) && !e.hasFamily() && slices.ContainsFunc(s.PathNames, mayBeFile) {
+		s.Globs = nil
+	}
+	return s
+}
+
+func mayBeFile(path string) bool { return path != rootPath && !strings.HasSuffix(path, "/") }
+
+func (e *globEditor) check(w *wizard) {
+	e.rowMistakes = make([]error, len(e.selection.Globs))
+	written := false
+	for i, glob := range e.selection.Globs {
+		if strings.TrimSpace(glob) == "" {
+			continue
+		}
+		written = true
+		_, err := pattern.Compile(pattern.Options{Globs: []string{glob}})
+		if syntax, ok := errors.AsType[*pattern.SyntaxError](err); ok {
+			syntax.Index, e.rowMistakes[i] = i, syntax
+		}
+	}
+	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, w.checkSelections(transfer.Entity{Selection: e.result()}))
+	if e.mistake == nil && !written && !e.hasFamily() {
+		e.mistake = errors.New("add at least one glob; ** selects every file")
+	}
+}
+
+func (w *wizard) actOnEditor(r *request, action string) {
+	e := w.editor
+	rows := &e.selection.Globs
+	row, isRow := r.position("row", len(*rows))
+	switch {
+	case action == "cancel":
+		w.editor = nil
+	case action == "save" && e.mistake == nil:
+		w.draft.TransferEntity[e.at].Selection, w.editor = e.result(), nil
+	case action == "add":
+		e.focus, *rows = len(*rows), append(*rows, "")
+	case action == "delete" && isRow:
+		*rows = slices.Delete(*rows, row, row+1)
+		e.focus = min(row, len(*rows)-1)
+	case action == "swap" && isRow && row > 0:
+		(*rows)[row-1], (*rows)[row] = (*rows)[row], (*rows)[row-1]
+	case action == "recipe":
+		e.recipe = pick(e.recipe == r.FormValue("open"), "", r.FormValue("open"))
+	case action == "cook":
+		e.cook()
+	default:
+		return
+	}
+	e.mistake = nil
+	e.check(w)
+}
+
+// liveParts are what changes as the user types.
+func (e *globEditor) liveParts() string {
+	parts := []string{"#editor-verdict", "#editor-preview-loader"}
+	for i := range e.selection.Globs {
+		parts = append(parts, fmt.Sprint("#glob-problem-", i))
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,201 @@
+package web_test
+
+import (
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/sluice/internal/s3sim"
+)
+
+// expectRows runs a query that counts, in the demo's database.
+func (s *server) expectRows(query string, want int) {
+	s.t.Helper()
+	db, err := sql.Open("sqlite", s.data+"/warehouse.sqlite")
+	must(s.t, err)
+	defer db.Close()
+	var got int
+	if must(s.t, db.QueryRow(query).Scan(&got)); got != want {
+		s.t.Errorf("%s: got %d, want %d", query, got, want)
+	}
+}
+
+func TestAWildcardFoldsFilesAndTakesOverATransfer(t *testing.T) {
+	t.Parallel()
+	s := startDemo(t)
+	b := openBrowser(t, s.link)
+	b.look("shares")
+	b.clickText("nav a", "Runs")
+	b.expectText("td", "Loaded 1 file (5 rows)")
+	b.clickText("nav a", "Datastores")
+	b.expectText("h1", "Datastores")
+	b.look("datastores")
+	b.clickText("a", "Sample lake")
+	b.clickText("button", "Test connection")
+	b.expectText("#connection", "The connection works")
+	b.clickText("a.entry", "inbox")
+	b.expectText(".entry", "ExistingClientList_")
+
+	b.clickText(".tabs a", "Filename wildcards")
+	b.fill(field("value"), "^Existing[0-9")
+	b.expect("#matches .problem")
+	b.click(`[aria-label^="Use ExistingClientList"]`)
+	b.expectText("#matches", "Matches 14 files")
+	b.fill(field("alias"), "ClientList.csv")
+	b.look("wildcard-new")
+	b.click("#submit")
+	b.expect("#scan-now")
+	b.look("wildcard-saved")
+	b.click("#scan-now")
+	b.expectText(".chips", "client_id")
+	b.look("changes")
+	b.click("#save-scan")
+	b.expectText(".alias", "ClientList.csv")
+	b.until(`!document.querySelector(".browser").innerText.includes("ExistingClientList_")`)
+	b.click(".alias summary")
+	b.until(`document.querySelectorAll(".members .entry").length == 14`)
+	b.look("browse")
+
+	b.clickText(".notice a", "Client list")
+	b.expect("#run")
+	b.look("transfer")
+	b.click(".move")
+	b.expectText(".facts", "Alias ClientList.csv")
+	b.click("#run")
+	b.expectRun("succeeded", "Loaded 13 files (65 rows) into clients; 1 file already loaded")
+	b.look("run")
+	s.expectRows("SELECT count(*) FROM clients", 70)
+
+	b.clickText("nav a", "Shares") // the alias can be ticked too
+	b.clickText("a", "Lake to warehouse")
+	b.expectText("h2", "Transfers")
+	b.look("share")
+	b.clickText("a", "Create transfer")
+	b.clickText(".picker summary", "inbox")
+	b.tick("ClientList.csv")
+	b.click("#globs-0")
+	b.click("#save-globs")
+	b.click("#step-review")
+	b.expectText("#command", "sluice load")
+	command := b.eval(`document.getElementById("command").textContent`)
+	b.click("#save")
+	b.expectRun("succeeded", "Loaded 14 files (70 rows) into clientlist")
+	runInShell(t, strings.Replace(command, "--table clientlist", "--table by_command", 1))
+	s.expectRows("SELECT count(*) FROM by_command", 70)
+
+	b.clickText("nav a", "Datastores")
+	b.clickText("a", "Sample lake")
+	b.clickText(".tabs a", "Settings")
+	b.clickText("button", "Delete")
+	b.expectText("#toast", "still has 2 shares")
+	b.look("settings")
+	b.fill(field("name"), "Renamed")
+	b.click("#submit")
+	b.expectText("h1", "Renamed")
+	b.visit(s.url + missingPage)
+	b.expectText("h1", "Not Found")
+	b.look("missing")
+}
+
+func TestAFailedFileIsExplainedAndRetried(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t)
+	s.write("in/good.csv", "id,name\n1,a\n")
+	s.write("in/bad.csv", "id,name\n2,b\n3,\"c\n")
+	s.write("in/notes.txt", "left out")
+	transfer := s.api("POST /v1/shares/"+s.share(s.data+"/in", "warehouse.sqlite")+"/transfers",
+		`{"name": "People", "transferEntity": [{"globs": ["*", "!*.txt"], "table": "people"}]}`).ID
+	b := openBrowser(t, s.link)
+	b.visit(s.url + "/transfers/" + transfer)
+	b.click("#run")
+	b.expectRun("failed", "1 file failed")
+	b.expectText("td .failure", "line 3")
+	b.look("run-failed")
+	failed := b.eval("location.href")
+
+	b.visit(s.url + "/runs/ledger")
+	for _, search := range [][2]string{{"notes.txt", "left out by glob 2"}, {"gone.csv", "no such file"}, {"bad.csv", "It failed"}} {
+		b.fill(field("file"), search[0])
+		b.click("#search")
+		b.expectText(".verdict", search[1])
+	}
+	b.look("ledger")
+
+	s.write("in/bad.csv", "id,name\n2,b\n3,c\n")
+	b.visit(failed)
+	b.click("#retry")
+	b.expectRun("succeeded", "Loaded 1 file (2 rows)")
+	s.expectRows("SELECT count(*) FROM people", 3)
+	b.clickText("nav a", "Runs")
+	b.expectText(".chart", "Files delivered\n2")
+	b.look("runs")
+
+	b.visit(s.url + "/runs/ledger?file=good")
+	b.clickText("button", "Forget")
+	b.expectText(".badge", "Forgotten")
+}
+
+// simulatedBucket serves n generated keys on loopback, and returns the bucket's URL.
+func simulatedBucket(t testing.TB, latency time.Duration, n int) string {
+	sim := s3sim.Start(t, s3sim.Options{Latency: latency})
+	sim.Bucket("logs").Generate(n, func(i int) string { return fmt.Sprintf("all/%07d.log", i) })
+	return "s3://logs/?endpoint=" + sim.URL
+}
+
+func TestALongRunShowsProgressAndCanBeCanceled(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t)
+	b := openBrowser(t, s.link)
+	b.visit(s.url + "/shares/" + s.share(simulatedBucket(t, 300*time.Millisecond, 1_000_000), "out") + "/transfers/new")
+	b.clickText(".picker summary", "all")
+	b.expectText(".picker .leaf", "0000199.log")
+	b.tick("all")
+	b.click("#globs-0")
+	b.fill("#glob-0", "**/*000.log")
+	b.expectText("#editor-preview", "A narrower path would be cheaper")
+	b.expectText("#editor-preview", "the real numbers are higher")
+	b.look("globs-costly")
+	b.fill("#glob-0", "00[0-4]*.log")
+	b.click("#save-globs")
+	b.click("#step-review")
+	b.click("#save")
+	b.until(`/[1-9][\d,]* names read/.test(document.querySelector("#live[hx-get]")?.innerText)`)
+	b.look("run-live")
+	b.click("#cancel")
+	b.expectRun("canceled", "Stopped early")
+	b.expect("#retry")
+}
+
+func TestAddingPausingAndDeleting(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t, "a")
+	share := s.share(s.data+"/in", "out")
+	transfer := s.api("POST /v1/shares/"+share+"/transfers", `{"transferEntity": [{}], "schedule": {"cron": "0 0 29 2 *"}}`).ID
+	b := openBrowser(t, s.link)
+	b.visit(s.url + "/datastores/new")
+	b.fill(field("name"), "Bucket")
+	b.clickText(".tile", "Amazon S3")
+	b.clickText("summary", "Credentials")
+	b.fill(field("source.url"), simulatedBucket(t, 0, 3))
+	b.look("datastore-form")
+	b.click("#submit")
+	b.expectText("a.entry", "all")
+
+	b.visit(s.url + "/shares/" + share + "/edit")
+	b.fill(field("name"), "Renamed")
+	b.click("#submit")
+	b.expectText("h1", "Renamed")
+	b.visit(s.url + "/transfers/" + transfer)
+	b.clickText("button", "Pause")
+	b.expectText(".badge", "Paused")
+	b.clickText("button", "Delete")
+	b.expectText("h3", "No transfers yet")
+
+	b.click("#theme")
+	b.click(`[aria-label="Sign out"]`)
+	b.expectText("h1", "Sign in")
+	b.visit(s.url + "/shares")
+	b.expectText("[data-theme=dark] h1", "Sign in")
+}

@@ -1,0 +1,94 @@
+package web
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/transfer"
+)
+
+const (
+	// A glance shows something at once. If it is partial, the page asks for the service's full budget.
+	glanceSeconds  = 0.2
+	glanceRequests = 8 // for each entry
+	// previewedEntries is the most that the service previews at once.
+	previewedEntries = 20
+	previewSamples   = 40
+	// onePage is the keys that a single listing request returns.
+	onePage = 1000
+)
+
+type previewView struct {
+	transfer.Preview
+	hints []string
+	// deeper is the request for the full preview, which replaces this glance.
+	deeper templ.Attributes
+}
+
+func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
+	entities, into := w.draft.TransferEntity, "preview"
+	if w.editor != nil {
+		entities, into = []transfer.Entity{{Selection: w.editor.result()}}, "editor-preview"
+	}
+	if len(entities) == 0 {
+		return noPreview(), nil
+	}
+	request := service.PreviewRequest{TransferEntity: firstFew(entities, previewedEntries), Samples: previewSamples}
+	glance := r.FormValue("full") == ""
+	if glance {
+		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*len(request.TransferEntity)
+	}
+	found, err := a.service.Preview(r.ctx, w.Datastore.ID, request)
+	if err != nil {
+		return nil, err
+	}
+	v := previewView{Preview: found.Preview, hints: found.Advice}
+	if glance && v.Partial {
+		v.deeper = fetchInto(w.Share.ID, into, "/preview", "full", "1")
+	} else if hint := costHint(v.Preview); hint != "" {
+		v.hints = append(v.hints, hint)
+	}
+	if len(entities) > previewedEntries {
+		v.hints = append(v.hints, fmt.Sprintf("This shows the first %d of %d paths.", previewedEntries, len(entities)))
+	}
+	return previewPanel(v), nil
+}
+
+// costHint speaks up when a listing takes several pages and most of it is thrown away.
+func costHint(p transfer.Preview) string {
+	if p.Scanned <= onePage || p.Selected*2 > p.Scanned {
+		return ""
+	}
+	waste := fmt.Sprintf("The listing read %s to select %s. ", count(p.Scanned, "name"), count(p.Selected, "file"))
+	// The samples are the first in order, so they speak for the rest only if there is no rest.
+	if folder := commonFolder(p.Matches); folder != "" && !p.Partial && p.Selected == int64(len(p.Matches)) && !allUnder(p.Misses, folder) {
+		return waste + "They all lie in " + folder + ", so ticking that folder instead would be cheaper."
+	}
+	return waste + "A narrower path would be cheaper, and so would a glob that starts with folder names rather than **."
+}
+
+func commonFolder(files []transfer.Sample) string {
+	if len(files) == 0 {
+		return ""
+	}
+	folder := files[0].Path
+	for {
+		folder = folder[:strings.LastIndexByte(folder, '/')+1]
+		if allUnder(files, folder) {
+			return folder
+		}
+		folder = folder[:len(folder)-1]
+	}
+}
+
+func allUnder(files []transfer.Sample, folder string) bool {
+	for _, file := range files {
+		if !strings.HasPrefix(file.Path, folder) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/transfer"
+)
+
+const chartDays = 30
+
+func (a *app) addRuns() {
+	a.handle("GET /runs", reader, func(r *request) (templ.Component, error) {
+		filter := service.RunFilter{Status: catalog.Status(r.FormValue("status")), HideIdle: r.FormValue("idle") == ""}
+		all, err := a.activityOf(r, filter, rowsPerPage)
+		return runsPage(all), err
+	})
+	a.handle("GET /runs/ledger", reader, a.showLedger)
+	a.handle("GET /runs/ledger/results", reader, a.searchLedger)
+	a.handle("GET /runs/{id}", reader, a.showRun)
+	a.handle("POST /runs/{id}/cancel", writer, func(r *request) (templ.Component, error) {
+		_, err := a.service.CancelRun(r.ctx, r.id())
+		return r.reload(err)
+	})
+	a.handle("POST /runs/{id}/retry", writer, func(r *request) (templ.Component, error) {
+		run, err := a.service.RetryRun(r.ctx, r.id())
+		return r.goTo(runPath(run.ID), err)
+	})
+	a.handleLedgerChange("forget", a.service.Forget)
+	a.handleLedgerChange("skip", a.service.Skip)
+}
+
+func runPath(id string) string { return "/runs/" + id }
+
+// An activity is a page of runs, and the days that they belong to.
+type activity struct {
+	filter service.RunFilter
+	runs   []catalog.Run
+	// titles names each run's transfer, by its ID.
+	titles     map[string]string
+	days       []catalog.Day
+	self, next string
+}
+
+func (v activity) busy() bool {
+	return slices.ContainsFunc(v.runs, func(run catalog.Run) bool { return !run.Finished() })
+}
+
+func (a *app) activityOf(r *request, filter service.RunFilter, limit int) (activity, error) {
+	runs, err := a.service.Runs(r.ctx, filter, r.paging(limit))
+	if err != nil {
+		return activity{}, err
+	}
+	v := activity{filter: filter, runs: runs.Items, titles: map[string]string{}, self: r.URL.RequestURI(), next: r.nextPage(runs.Next)}
+	for _, run := range v.runs {
+		if v.titles[run.Transfer] == "" {
+			t, err := a.service.Transfer(r.ctx, run.Transfer)
+			if err != nil && !errors.Is(err, service.ErrNotFound) { // it may just have been deleted
+				return v, err
+			}
+			v.titles[run.Transfer] = transferTitle(t)
+		}
+	}
+	v.days, err = a.everyDay(r.ctx, filter.Transfer)
+	return v, err
+}
+
+// everyDay returns the chart's days, those without deliveries included.
+func (a *app) everyDay(ctx context.Context, transferID string) ([]catalog.Day, error) {
+	busy, err := a.service.Days(ctx, transferID, chartDays)
+	days := make([]catalog.Day, chartDays)
+	for i := range days {
+		days[i].Day = time.Now().UTC().AddDate(0, 0, i+1-chartDays).Format(time.DateOnly)
+		if at := slices.IndexFunc(busy, func(d catalog.Day) bool { return d.Day == days[i].Day }); at >= 0 {
+			days[i] = busy[at]
+		}
+	}
+	return days, err
+}
+
+type runView struct {
+	catalog.Run
+	title      string
+	outcome    sink.Outcome
+	files      []transfer.Report
+	self, next string
+}
+
+func (a *app) showRun(r *request) (_ templ.Component, err error) {
+	v := runView{outcome: sink.Outcome(r.FormValue("outcome")), self: r.URL.RequestURI()}
+	if v.Run, err = a.service.Run(r.ctx, r.id()); err != nil {
+		return nil, err
+	}
+	if r.partial() && v.Finished() { // the last poll: the buttons change too
+		return r.reload(nil)
+	}
+	t, err := a.service.Transfer(r.ctx, v.Transfer)
+	if err != nil {
+		return nil, err
+	}
+	files, err := a.service.RunFiles(r.ctx, v.ID, v.outcome, r.paging(rowsPerPage))
+	v.title, v.files, v.next = transferTitle(t), files.Items, r.nextPage(files.Next)
+	return runPage(v), err
+}
+
+// handled counts the due files that have an outcome.
+func handled(s transfer.Summary) int64 {
+	return s.Delivered + s.Marked + s.Duplicates + s.Ignored + s.Vanished + s.Unsettled + s.Failed
+}
+
+// resultInWords says what a run has done.
+func resultInWords(run catalog.Run) string {
+	switch {
+	case run.Status == catalog.Queued:
+		return "Waiting to start"
+	case !run.Finished():
+		return count(run.Summary.Delivered, "file") + " delivered so far"
+	case run.Status == catalog.Succeeded && run.Summary.Selected+run.Summary.Deleted == 0:
+		return "No files were selected"
+	case run.Status == catalog.Succeeded || run.Work.Recorded:
+		return capital(run.Summary.Line(false))
+	}
+	return "Stopped early, with " + count(run.Summary.Delivered, "file") + " delivered"
+}

@@ -1,0 +1,164 @@
+// @ts-check
+// The server decides everything. This file only mirrors its answers in the parts
+// of a page that it did not send again, and does what HTML cannot.
+
+/**
+ * @typedef {object} HtmxDetail
+ * @property {Element} elt The element that sent the request.
+ * @property {XMLHttpRequest} xhr
+ */
+
+/** @param {string} id */
+const byID = (id) => document.getElementById(id);
+
+/**
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+const all = (selector) => Array.from(document.querySelectorAll(selector));
+
+/**
+ * @param {string} name
+ * @param {(detail: HtmxDetail) => void} handle
+ */
+function onHtmx(name, handle) {
+  document.addEventListener(`htmx:${name}`, (event) => handle(/** @type {CustomEvent<HtmxDetail>} */ (event).detail));
+}
+
+/**
+ * Handles an event on whatever matches a selector, now or after a swap.
+ * @param {string} name
+ * @param {string} selector
+ * @param {(element: HTMLElement, event: Event) => void} handle
+ */
+function on(name, selector, handle) {
+  document.addEventListener(name, (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element instanceof HTMLElement) handle(element, event);
+  }, true);
+}
+
+function mirror() {
+  for (const button of all("[data-gate]")) {
+    button.toggleAttribute("disabled", document.querySelector(`[data-blocks~="${button.dataset.gate}"]`) !== null);
+  }
+  tickBoxes();
+  markMistakes();
+  showEditor();
+  numberLines();
+  byID("toast")?.togglePopover(Boolean(byID("toast")?.childElementCount));
+}
+
+function tickBoxes() {
+  const ticked = new Set(byID("selection")?.dataset.ticked?.split(" "));
+  for (const box of all("[data-target]")) {
+    if (box instanceof HTMLInputElement) box.checked = ticked.has(box.dataset.target ?? "");
+  }
+}
+
+function markMistakes() {
+  const fields = all("[data-field]").map((problem) => problem.dataset.field);
+  for (const input of all("input[name], select[name], textarea[name]")) {
+    const wrong = fields.includes(input.getAttribute("name") ?? undefined) || input.matches(".globs li:has(.problem) input");
+    input.ariaInvalid = wrong ? "true" : null;
+    if (wrong) input.closest("details")?.setAttribute("open", "");
+  }
+}
+
+/** The ID of the button that gets the focus back from the glob editor. */
+let opener = "";
+
+function showEditor() {
+  const editor = byID("editor");
+  if (!(editor instanceof HTMLDialogElement)) return;
+  if (editor.childElementCount > 0) {
+    opener = byID("cancel-globs")?.dataset.opener ?? "";
+    if (!editor.open) editor.showModal();
+  } else if (opener) {
+    editor.close();
+    byID(opener)?.focus();
+    opener = "";
+  }
+}
+
+function numberLines() {
+  const [text, gutter] = [byID("json"), byID("gutter")];
+  if (!(text instanceof HTMLTextAreaElement) || !gutter) return;
+  gutter.textContent = text.value.split("\n").map((_, i) => i + 1).join("\n");
+  gutter.scrollTop = text.scrollTop;
+}
+
+onHtmx("afterSettle", mirror);
+on("input", "#json", numberLines);
+on("scroll", "#json", numberLines);
+mirror();
+
+// An answer to what the user has since changed must not show, and its listing can stop.
+/** @type {WeakMap<Element, XMLHttpRequest>} */
+const disposable = new WeakMap();
+onHtmx("beforeSend", ({ elt, xhr }) => {
+  if (elt.hasAttribute("data-disposable")) disposable.set(elt, xhr);
+});
+onHtmx("beforeCleanupElement", ({ elt }) => {
+  const xhr = disposable.get(elt);
+  if (!xhr || xhr.readyState === XMLHttpRequest.DONE) return;
+  xhr.onabort = null; // htmx would log it as an error
+  xhr.abort();
+});
+
+// A second click while the next page loads would save or run a thing twice.
+onHtmx("beforeOnLoad", ({ xhr }) => {
+  if (xhr.getResponseHeader("HX-Redirect")) document.body.inert = true;
+});
+addEventListener("pageshow", () => (document.body.inert = false));
+
+for (const failure of ["sendError", "responseError"]) {
+  onHtmx(failure, () => {
+    const message = byID("offline");
+    if (message instanceof HTMLTemplateElement) byID("toast")?.replaceChildren(message.content.cloneNode(true));
+    mirror();
+  });
+}
+
+for (const name of ["click", "input"]) {
+  on(name, "body", () => {
+    if (getSelection()?.toString()) return; // the message is being copied
+    byID("toast")?.replaceChildren();
+    byID("toast")?.togglePopover(false);
+  });
+}
+
+on("submit", "#wizard", (_, event) => event.preventDefault());
+
+on("keydown", "[data-enter] input", (input, event) => {
+  const group = input.closest("[data-enter]");
+  if (event instanceof KeyboardEvent && event.key === "Enter" && group instanceof HTMLElement) byID(group.dataset.enter ?? "")?.click();
+});
+
+on("cancel", "#editor", (_, event) => {
+  event.preventDefault();
+  byID("cancel-globs")?.click();
+});
+
+on("click", "[data-line]", ({ dataset }) => {
+  const text = byID("json");
+  if (!(text instanceof HTMLTextAreaElement)) return;
+  const above = text.value.split("\n").slice(0, Number(dataset.line) - 1);
+  const at = above.reduce((sum, line) => sum + line.length + 1, Number(dataset.column) - 1);
+  text.setSelectionRange(at, at + 1);
+  text.focus();
+});
+
+on("click", "[data-copy]", async (button) => {
+  const code = byID(button.dataset.copy ?? "");
+  if (!code) return;
+  getSelection()?.selectAllChildren(code); // without HTTPS there is no clipboard, and this is all
+  await navigator.clipboard?.writeText(code.textContent ?? "");
+});
+
+on("click", "#theme", () => {
+  const root = document.documentElement.dataset;
+  const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.theme = dark ? "light" : "dark";
+  document.cookie = `sluice_theme=${root.theme}; path=/; max-age=31536000; samesite=lax`;
+});

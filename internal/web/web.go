@@ -1,0 +1,218 @@
+// Package web is the pages of `sluice serve`. They are rendered on the server
+// with templ, htmx swaps parts of them, and every operation is package service's.
+package web
+
+//go:generate templ generate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/service"
+)
+
+const (
+	// largestForm holds the API's largest transfer twice, as a draft and as
+	// developer mode's text, with every byte escaped.
+	largestForm = 6 << 20
+	// longestRequest allows for a scan of a large folder, or a slow store's retries.
+	longestRequest = 2 * time.Minute
+
+	securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+type app struct {
+	service  *service.Service
+	sessions *sessions
+	mux      *http.ServeMux
+}
+
+// Mount adds the pages to mux, and returns the path of a link that signs in once.
+func Mount(mux *http.ServeMux, s *service.Service) (link string) {
+	a := &app{service: s, sessions: newSessions(s), mux: http.NewServeMux()}
+	a.mux.Handle("GET /static/", staticFiles())
+	a.addSessions()
+	a.addShares()
+	a.addDatastores()
+	a.addWildcards()
+	a.addWizard()
+	a.addTransfers()
+	a.addRuns()
+	a.handle("GET /{$}", reader, func(r *request) (templ.Component, error) { return r.goTo("/shares", nil) })
+	a.handle("/", reader, func(*request) (templ.Component, error) { return nil, service.ErrNotFound })
+
+	protected := http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(a.mux, largestForm))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", securityPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		protected.ServeHTTP(w, r)
+	})
+	return address("/signin/once", "code", a.sessions.code)
+}
+
+// A role says who may use a route.
+type role int
+
+const (
+	anyone role = iota
+	reader      // any token
+	writer      // a token that is not read-only
+)
+
+// A handler returns a page or a part of one, or nothing after [request.goTo].
+type handler func(*request) (templ.Component, error)
+
+var errReadOnly = errors.New("this token is read-only; sign in with another to make changes")
+
+func (a *app) handle(route string, needs role, h handler) {
+	a.mux.HandleFunc(route, func(w http.ResponseWriter, plain *http.Request) {
+		ctx, cancel := context.WithTimeout(plain.Context(), longestRequest)
+		defer cancel()
+		token, err := a.sessions.tokenOf(plain)
+		ctx = context.WithValue(ctx, visitorKey{}, visitor{Token: token, theme: themeOf(plain)})
+		r := &request{Request: plain, ctx: ctx, reply: w, status: http.StatusOK}
+
+		var view templ.Component
+		switch {
+		case needs > anyone && errors.Is(err, service.ErrBadToken):
+			view, err = r.goTo(address("/signin", "next", r.pagePath()), nil)
+		case needs > anyone && err != nil:
+		case needs == writer && token.ReadOnly:
+			err = errReadOnly
+		case r.ParseForm() != nil:
+			err = invalid.Fieldf("", "the form is damaged, or over the limit of %d MiB", largestForm>>20)
+		default:
+			view, err = h(r)
+		}
+		if err != nil {
+			view = a.failure(r, err)
+		}
+		if view != nil {
+			templ.Handler(view, templ.WithStatus(r.status)).ServeHTTP(w, plain.WithContext(context.WithoutCancel(ctx)))
+		}
+	})
+}
+
+func fitToShow(err error) bool { return service.HTTPStatus(err) != http.StatusInternalServerError }
+
+// failure shows an error: as a page, or in place of the part that was asked for.
+func (a *app) failure(r *request, err error) templ.Component {
+	status := service.HTTPStatus(err)
+	if errors.Is(err, errReadOnly) {
+		status = http.StatusForbidden
+	} else if !fitToShow(err) {
+		if r.Context().Err() == nil {
+			a.service.Log.Error("answering a page", "route", r.Pattern, "error", err)
+		}
+		err = errors.New("something went wrong in sluice; its log has the cause")
+	}
+	if !r.partial() {
+		r.status = status
+		return errorPage(status, err)
+	}
+	r.reply.Header().Set("HX-Reselect", ".notice")
+	if r.Header.Get("HX-Target") == wizardID { // the draft must outlive the error
+		r.reply.Header().Set("HX-Retarget", "#toast")
+		r.reply.Header().Set("HX-Reswap", "innerHTML")
+	}
+	return problem(err)
+}
+
+// A request is one that has been let in, with its form parsed.
+type request struct {
+	*http.Request
+	ctx    context.Context
+	reply  http.ResponseWriter
+	status int
+}
+
+func (r *request) id() string { return r.PathValue("id") }
+
+// text returns a field without the spaces that pasting brings.
+func (r *request) text(name string) string { return strings.TrimSpace(r.FormValue(name)) }
+
+func (r *request) paging(limit int) catalog.Paging {
+	return catalog.Paging{Cursor: r.FormValue("cursor"), Limit: limit}
+}
+
+// nextPage returns the address of the list's next page, or "" after its last.
+func (r *request) nextPage(cursor string) string {
+	if cursor == "" {
+		return ""
+	}
+	query := r.URL.Query()
+	query.Set("cursor", cursor)
+	return r.URL.Path + "?" + query.Encode()
+}
+
+// partial reports whether htmx sent the request.
+func (r *request) partial() bool { return r.Header.Get("HX-Request") != "" }
+
+// secure reports whether the browser uses HTTPS, perhaps to a proxy.
+func (r *request) secure() bool { return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" }
+
+// origin returns the service's URL as the browser knows it.
+func (r *request) origin() string { return pick(r.secure(), "https://", "http://") + r.Host }
+
+// pagePath returns the path and query of the page that the user is on, or is going to.
+func (r *request) pagePath() string {
+	page, err := url.Parse(cmp.Or(r.Header.Get("HX-Current-URL"), r.RequestURI))
+	if err != nil {
+		return "/"
+	}
+	return page.RequestURI()
+}
+
+// goTo sends the browser to a page, unless the operation before it has failed.
+func (r *request) goTo(path string, err error) (templ.Component, error) {
+	switch {
+	case err != nil:
+	case r.partial():
+		r.reply.Header().Set("HX-Redirect", path)
+	default:
+		http.Redirect(r.reply, r.Request, path, http.StatusSeeOther)
+	}
+	return nil, err
+}
+
+// reload is goTo for the page that the user is on.
+func (r *request) reload(err error) (templ.Component, error) {
+	if err == nil {
+		r.reply.Header().Set("HX-Refresh", "true")
+	}
+	return nil, err
+}
+
+// address adds a query to a path, from pairs of name and value. It leaves out empty values.
+func address(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+// everything reads all the pages of a list.
+func everything[T any](list func(catalog.Paging) (catalog.Page[T], error)) (all []T, err error) {
+	for paging := (catalog.Paging{Limit: 1000}); ; {
+		page, err := list(paging)
+		all = append(all, page.Items...)
+		if paging.Cursor = page.Next; err != nil || page.Next == "" {
+			return all, err
+		}
+	}
+}

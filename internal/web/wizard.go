@@ -1,0 +1,211 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/a-h/templ"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/transfer"
+)
+
+// The wizard keeps nothing on the server. Its form holds the whole draft as JSON,
+// and each request lays the visible fields over that, does one action, and
+// renders the form again. The sender picks the parts of the answer that it needs.
+type wizard struct {
+	catalog.Route
+	draft catalog.Transfer
+	step  step
+	// moved says that the step is new, and so takes the focus.
+	moved bool
+
+	developer *developerText // in developer mode
+	editor    *globEditor    // while one entry's globs are open
+
+	// mistake is what keeps the user from going on.
+	mistake error
+}
+
+const wizardID = "wizard"
+
+type step int
+
+const (
+	filesStep step = iota
+	destinationStep
+	scheduleStep
+	reviewStep
+)
+
+var stepNames = []string{"Files", "Destination", "Schedule", "Review"}
+
+var errNothingSelected = errors.New("tick at least one folder or file")
+
+func (w *wizard) takesRows() bool { return w.Share.Destination.TakesRows() }
+
+func (a *app) addWizard() {
+	a.handle("GET /shares/{id}/transfers/new", writer, func(r *request) (templ.Component, error) {
+		return a.startWizard(r, catalog.Transfer{Share: r.id()})
+	})
+	a.handle("GET /transfers/{id}/edit", writer, func(r *request) (templ.Component, error) {
+		t, err := a.service.Transfer(r.ctx, r.id())
+		if err != nil {
+			return nil, err
+		}
+		return a.startWizard(r, t)
+	})
+	a.handleWizard("", a.act)
+	a.handleWizard("/preview", a.showPreview)
+	a.handleWizard("/sample", a.showSample)
+	a.handleWizard("/save", a.saveTransfer)
+}
+
+func (a *app) startWizard(r *request, t catalog.Transfer) (_ templ.Component, err error) {
+	w := &wizard{draft: t}
+	if w.Route, err = a.routeOf(r.ctx, t.Share); err != nil {
+		return nil, err
+	}
+	w.mistake = a.check(r, w)
+	return wizardPage(w), nil
+}
+
+func (a *app) handleWizard(path string, h func(*request, *wizard) (templ.Component, error)) {
+	a.handle("POST /shares/{id}/wizard"+path, writer, func(r *request) (_ templ.Component, err error) {
+		w := &wizard{step: r.step("step")}
+		if w.Route, err = a.routeOf(r.ctx, r.id()); err != nil {
+			return nil, err
+		}
+		if json.Unmarshal([]byte(r.PostFormValue("draft")), &w.draft) != nil {
+			return nil, invalid.Fieldf("", "the draft is damaged; reload the page to start again")
+		}
+		w.mistake = a.readFields(r, w)
+		return h(r, w)
+	})
+}
+
+func (r *request) number(name string) int {
+	n, _ := strconv.Atoi(r.FormValue(name))
+	return n
+}
+
+func (r *request) step(name string) step {
+	return min(max(step(r.number(name)), filesStep), reviewStep)
+}
+
+// position reads the place of an item in a list of n.
+func (r *request) position(name string, n int) (int, bool) {
+	at, err := strconv.Atoi(r.FormValue(name))
+	return at, err == nil && 0 <= at && at < n
+}
+
+// readFields lays the fields of the step that was showing over the draft.
+func (a *app) readFields(r *request, w *wizard) error {
+	switch w.step {
+	case filesStep:
+		if r.PostForm.Has("json") && r.FormValue("do") != "discard" {
+			return a.readDeveloperText(r, w)
+		}
+		if at, ok := r.position("editing", len(w.draft.TransferEntity)); ok {
+			w.editor = readGlobEditor(r, w, at)
+		}
+	case destinationStep:
+		return w.readDestination(r.PostForm)
+	case scheduleStep:
+		return w.readSchedule(r)
+	case reviewStep:
+		w.draft.Name = r.text("name")
+	}
+	return nil
+}
+
+// check returns the first mistake in what the steps up to the current one decide.
+func (a *app) check(r *request, w *wizard) error {
+	t := w.draft
+	switch {
+	case len(t.TransferEntity) == 0:
+		return errNothingSelected
+	case w.step == filesStep:
+		return w.checkSelections(t.TransferEntity...)
+	case w.step == destinationStep:
+		t = catalog.Transfer{TransferEntity: t.TransferEntity}
+	case w.step == scheduleStep:
+		t.Name = ""
+	}
+	return a.service.ValidateTransfer(r.ctx, w.Share.ID, t)
+}
+
+// checkSelections looks only at which files the entries pick.
+func (w *wizard) checkSelections(entities ...transfer.Entity) error {
+	_, err := transfer.Transfer{Datastore: w.Datastore.Datastore, TransferEntity: entities}.Wants()
+	return err
+}
+
+// act does what the request's "do" names. With none, it only checks the form.
+func (a *app) act(r *request, w *wizard) (templ.Component, error) {
+	action := r.FormValue("do")
+	at, isEntry := r.position("at", len(w.draft.TransferEntity))
+	switch {
+	case w.developer != nil && w.developer.mistake != nil: // nothing but discarding leads on from here
+	case w.editor != nil:
+		w.actOnEditor(r, action)
+	case action == "go":
+		a.goToStep(r, w, r.step("to"))
+	case action == "mode":
+		w.switchMode()
+	case action == "toggle":
+		w.toggle(target{r.FormValue("path"), r.FormValue("alias")})
+	case !isEntry:
+	case action == "remove":
+		w.draft.TransferEntity = slices.Delete(w.draft.TransferEntity, at, at+1)
+	case action == "globs":
+		w.editor = openGlobEditor(w, at)
+	default:
+		w.actOnDestination(r, action, &w.draft.TransferEntity[at])
+	}
+	w.mistake = cmp.Or(w.mistake, a.check(r, w))
+	return wizardBody(w, r.origin()), nil
+}
+
+// goToStep goes back freely, and forward as far as the first step with a mistake.
+func (a *app) goToStep(r *request, w *wizard, to step) {
+	from := w.step
+	if to < from {
+		w.step, w.mistake = to, nil
+	}
+	for w.step < to && w.mistake == nil && a.check(r, w) == nil {
+		w.step++
+	}
+	if w.moved = w.step != from; w.moved {
+		w.developer = nil
+	}
+}
+
+func (a *app) saveTransfer(r *request, w *wizard) (_ templ.Component, err error) {
+	var saved catalog.Transfer
+	if w.draft.ID == "" {
+		w.copyInto(&saved)
+		saved, err = a.service.CreateTransfer(r.ctx, w.Share.ID, saved)
+	} else {
+		saved, err = a.service.UpdateTransfer(r.ctx, w.draft.ID, func(t *catalog.Transfer) error {
+			w.copyInto(t)
+			return nil
+		})
+	}
+	if err == nil && r.PostFormValue("run") != "" {
+		// The transfer is saved either way, and its page offers to run it.
+		if run, err := a.service.StartRun(r.ctx, saved.ID, catalog.Window{}); err == nil {
+			return r.goTo(runPath(run.ID), nil)
+		}
+	}
+	return r.goTo(transferPath(saved.ID), err)
+}
+
+// copyInto sets the fields that the wizard decides, and leaves those that the service keeps.
+func (w *wizard) copyInto(t *catalog.Transfer) {
+	t.Name, t.TransferEntity, t.Schedule, t.Expect = w.draft.Name, w.draft.TransferEntity, w.draft.Schedule, w.draft.Expect
+}

@@ -1,0 +1,148 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/transfer"
+)
+
+func count[N int | int64](n N, noun string) string { return transfer.Count(int64(n), noun) }
+
+// capital starts a sentence, unless its first word looks like a file's name or a URL.
+func capital(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	first, size := utf8.DecodeRuneInString(word)
+	if size == 0 || strings.ContainsAny(word, "./_") {
+		return text
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// wording splits an error into the field that it names, if any, and the problem.
+func wording(err error) (field, text string) {
+	if mistake, ok := errors.AsType[*invalid.Field](err); ok {
+		return mistake.Path, mistake.Problem
+	}
+	return "", err.Error()
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+func ago(t time.Time) string {
+	if time.Since(t).Abs() < 5*time.Second {
+		return "just now"
+	}
+	return humanize.Time(t)
+}
+
+func dollars(cost float64) string {
+	switch {
+	case cost == 0:
+		return "Free"
+	case cost < 0.0001:
+		return "< $0.0001"
+	}
+	return fmt.Sprintf("$%.4f", cost)
+}
+
+func scheduleInWords(s transfer.Schedule) string {
+	switch {
+	case s.Every != "":
+		return "Every " + s.Every
+	case s.Cron != "":
+		return "Cron " + s.Cron
+	case s.Queue != "":
+		return "On events"
+	}
+	return "On request"
+}
+
+func windowInWords(after, before string) string {
+	switch {
+	case after != "" && before != "":
+		return "from " + after + ", before " + before
+	case after != "":
+		return "from " + after + " on"
+	case before != "":
+		return "before " + before
+	}
+	return ""
+}
+
+// entityTitle names an entry by what it selects from.
+func entityTitle(e transfer.Entity) string {
+	paths := strings.Join(e.PathNames, ", ")
+	if paths == rootPath {
+		paths = ""
+	}
+	family := cmp.Or(e.Alias, e.Wildcard)
+	if family != "" && paths != "" {
+		return family + " in " + paths
+	}
+	return cmp.Or(family, paths, "Whole datastore")
+}
+
+func transferTitle(t catalog.Transfer) string {
+	if t.Name != "" || len(t.TransferEntity) == 0 {
+		return t.Name
+	}
+	title := entityTitle(t.TransferEntity[0])
+	if more := len(t.TransferEntity) - 1; more > 0 {
+		title += fmt.Sprintf(" and %d more", more)
+	}
+	return title
+}
+
+func runDuration(run catalog.Run) string {
+	if run.StartedAt.IsZero() {
+		return "–"
+	}
+	took := cmp.Or(run.FinishedAt, time.Now()).Sub(run.StartedAt)
+	if took < 10*time.Second {
+		return fmt.Sprintf("%.1fs", took.Seconds())
+	}
+	return took.Round(time.Second).String()
+}
+
+// toneOf gives the colour of a status, an outcome, a ledger's state or a scan's change.
+func toneOf(state string) string {
+	switch state {
+	case "succeeded", "delivered", "archived", "appeared":
+		return "good"
+	case "failed", "gone":
+		return "bad"
+	case "discovering", "processing":
+		return "busy"
+	case "paused", "unsettled", "vanished", "skipped", "columns":
+		return "warn"
+	}
+	return "plain"
+}
+
+// pick is the conditional expression that templates need.
+func pick[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// hasCaret reports whether a message points into a pattern, and so needs a fixed-width font.
+func hasCaret(message string) bool { return strings.Contains(message, " ^\n") }
+
+// columnStyle reads one of a grid's headings.
+func columnStyle(heading string) (label, class string) {
+	heading, minor := strings.CutPrefix(heading, "~")
+	label, number := strings.CutPrefix(heading, "#")
+	return label, pick(minor, "minor ", "") + pick(number, "number", "")
+}
