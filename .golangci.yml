@@ -48,7 +48,7 @@ linters:
             - {pkg: example.com/sluice/internal/jobs, desc: imports point up}
             - {pkg: example.com/sluice/internal/service, desc: imports point up}
         above-interfaces:
-          files: ["$all", "!**/internal/{api,web,cli}/**", "!**/cmd/**", "!$test"]
+          files: ["$all", "!**/internal/{api,web,cli}/**", "!**/cmd/**", "!**/packaging/**", "!$test"]
           deny:
             - {pkg: example.com/sluice/internal/api, desc: imports point up}
             - {pkg: example.com/sluice/internal/web, desc: imports point up}

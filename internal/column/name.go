@@ -20,31 +20,3 @@ func Key(name string) string {
 		return unicode.ToLower(r)
 	}, words)
 }
-
-// Summaries gathers the profiles of columns, which it matches by [Key].
-type Summaries struct {
-	// List is in order of first appearance.
-	List  []Summary
-	index map[string]int
-}
-
-// Add adds the columns of a batch.
-func (s *Summaries) Add(b *Batch) {
-	for i := range b.Columns {
-		at := s.Index(b.Columns[i].Name)
-		s.List[at].Profile.Add(&b.Columns[i])
-	}
-}
-
-// Index returns the place in List of the column with this name, adding it if it is new.
-func (s *Summaries) Index(name string) int {
-	key := Key(name)
-	i, ok := s.index[key]
-	if !ok {
-		if s.index == nil {
-			s.index = map[string]int{}
-		}
-		i, s.index[key], s.List = len(s.List), len(s.List), append(s.List, Summary{Name: name})
-	}
-	return i
-}

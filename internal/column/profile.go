@@ -57,12 +57,6 @@ type Profile struct {
 	Told Notation `json:"told,omitzero"`
 }
 
-// A Summary is the profile of one named column.
-type Summary struct {
-	Name    string  `json:"name"`
-	Profile Profile `json:"profile"`
-}
-
 // Merge adds the values that other has seen.
 func (p *Profile) Merge(other Profile) {
 	for t, example := range other.Examples {

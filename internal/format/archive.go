@@ -2,7 +2,6 @@ package format
 
 import (
 	"archive/zip"
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -14,49 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 )
-
-// openFile returns the decoder for a stored file, which may be an archive.
-func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, error) {
-	plain, isZip, err := r.unpack(body, name, held)
-	if err != nil {
-		return nil, err
-	}
-	if !isZip {
-		return r.openPlain(plain, name, held)
-	}
-	z, content, err := r.openZip(plain, held)
-	if err != nil {
-		return nil, err
-	}
-	if isWorkbook(z) {
-		return r.openWorkbook(z, content, held)
-	}
-	a := &archive{file: r, name: name, members: z.File}
-	held.add(a.held.run)
-	return a, nil
-}
-
-// openPlain returns the decoder for bytes that need no more unpacking.
-func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (decoder, error) {
-	switch k := r.kindOf(name); k {
-	case parquetKind:
-		return r.openParquet(body, held)
-	case xlsxKind:
-		return nil, errors.New("it is not an xlsx workbook, or it is cut short or has a password; save it again as xlsx, or pass the right --format")
-	case jsonKind:
-		return newJSON(r.openText(body, held)), nil
-	case fixedKind:
-		return &fixed{text: r.openText(body, held)}, nil
-	case linesKind:
-		return &lines{r.openText(body, held)}, nil
-	default:
-		if head, _ := body.Peek(4); k == "" && string(head) == "PAR1" {
-			return r.openParquet(body, held)
-		}
-		return &delimited{text: r.openText(body, held), kind: k}, nil
-	}
-}
 
 // An archive reads the members of a zip file one after another.
 type archive struct {
@@ -81,13 +39,13 @@ func (a *archive) fill(b *column.Batch) error {
 			b.Member = member.Name
 			err = a.current.fill(b)
 		}
-		switch err {
-		case nil:
+		switch {
+		case err == nil:
 			for _, bad := range b.Bad {
 				bad.Member = member.Name
 			}
 			return nil
-		case io.EOF:
+		case eof.Reached(err):
 			a.held.run()
 			a.current = nil
 		default:

@@ -41,7 +41,7 @@ func table(name string, body []byte, opts *Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var all column.Summaries
+	var all summaries
 	for _, b := range batches {
 		if len(b.Bad) > 0 {
 			return "", b.Bad[0]
@@ -123,4 +123,38 @@ func cells(batches []*column.Batch) (rows [][]string) {
 		}
 	}
 	return rows
+}
+
+// A summary is the profile of one named column.
+type summary struct {
+	Name    string
+	Profile column.Profile
+}
+
+// summaries gathers the profiles of columns, which it matches by [column.Key].
+type summaries struct {
+	// List is in order of first appearance.
+	List  []summary
+	index map[string]int
+}
+
+// Add adds the columns of a batch.
+func (s *summaries) Add(b *column.Batch) {
+	for i := range b.Columns {
+		at := s.Index(b.Columns[i].Name)
+		s.List[at].Profile.Add(&b.Columns[i])
+	}
+}
+
+// Index returns the place in List of the column with this name, adding it if it is new.
+func (s *summaries) Index(name string) int {
+	key := column.Key(name)
+	i, ok := s.index[key]
+	if !ok {
+		if s.index == nil {
+			s.index = map[string]int{}
+		}
+		i, s.index[key], s.List = len(s.List), len(s.List), append(s.List, summary{Name: name})
+	}
+	return i
 }

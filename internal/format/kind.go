@@ -1,7 +1,10 @@
 package format
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"strings"
 )
@@ -64,3 +67,45 @@ func (s *settings) kindOf(name string) kind {
 }
 
 var errUnknownFormat = fmt.Errorf("neither its name nor its first lines say what format it has; pass --format with %s", formatNames)
+
+// openFile returns the decoder for a stored file, which may be an archive.
+func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, error) {
+	plain, isZip, err := r.unpack(body, name, held)
+	if err != nil {
+		return nil, err
+	}
+	if !isZip {
+		return r.openPlain(plain, name, held)
+	}
+	z, content, err := r.openZip(plain, held)
+	if err != nil {
+		return nil, err
+	}
+	if isWorkbook(z) {
+		return r.openWorkbook(z, content, held)
+	}
+	a := &archive{file: r, name: name, members: z.File}
+	held.add(a.held.run)
+	return a, nil
+}
+
+// openPlain returns the decoder for bytes that need no more unpacking.
+func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (decoder, error) {
+	switch k := r.kindOf(name); k {
+	case parquetKind:
+		return r.openParquet(body, held)
+	case xlsxKind:
+		return nil, errors.New("it is not an xlsx workbook, or it is cut short or has a password; save it again as xlsx, or pass the right --format")
+	case jsonKind:
+		return newJSON(r.openText(body, held)), nil
+	case fixedKind:
+		return &fixed{text: r.openText(body, held)}, nil
+	case linesKind:
+		return &lines{r.openText(body, held)}, nil
+	default:
+		if head, _ := body.Peek(4); k == "" && string(head) == "PAR1" {
+			return r.openParquet(body, held)
+		}
+		return &delimited{text: r.openText(body, held), kind: k}, nil
+	}
+}

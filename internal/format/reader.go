@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/store"
 )
 
@@ -23,8 +24,6 @@ type File struct {
 	Store   store.Store
 	Object  store.Object
 	Options *Options
-	// Prefix is the length of an earlier version, for [Reader.PrefixHash].
-	Prefix int64
 	// Glance says that only the first rows are wanted, so the file is not hashed,
 	// and one whose index comes last is not fetched whole.
 	Glance bool
@@ -69,8 +68,7 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 		return nil, err
 	}
 	r.closers.add(func() { body.Close() })
-	r.stored = stored{ctx: ctx, body: body, hash: store.NewHash(), prefix: f.Prefix, moved: f.Moved}
-	r.stored.markPrefix()
+	r.stored = stored{ctx: ctx, body: body, hash: store.NewHash(), moved: f.Moved}
 	return r, nil
 }
 
@@ -83,8 +81,8 @@ func NewReader(body io.Reader, name string, opts *Options) (*Reader, error) {
 	return &Reader{settings: s, name: name, stored: stored{ctx: context.Background(), body: body}}, nil
 }
 
-// Next returns the next batch, which the caller should release. Only io.EOF says
-// that the file was whole: after any other error, its earlier batches are void.
+// Next returns the next batch, which the caller should release. Only [eof.Reached]
+// says that the file was whole: after any other error, its earlier batches are void.
 // A file with columns but no rows gives one batch without rows.
 func (r *Reader) Next() (*column.Batch, error) {
 	for r.err == nil {
@@ -108,7 +106,7 @@ func (r *Reader) fill(b *column.Batch) error {
 		err = r.decoder.fill(b)
 	}
 	// A failure of the store is the cause of whatever a decoder made of it.
-	if r.stored.err != nil && r.stored.err != io.EOF {
+	if r.stored.err != nil && !eof.Reached(r.stored.err) {
 		return r.stored.err
 	}
 	return err
@@ -136,10 +134,6 @@ func (r *Reader) Hash() string {
 	}
 	return store.HashString(r.stored.hash)
 }
-
-// PrefixHash returns the hash of the first File.Prefix stored bytes, or "" if
-// there have not been that many.
-func (r *Reader) PrefixHash() string { return r.stored.prefixHash }
 
 // Notes returns what the user should know of how the file was read. They do not
 // name the file, so that the same note from many files can be shown once.
@@ -175,58 +169,25 @@ func (c *closers) run() {
 
 // stored is a file's bytes as its store has them.
 type stored struct {
-	ctx        context.Context
-	body       io.Reader
-	hash       hash.Hash
-	moved      func(int64)
-	count      int64
-	prefix     int64
-	prefixHash string
-	err        error
+	ctx   context.Context
+	body  io.Reader
+	hash  hash.Hash
+	moved func(int64)
+	count int64
+	err   error
 }
 
 func (s *stored) Read(p []byte) (n int, err error) {
 	if s.err != nil {
 		return 0, s.err
 	}
-	if left := s.prefix - s.count; 0 < left && left < int64(len(p)) {
-		p = p[:left]
-	}
 	n, s.err = s.body.Read(p)
 	s.count += int64(n)
 	if s.hash != nil {
 		s.hash.Write(p[:n])
-		s.markPrefix()
 	}
 	if s.moved != nil && n > 0 {
 		s.moved(int64(n))
 	}
 	return n, s.err
-}
-
-func (s *stored) markPrefix() {
-	if s.count == s.prefix {
-		s.prefixHash = store.HashString(s.hash)
-	}
-}
-
-// Profile reads a whole file and sums up its columns, in order of appearance.
-func Profile(ctx context.Context, f File) ([]column.Summary, error) {
-	r, err := Open(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	var all column.Summaries
-	for {
-		b, err := r.Next()
-		if err == io.EOF {
-			return all.List, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		all.Add(b)
-		b.Release()
-	}
 }

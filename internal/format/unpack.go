@@ -12,6 +12,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"example.com/sluice/internal/eof"
 )
 
 // A compression is a way to pack a file.
@@ -131,7 +133,7 @@ func (e *expansion) Read(p []byte) (n int, err error) {
 	n, e.err = e.Reader.Read(p)
 	if e.file.expanded += int64(n); e.overLimit() {
 		e.err = errExpands
-	} else if e.err != nil && e.err != io.EOF {
+	} else if e.err != nil && !eof.Reached(e.err) {
 		e.err = damaged(e.how, e.err)
 	}
 	return n, e.err

@@ -123,7 +123,7 @@ func TestOpenHashesTheStoredBytes(t *testing.T) {
 	}
 	object, _ := s.Stat(t.Context(), "t.csv.gz")
 	moved := 0
-	r, err := Open(t.Context(), File{Store: s, Object: object, Prefix: 9, Moved: func(n int64) { moved += int(n) }})
+	r, err := Open(t.Context(), File{Store: s, Object: object, Moved: func(n int64) { moved += int(n) }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,8 +132,8 @@ func TestOpenHashesTheStoredBytes(t *testing.T) {
 		_, err = r.Next()
 	}
 	sum := func(text string) string { return fmt.Sprintf("xxh128:%x", xxh3.HashString128(text).Bytes()) }
-	if !errors.Is(err, io.EOF) || r.Hash() != sum(body) || r.PrefixHash() != sum(body[:9]) || moved != len(body) {
-		t.Errorf("got %v, %s, %s and %d bytes", err, r.Hash(), r.PrefixHash(), moved)
+	if !errors.Is(err, io.EOF) || r.Hash() != sum(body) || moved != len(body) {
+		t.Errorf("got %v, %s and %d bytes", err, r.Hash(), moved)
 	}
 }
 

@@ -3,7 +3,6 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func (finishJob) conclude(ctx context.Context, c *change, run *catalog.Run, s *s
 	}
 	w := &run.Work
 	if s.again && w.Pass+1 == transfer.MostPasses {
-		fail(run, errors.New("the files kept changing the types of new columns; run again, or set the types"))
+		fail(run, transfer.ErrTooManyPasses)
 	}
 	switch {
 	case run.Stopping != "":

@@ -4,6 +4,7 @@ package sink
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"example.com/sluice/internal/format"
@@ -45,8 +46,7 @@ const (
 type Result struct {
 	File    File
 	Outcome Outcome
-	// Err is the cause of a failure. If it is store.ErrChanged or
-	// store.ErrNotFound, the source moved on and nothing was recorded.
+	// Err is the cause of a failure. If the source has [MovedOn], nothing was recorded.
 	Err error
 	// Replaced says that an earlier version of the file had been delivered.
 	Replaced bool
@@ -100,4 +100,10 @@ type Run struct {
 	Partial bool
 	// Selected counts the files of the selection, due or not.
 	Selected int64
+}
+
+// MovedOn reports whether err says that a source file has changed or gone since
+// it was listed, which is no fault of the file's.
+func MovedOn(err error) bool {
+	return errors.Is(err, store.ErrChanged) || errors.Is(err, store.ErrNotFound)
 }

@@ -149,7 +149,7 @@ func (r *Run) move(ctx context.Context, p *part, f sink.File) error {
 		r.report(p.target, moved, Tally{Archived: 1})
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !errors.Is(err, store.ErrChanged) && !errors.Is(err, store.ErrNotFound):
+	case !sink.MovedOn(err):
 		r.fail(p.target, f, fmt.Errorf("delivered, but not archived: %w", err))
 	}
 	return nil

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/wait"
 	"example.com/sluice/store"
 )
 
@@ -119,17 +119,7 @@ func (r *Run) waitUntilStill(ctx context.Context, p *part, listed time.Time, o s
 	if r.source.local && o.ModTime.Before(listed) { // a server's clock may be wrong, but ours agrees with itself
 		stillSince = o.ModTime
 	}
-	return sleepUntil(ctx, stillSince.Add(duration(p.Settle, defaultSettle)))
-}
-
-func sleepUntil(ctx context.Context, when time.Time) bool {
-	if wait := time.Until(when); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
+	return wait.For(ctx, time.Until(stillSince.Add(duration(p.Settle, defaultSettle))))
 }
 
 // lookAgain returns the present versions of files that changed.
@@ -206,65 +196,4 @@ func entryOf(f sink.File, state ledger.State) ledger.Entry {
 		ID: f.ID(), Path: f.Path, Status: ledger.Status{State: state, Version: f.Version()},
 		Size: f.Size, ModTime: f.ModTime, At: time.Now(),
 	}
-}
-
-// A watcher turns what a sink reports into the run's counts.
-type watcher struct {
-	run    *Run
-	target *target
-
-	mu       sync.Mutex
-	restless []sink.File
-}
-
-func (w *watcher) Moved(n int64)    { w.run.moved.Add(n) }
-func (w *watcher) Note(text string) { w.run.note(text) }
-
-func (w *watcher) Done(result sink.Result) {
-	if errors.Is(result.Err, store.ErrChanged) || errors.Is(result.Err, store.ErrNotFound) {
-		if !w.keep(result.File) {
-			w.run.leaveUnsettled(w.target, result.File)
-		}
-		return
-	}
-	if result.Outcome == sink.Unchanged && w.run.opts.Resumed {
-		result.Outcome = sink.Delivered
-	}
-	if result.SameAs != "" && !result.Repeated {
-		w.run.note(fmt.Sprintf("%s has the same content as %s", result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)))
-	}
-	w.run.report(w.target, result, tallyOf(result))
-}
-
-func (w *watcher) keep(f sink.File) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.restless) == mostRestless {
-		return false
-	}
-	w.restless = append(w.restless, f)
-	return true
-}
-
-func tallyOf(result sink.Result) Tally {
-	switch {
-	case errors.As(result.Err, new(*store.Error)):
-		return Tally{Failed: 1, Unread: 1}
-	case result.Outcome == sink.Failed:
-		return Tally{Failed: 1}
-	case result.Outcome == sink.Unchanged || result.Repeated:
-		return Tally{}
-	case result.Outcome == sink.Duplicate:
-		return Tally{Duplicates: 1}
-	case result.Outcome == sink.Ignored:
-		return Tally{Ignored: 1}
-	}
-	tally := Tally{Delivered: 1, Bytes: result.File.Size, Rows: result.Rows, Rejected: result.Rejected, Superseded: result.Superseded}
-	if result.Replaced {
-		tally.Replaced = 1
-	}
-	if result.SameAs != "" {
-		tally.SameContent = 1
-	}
-	return tally
 }

@@ -15,6 +15,9 @@ import (
 // moves a column to a wider type, and there are only a few.
 const MostPasses = 8
 
+// ErrTooManyPasses ends a run that has had [MostPasses].
+var ErrTooManyPasses = errors.New("the files kept changing the types of new columns; run again, or set the types")
+
 // Execute opens a transfer, runs it once and closes it. The error is one that
 // ended the run; [Summary.Err] judges a run that reached its end.
 func Execute(ctx context.Context, t Transfer, opts Options) (Summary, error) {
@@ -43,7 +46,7 @@ func (r *Run) Execute(ctx context.Context) error {
 			p.polled = p.whole
 		}
 	}
-	return errors.New("the files kept changing the types of new columns; run again, or set the types")
+	return ErrTooManyPasses
 }
 
 // pass delivers files while it is still discovering more. A spool between the

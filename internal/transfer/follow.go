@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"example.com/sluice/internal/wait"
 )
 
 // Follow polls on the transfer's schedule until ctx ends, and then returns nil.
@@ -26,7 +28,7 @@ func Follow(ctx context.Context, t Transfer, poll func(t Transfer, since time.Ti
 				lastSweep = start
 			}
 		}
-		if !sleepUntil(ctx, t.Schedule.Next(start)) {
+		if !wait.For(ctx, time.Until(t.Schedule.Next(start))) {
 			return nil
 		}
 	}

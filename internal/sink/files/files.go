@@ -19,6 +19,7 @@ import (
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/sink"
+	"example.com/sluice/internal/wait"
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
 )
@@ -54,8 +55,8 @@ type Sink struct {
 	prefix string       // of every key at the destination
 	disk   *local.Store // the same as store, if that is on this machine
 
-	// turn is held to join or leave. It is a channel so that waiting can be cancelled.
-	turn    chan struct{}
+	// turn is held to join or leave.
+	turn    wait.Gate
 	session *session
 }
 
@@ -69,7 +70,7 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 	if config.Note == nil {
 		config.Note = func(string) {}
 	}
-	s := &Sink{config: config, store: config.Place.Store, prefix: config.Place.Path, turn: make(chan struct{}, 1)}
+	s := &Sink{config: config, store: config.Place.Store, prefix: config.Place.Path, turn: wait.NewGate()}
 	where := ledger.Config{State: config.State, Database: config.LedgerDB, ReadOnly: config.ReadOnly, Exclusive: config.Converter != nil}
 	if disk, ok := store.Driver(s.store).(*local.Store); ok {
 		if s.disk, err = disk.Sub(s.prefix); err != nil {

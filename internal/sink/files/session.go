@@ -67,12 +67,10 @@ func (s *Sink) locked(ctx context.Context, note func(string), work func(*session
 }
 
 func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := s.turn.Enter(ctx); err != nil {
+		return nil, err
 	}
+	defer s.turn.Leave()
 	if s.session == nil {
 		writer, err := s.ledger.Join(ctx, func() { note("waiting for another run that is writing to " + s.url("")) })
 		if err != nil {
@@ -92,8 +90,8 @@ func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
 }
 
 func (s *Sink) leave(held *session) (err error) {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	_ = s.turn.Enter(context.Background()) // only the end of its context fails it
+	defer s.turn.Leave()
 	if held.users--; held.users > 0 {
 		return nil
 	}

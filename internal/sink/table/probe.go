@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,4 +72,49 @@ func (c *session) tryWriting() (err error) {
 		err := c.insertRecords(name, columns, 1, func(int) []any { return []any{new(int64)} })
 		return errors.Join(err, c.exec("DROP TABLE "+c.traits.Table(name)))
 	})
+}
+
+// Tables returns the tables of a database that have a ledger.
+func Tables(ctx context.Context, url string, credentials map[string]string) ([]string, error) {
+	db, err := connect(ctx, Config{URL: url, Credentials: credentials, ReadOnly: true})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	var tables []string
+	err = db.use(ctx, func(c *session) (err error) {
+		tables, err = c.tables()
+		return err
+	})
+	return tables, err
+}
+
+func (c *session) tables() (tables []string, err error) {
+	usual, err := c.Schema(c.ctx, c.conn, stateTable)
+	if err != nil {
+		return nil, err
+	}
+	var schemas []string
+	var name string
+	if err := c.each(c.traits.Ledgers, []any{stateTable}, []any{&name}, func() { schemas = append(schemas, name) }); err != nil {
+		return nil, err
+	}
+	for _, in := range schemas {
+		query := fmt.Sprintf("SELECT table_name FROM %s ORDER BY 1", c.traits.Table(dialect.Name{Schema: in, Table: stateTable}))
+		err := c.each(query, nil, []any{&name}, func() {
+			switch {
+			case strings.HasPrefix(name, ownPrefix):
+			case in == usual:
+				tables = append(tables, name)
+			default:
+				tables = append(tables, in+"."+name)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
 }

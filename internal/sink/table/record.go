@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/wait"
 )
 
 // recordings lets calls of Record that overlap share a transaction.
 type recordings struct {
-	turn    dialect.Gate
+	turn    wait.Gate
 	mu      sync.Mutex
 	waiting []*recording
 }

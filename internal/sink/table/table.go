@@ -15,7 +15,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -25,6 +24,7 @@ import (
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/sink/table/dialect"
 	"example.com/sluice/internal/sink/table/schema"
+	"example.com/sluice/internal/wait"
 )
 
 // Config says which table to open.
@@ -62,7 +62,7 @@ type Sink struct {
 	// latest is what files are read against before the lock is taken.
 	latest atomic.Pointer[view]
 	// writing keeps this Sink's writers from each taking a connection to wait on.
-	writing    dialect.Gate
+	writing    wait.Gate
 	recordings recordings
 }
 
@@ -80,7 +80,7 @@ func Open(ctx context.Context, config Config) (sink.Sink, error) {
 	}
 	s := &Sink{
 		options: config.Options, runID: cmp.Or(config.RunID, rand.Text()), readOnly: config.ReadOnly, streamAbove: largeFile,
-		writing: dialect.NewGate(), recordings: recordings{turn: dialect.NewGate()},
+		writing: wait.NewGate(), recordings: recordings{turn: wait.NewGate()},
 	}
 	s.rules, _ = config.Options.Rules() // Validate has passed them
 	var err error
@@ -195,49 +195,4 @@ func (s *Sink) Close() error {
 		return nil
 	}
 	return s.db.Close()
-}
-
-// Tables returns the tables of a database that have a ledger.
-func Tables(ctx context.Context, url string, credentials map[string]string) ([]string, error) {
-	db, err := connect(ctx, Config{URL: url, Credentials: credentials, ReadOnly: true})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	var tables []string
-	err = db.use(ctx, func(c *session) (err error) {
-		tables, err = c.tables()
-		return err
-	})
-	return tables, err
-}
-
-func (c *session) tables() (tables []string, err error) {
-	usual, err := c.Schema(c.ctx, c.conn, stateTable)
-	if err != nil {
-		return nil, err
-	}
-	var schemas []string
-	var name string
-	if err := c.each(c.traits.Ledgers, []any{stateTable}, []any{&name}, func() { schemas = append(schemas, name) }); err != nil {
-		return nil, err
-	}
-	for _, in := range schemas {
-		query := fmt.Sprintf("SELECT table_name FROM %s ORDER BY 1", c.traits.Table(dialect.Name{Schema: in, Table: stateTable}))
-		err := c.each(query, nil, []any{&name}, func() {
-			switch {
-			case strings.HasPrefix(name, ownPrefix):
-			case in == usual:
-				tables = append(tables, name)
-			default:
-				tables = append(tables, in+"."+name)
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return tables, nil
 }

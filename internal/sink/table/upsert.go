@@ -134,19 +134,6 @@ func (t *txn) upsert(to *target, source *rowSource) error {
 	}, cleanUp...)...)
 }
 
-// execAll runs the statements that are not empty.
-func (c *session) execAll(statements ...string) error {
-	for _, statement := range statements {
-		if statement == "" {
-			continue
-		}
-		if err := c.exec(statement); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // updateFrom returns a statement that sets columns to values of the winners, or "".
 func (db *database) updateFrom(table, alias, on string, columns, values []string) string {
 	if len(columns) == 0 {

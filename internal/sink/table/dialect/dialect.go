@@ -206,22 +206,3 @@ func (c *Column) Parse(name string) {
 
 // AnyDecimal stands in for a decimal type with no stated size, or too large a one.
 var AnyDecimal = column.Type{Kind: column.Decimal, Precision: column.MaxPrecision, Scale: 18}
-
-// A Gate is a mutex that a context can stop waiting for.
-type Gate chan struct{}
-
-// NewGate returns an open gate.
-func NewGate() Gate { return make(Gate, 1) }
-
-// Enter waits until the gate is open, and shuts it.
-func (g Gate) Enter(ctx context.Context) error {
-	select {
-	case g <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// Leave opens the gate.
-func (g Gate) Leave() { <-g }

@@ -52,7 +52,7 @@ type instance struct {
 	readOnly bool
 	users    int
 	pool     *sql.DB
-	writer   dialect.Gate
+	writer   wait.Gate
 	feed     feed
 	// memory is the limit in force, and mostMemory the default.
 	memoryMu           sync.Mutex
@@ -122,7 +122,7 @@ func acquire(ctx context.Context, config Config) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := &instance{readOnly: config.ReadOnly, users: 1, pool: sql.OpenDB(connector), writer: dialect.NewGate()}
+	shared := &instance{readOnly: config.ReadOnly, users: 1, pool: sql.OpenDB(connector), writer: wait.NewGate()}
 	if err := shared.attach(ctx, path, file == nil); err != nil {
 		return nil, errors.Join(err, shared.pool.Close())
 	}

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/sink/table/dialect"
+	"example.com/sluice/internal/sqltext"
 )
 
 var traits = dialect.Traits{
@@ -52,29 +52,10 @@ func Open(url, password string) (dialect.Database, error) {
 	return database{stdlib.OpenDB(*config)}, nil
 }
 
-func (d database) Pool() *sql.DB        { return d.pool }
-func (d database) Close() error         { return d.pool.Close() }
-func (database) Traits() dialect.Traits { return traits }
-
-func (database) Bind(statement string) string {
-	var bound []byte
-	var quote byte
-	count := int64(0)
-	for _, c := range []byte(statement) {
-		switch {
-		case quote == 0 && c == '?':
-			count++
-			bound = strconv.AppendInt(append(bound, '$'), count, 10)
-			continue
-		case quote == 0 && (c == '"' || c == '\''):
-			quote = c
-		case c == quote:
-			quote = 0
-		}
-		bound = append(bound, c)
-	}
-	return string(bound)
-}
+func (d database) Pool() *sql.DB              { return d.pool }
+func (d database) Close() error               { return d.pool.Close() }
+func (database) Traits() dialect.Traits       { return traits }
+func (database) Bind(statement string) string { return sqltext.Numbered(statement) }
 
 func (database) Schema(ctx context.Context, conn *sql.Conn, table string) (schema string, err error) {
 	err = conn.QueryRowContext(ctx, `SELECT coalesce(
