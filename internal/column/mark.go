@@ -1,6 +1,9 @@
 package column
 
-import "bytes"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // markTrait returns what text with a point or a comma says of the decimal mark.
 func (c *Column) markTrait(text []byte) trait {
@@ -39,13 +42,12 @@ func (b *Batch) ShownMarks() []Mark {
 func (c *Column) shownMark() Mark {
 	var point, comma bool
 	for _, cell := range c.Cells {
-		text := c.batch.Bytes(cell)
-		if cell.Class != Plain || len(text) == 0 || text[0]|0x20-'a' < 26 {
+		if cell.Class != Plain {
 			continue
 		}
+		text := c.batch.Bytes(cell)
 		// Once a mark is known, only a value with the other one can say more.
-		hasPoint, hasComma := bytes.IndexByte(text, '.') >= 0, bytes.IndexByte(text, ',') >= 0
-		if hasPoint && !point || hasComma && !comma {
+		if hasPoint, hasComma := marksIn(text); hasPoint && !point || hasComma && !comma {
 			t := c.markTrait(trimSpace(text))
 			point, comma = point || t == needsPoint, comma || t == needsComma
 		}
@@ -57,6 +59,22 @@ func (c *Column) shownMark() Mark {
 		return Point
 	}
 	return Comma
+}
+
+// marksIn looks only as far as text could be a number, so words and dates cost little.
+func marksIn(text []byte) (point, comma bool) {
+	for i, c := range text {
+		switch {
+		case isDigit(c):
+		case c == '.':
+			point = true
+		case c == ',':
+			comma = true
+		case '9' < c && c < utf8.RuneSelf, c == '-' && i > 0:
+			return point, comma
+		}
+	}
+	return point, comma
 }
 
 // markUnder returns the mark to read c by in a column that has this one, or ""
