@@ -40,6 +40,9 @@ func TestMain(m *testing.M) {
 
 // TestKillAtEveryPoint fails if no scenario reaches a point that the source names.
 func TestKillAtEveryPoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays every scenario")
+	}
 	points := namedPoints(t)
 	// Knowing every scenario's steps lets the points spread over them.
 	sideBySide(t, len(scenarios), func(i int) string { return scenarios[i].name }, func(t *testing.T, i int) { scenarios[i].cleanRun(t) })
