@@ -203,17 +203,19 @@ func copyToArchive(ctx context.Context, f sink.File, archive *connect.Place) err
 	}
 	for attempt := 1; ; attempt++ {
 		taken, err := archive.Store.Stat(ctx, folder+name)
+		if errors.Is(err, store.ErrNotFound) {
+			_, err = store.Transfer(ctx, f.Source, f.Object, archive.Store, folder+name, store.TransferOptions{IfAbsent: true})
+			if !errors.Is(err, store.ErrExists) {
+				return tidy(err)
+			}
+			taken, err = archive.Store.Stat(ctx, folder+name) // another run may have put this very file there
+		}
 		if err == nil {
 			same, err := sameContent(ctx, f.Source, f.Object, archive.Store, taken)
 			if err = tidy(err); same || err != nil {
 				return err
 			}
-		} else if errors.Is(err, store.ErrNotFound) {
-			_, err = store.Transfer(ctx, f.Source, f.Object, archive.Store, folder+name, store.TransferOptions{IfAbsent: true})
-			if !errors.Is(err, store.ErrExists) {
-				return tidy(err)
-			}
-		} else {
+		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		if name = stamped + extension; attempt > 1 {

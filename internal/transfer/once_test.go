@@ -96,6 +96,18 @@ func TestFileThatAnotherRunHasArchivedIsNotLoadedAgain(t *testing.T) {
 	f.wantValues("1")
 }
 
+func TestFileThatAnotherRunPutsInTheArchiveIsThereOnce(t *testing.T) {
+	f := newFixture(t)
+	e := f.loadAndArchive("sqlite:")
+	f.write("a.csv", "n\n1\n", longAgo)
+	f.atFirst("local.rename", func() error { return os.WriteFile(filepath.Join(e.ArchiveTo, "a.csv"), []byte("n\n1\n"), 0o644) })
+	if s := f.run(e); s.Archived != 1 {
+		t.Error(s.Line(false))
+	}
+	f.out = e.ArchiveTo
+	f.wantCopies("a.csv")
+}
+
 func TestFileThatWasWithheldStillHasItsSayOnTypes(t *testing.T) {
 	f, sim := newFixture(t), s3sim.Start(t, s3sim.Options{})
 	testserver.SetAWSEnvironment(t, sim.URL)
