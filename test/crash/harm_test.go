@@ -116,6 +116,7 @@ func (a *attempt) strike(point string) (answer byte) {
 	case fillDisk:
 		a.fill()
 	case cutConnections:
+		a.wasCut = true
 		if a.cuts.Store(3); a.relay != nil {
 			a.relay.Cut()
 		}

@@ -31,7 +31,7 @@ func (w *world) state() (lines []string) {
 		}
 	case w.loads():
 		lines = append(lines, w.besideTable()...)
-	case w.to == bucket:
+	case w.to == bucket && w.sim.Uploads() > 0 && !w.wasCut: // a cut can lose the ID of an empty one
 		lines = append(lines, fmt.Sprint("unfinished uploads: ", w.sim.Uploads()))
 	}
 	if w.archive {

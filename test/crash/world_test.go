@@ -36,6 +36,7 @@ type world struct {
 	// cuts counts the requests to sim that are yet to be cut off.
 	cuts           atomic.Int64
 	denied, slowed atomic.Bool
+	wasCut         bool
 
 	clock  time.Time
 	edited bool
