@@ -6,10 +6,18 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/sluice/store"
 )
 
 // probeBudget is what may be spent on finding out why nothing was selected.
-var probeBudget = Budget{Time: 2 * time.Second, Requests: 8, Samples: 500}
+func (s *Source) probeBudget() Budget {
+	budget := Budget{Time: 2 * time.Second, Requests: 8, Samples: 500}
+	if _, isTree := s.Store.(store.Tree); isTree {
+		budget.Requests = 500 // each reads one folder, and none is billed
+	}
+	return budget
+}
 
 // WhyNothing explains an empty selection. The first line tells an empty folder
 // from one in which no file matches, and the others give likely causes.
@@ -22,7 +30,7 @@ func (s *Source) WhyNothing(ctx context.Context, sel Selection) []string {
 
 	bare := *s
 	bare.glob = ""
-	all, err := bare.Preview(ctx, Selection{PathNames: sel.PathNames}, probeBudget)
+	all, err := bare.Preview(ctx, Selection{PathNames: sel.PathNames}, s.probeBudget())
 	switch {
 	case err != nil:
 		return lines
@@ -49,7 +57,7 @@ func (s *Source) outsideWindow(ctx context.Context, sel Selection) string {
 		return ""
 	}
 	sel.ModifiedAfter, sel.ModifiedBefore = "", ""
-	timeless, err := s.Preview(ctx, sel, probeBudget)
+	timeless, err := s.Preview(ctx, sel, s.probeBudget())
 	if err != nil || len(timeless.Matches) == 0 {
 		return ""
 	}
