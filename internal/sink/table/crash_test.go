@@ -69,7 +69,8 @@ func (r *rig) start(c child) (wait func() int64) {
 	r.must(cmd.Start())
 	return func() int64 {
 		r.Helper()
-		if err := cmd.Wait(); err != nil && (c.Step == 0 || output.Len() > 0) {
+		// A delayed kill may land after the child has printed its count.
+		if err := cmd.Wait(); err != nil && (c.Step == 0 || cmd.ProcessState.Exited()) {
 			r.Fatalf("%v: %s", err, &output)
 		}
 		steps, _ := strconv.ParseInt(output.String(), 10, 64)
