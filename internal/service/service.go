@@ -152,7 +152,7 @@ func (s *Service) Close() error { return s.catalog.Close() }
 // Health returns nil if the catalog can be reached.
 func (s *Service) Health(ctx context.Context) error { return s.catalog.Ping(ctx) }
 
-// SigningKey returns 32 secret bytes for a purpose such as "sessions". They are
+// SigningKey returns 32 secret bytes for a purpose such as "cookie name". They are
 // the same after a restart, and in every process that has the same secret key.
 func (s *Service) SigningKey(purpose string) []byte { return s.key.Derive("signing " + purpose) }
 

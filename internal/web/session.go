@@ -2,14 +2,12 @@ package web
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -26,11 +24,10 @@ const (
 	linkLife = 15 * time.Minute
 )
 
-// sessions keeps no list. A cookie holds a token's ID and an expiry, signed, and
-// the token is looked up on each request, so revoking it ends its sessions.
+// A session's subject is a token's ID. The token is looked up on each request,
+// so revoking it ends its sessions.
 type sessions struct {
 	service *service.Service
-	key     []byte
 	// cookie differs between services, since those on one host share their cookies.
 	cookie string
 
@@ -42,22 +39,35 @@ type sessions struct {
 
 func newSessions(s *service.Service) *sessions {
 	return &sessions{
-		service: s, key: s.SigningKey("sessions"), cookie: fmt.Sprintf("sluice_%.4x", s.SigningKey("cookie name")),
+		service: s, cookie: fmt.Sprintf("sluice_%.4x", s.SigningKey("cookie name")),
 		code: rand.Text(), linkSubject: rand.Text(), linkExpiry: time.Now().Add(linkLife),
 	}
 }
 
-func (s *sessions) sign(subject string, expiry int64) string {
-	claim := fmt.Sprintf("%s.%d", subject, expiry)
-	mac := hmac.New(sha256.New, s.key)
-	mac.Write([]byte(claim))
-	return fmt.Sprintf("%s.%x", claim, mac.Sum(nil))
+// start ends the browser's earlier session, which nobody could sign out of afterwards.
+func (s *sessions) start(r *request, subject string) error {
+	if err := s.revoke(r); err != nil {
+		return err
+	}
+	secret, err := s.service.StartSession(r.ctx, subject, sessionLife)
+	if err == nil {
+		s.setCookie(r, secret, sessionLife)
+	}
+	return err
 }
 
-// set starts a session or, with a negative life, ends it.
-func (s *sessions) set(r *request, subject string, life time.Duration) {
+// revoke ends the request's session for every copy of its cookie.
+func (s *sessions) revoke(r *request) error {
+	if cookie, err := r.Cookie(s.cookie); err == nil {
+		return s.service.EndSession(r.ctx, cookie.Value)
+	}
+	return nil
+}
+
+// setCookie removes the cookie if life is negative.
+func (s *sessions) setCookie(r *request, secret string, life time.Duration) {
 	http.SetCookie(r.reply, &http.Cookie{
-		Name: s.cookie, Value: s.sign(subject, time.Now().Add(life).Unix()), Path: "/", MaxAge: int(life.Seconds()),
+		Name: s.cookie, Value: secret, Path: "/", MaxAge: int(life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.secure(),
 	})
 }
@@ -68,12 +78,10 @@ func (s *sessions) tokenOf(r *http.Request) (catalog.Token, error) {
 	if err != nil {
 		return catalog.Token{}, service.ErrBadToken
 	}
-	subject, rest, _ := strings.Cut(cookie.Value, ".")
-	seconds, _, _ := strings.Cut(rest, ".")
-	expiry, _ := strconv.ParseInt(seconds, 10, 64)
+	subject, err := s.service.SessionSubject(r.Context(), cookie.Value)
 	switch {
-	case !hmac.Equal([]byte(cookie.Value), []byte(s.sign(subject, expiry))) || expiry < time.Now().Unix():
-		return catalog.Token{}, service.ErrBadToken
+	case err != nil:
+		return catalog.Token{}, err
 	case subject == s.linkSubject:
 		return catalog.Token{Name: "One-time link"}, nil
 	}
@@ -81,17 +89,14 @@ func (s *sessions) tokenOf(r *http.Request) (catalog.Token, error) {
 }
 
 func (s *sessions) spendLink(code string) bool {
-	return hmac.Equal([]byte(code), []byte(s.code)) && time.Now().Before(s.linkExpiry) && !s.linkUsed.Swap(true)
+	return subtle.ConstantTimeCompare([]byte(code), []byte(s.code)) == 1 && time.Now().Before(s.linkExpiry) && !s.linkUsed.Swap(true)
 }
 
 func (a *app) addSessions() {
 	a.handle("GET /signin", anyone, func(r *request) (templ.Component, error) { return signInPage(r.FormValue("next"), nil), nil })
 	a.handle("POST /signin", anyone, a.signIn)
 	a.handle("GET /signin/once", anyone, a.signInOnce)
-	a.handle("POST /signout", anyone, func(r *request) (templ.Component, error) {
-		a.sessions.set(r, "", -time.Second)
-		return r.goTo("/signin", nil)
-	})
+	a.handle("POST /signout", anyone, a.signOut)
 }
 
 func (a *app) signIn(r *request) (templ.Component, error) {
@@ -103,21 +108,29 @@ func (a *app) signIn(r *request) (templ.Component, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	a.sessions.set(r, token.ID, sessionLife)
 	if !regexp.MustCompile(`^/[a-z][\w/-]*(\?.*)?$`).MatchString(next) { // only one of our own pages
 		next = "/shares"
 	}
-	return r.goTo(next, nil)
+	return r.goTo(next, a.sessions.start(r, token.ID))
 }
 
 func (a *app) signInOnce(r *request) (templ.Component, error) {
-	if a.sessions.spendLink(r.FormValue("code")) {
-		a.sessions.set(r, a.sessions.linkSubject, sessionLife)
-	} else if visitorOf(r.ctx).Name == "" {
-		r.status = http.StatusUnauthorized
-		return signInPage("", errors.New("that link has been used or has expired; sign in with a token, or restart sluice serve for a new link")), nil
+	switch {
+	case a.sessions.spendLink(r.FormValue("code")):
+		return r.goTo("/shares", a.sessions.start(r, a.sessions.linkSubject))
+	case visitorOf(r.ctx).Name != "":
+		return r.goTo("/shares", nil)
 	}
-	return r.goTo("/shares", nil)
+	r.status = http.StatusUnauthorized
+	return signInPage("", errors.New("that link has been used or has expired; sign in with a token, or restart sluice serve for a new link")), nil
+}
+
+func (a *app) signOut(r *request) (templ.Component, error) {
+	if err := a.sessions.revoke(r); err != nil {
+		return nil, err
+	}
+	a.sessions.setCookie(r, "", -time.Second)
+	return r.goTo("/signin", nil)
 }
 
 // A visitor is what every page knows of who is looking at it.

@@ -46,7 +46,7 @@ func TestSessions(t *testing.T) {
 	s.expectStatus(http.StatusSeeOther, "GET "+share)
 	s.expectStatus(http.StatusSeeOther, "POST "+share+"/delete")
 	s.expectStatus(http.StatusUnauthorized, "POST /signin?token="+testToken)
-	s.expectStatus(http.StatusSeeOther, "GET "+share, "Cookie", strings.Replace(cookie, ".", ".9", 1)) // a later expiry
+	s.expectStatus(http.StatusSeeOther, "GET "+share, "Cookie", cookie+"A")
 	s.expectStatus(http.StatusUnauthorized, "GET /v1/shares", "Cookie", cookie)
 	s.expectStatus(http.StatusForbidden, "POST "+share+"/delete", "Cookie", cookie, "Sec-Fetch-Site", "same-site")
 	s.expectStatus(http.StatusForbidden, "POST "+share+"/delete", "Cookie", cookie, "Origin", "https://elsewhere.example")
@@ -72,6 +72,22 @@ func TestSessions(t *testing.T) {
 			t.Errorf("signing in for %s leads to %s, want %s", next, header.Get("Location"), want)
 		}
 	}
+}
+
+func TestSigningOutEndsEveryCopyOfTheCookie(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t)
+	leaving, replaced, staying := s.signIn(testToken), s.signIn(testToken), s.signIn(testToken)
+	_, header, _ := s.page("GET "+strings.TrimPrefix(s.link, s.url), "", "Cookie", replaced)
+	byLink, _, _ := strings.Cut(header.Get("Set-Cookie"), ";")
+	s.expectStatus(http.StatusSeeOther, "GET /shares", "Cookie", replaced)
+
+	for _, cookie := range []string{leaving, byLink} {
+		s.expectStatus(http.StatusOK, "GET /shares", "Cookie", cookie)
+		s.expectStatus(http.StatusSeeOther, "POST /signout", "Cookie", cookie)
+		s.expectStatus(http.StatusSeeOther, "GET /shares", "Cookie", cookie)
+	}
+	s.expectStatus(http.StatusOK, "GET /shares", "Cookie", staying)
 }
 
 func TestCredentialsAreKeptAndNeverShown(t *testing.T) {
