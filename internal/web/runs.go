@@ -1,11 +1,6 @@
 package web
 
 import (
-	"context"
-	"errors"
-	"slices"
-	"time"
-
 	"github.com/a-h/templ"
 
 	"example.com/sluice/internal/catalog"
@@ -13,8 +8,6 @@ import (
 	"example.com/sluice/internal/sink"
 	"example.com/sluice/internal/transfer"
 )
-
-const chartDays = 30
 
 func (a *app) addRuns() {
 	a.handle("GET /runs", reader, func(r *request) (templ.Component, error) {
@@ -38,52 +31,6 @@ func (a *app) addRuns() {
 }
 
 func runPath(id string) string { return "/runs/" + id }
-
-// An activity is a page of runs, and the days that they belong to.
-type activity struct {
-	filter service.RunFilter
-	runs   []catalog.Run
-	// titles names each run's transfer, by its ID.
-	titles     map[string]string
-	days       []catalog.Day
-	self, next string
-}
-
-func (v activity) busy() bool {
-	return slices.ContainsFunc(v.runs, func(run catalog.Run) bool { return !run.Finished() })
-}
-
-func (a *app) activityOf(r *request, filter service.RunFilter, limit int) (activity, error) {
-	runs, err := a.service.Runs(r.ctx, filter, r.paging(limit))
-	if err != nil {
-		return activity{}, err
-	}
-	v := activity{filter: filter, runs: runs.Items, titles: map[string]string{}, self: r.URL.RequestURI(), next: r.nextPage(runs.Next)}
-	for _, run := range v.runs {
-		if v.titles[run.Transfer] == "" {
-			t, err := a.service.Transfer(r.ctx, run.Transfer)
-			if err != nil && !errors.Is(err, service.ErrNotFound) { // it may just have been deleted
-				return v, err
-			}
-			v.titles[run.Transfer] = transferTitle(t)
-		}
-	}
-	v.days, err = a.everyDay(r.ctx, filter.Transfer)
-	return v, err
-}
-
-// everyDay returns the chart's days, those without deliveries included.
-func (a *app) everyDay(ctx context.Context, transferID string) ([]catalog.Day, error) {
-	busy, err := a.service.Days(ctx, transferID, chartDays)
-	days := make([]catalog.Day, chartDays)
-	for i := range days {
-		days[i].Day = time.Now().UTC().AddDate(0, 0, i+1-chartDays).Format(time.DateOnly)
-		if at := slices.IndexFunc(busy, func(d catalog.Day) bool { return d.Day == days[i].Day }); at >= 0 {
-			days[i] = busy[at]
-		}
-	}
-	return days, err
-}
 
 type runView struct {
 	catalog.Run

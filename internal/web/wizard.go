@@ -88,19 +88,9 @@ func (a *app) handleWizard(path string, h func(*request, *wizard) (templ.Compone
 	})
 }
 
-func (r *request) number(name string) int {
-	n, _ := strconv.Atoi(r.FormValue(name))
-	return n
-}
-
 func (r *request) step(name string) step {
-	return min(max(step(r.number(name)), filesStep), reviewStep)
-}
-
-// position reads the place of an item in a list of n.
-func (r *request) position(name string, n int) (int, bool) {
-	at, err := strconv.Atoi(r.FormValue(name))
-	return at, err == nil && 0 <= at && at < n
+	n, _ := strconv.Atoi(r.FormValue(name))
+	return min(max(step(n), filesStep), reviewStep)
 }
 
 // readFields lays the fields of the step that was showing over the draft.
