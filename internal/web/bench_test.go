@@ -18,7 +18,7 @@ var (
 func BenchmarkFirstPreview(b *testing.B) {
 	s := startEmpty(b)
 	browser := openBrowser(b, s.link)
-	browser.visit(s.url + "/shares/" + s.share(cmp.Or(*previewBucket, simulatedBucket(b, 100*time.Millisecond, 3_000_000)), "out") + "/transfers/new")
+	browser.visit(s.wizard(cmp.Or(*previewBucket, simulatedBucket(b, 100*time.Millisecond, 3_000_000)), "out"))
 	browser.tick("the whole datastore")
 	browser.click("#globs-0")
 	browser.expect("#editor-preview .in")

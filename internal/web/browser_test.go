@@ -100,6 +100,11 @@ func (b *browser) visit(url string) {
 	b.run(chromedp.Navigate(url))
 }
 
+func (b *browser) reload() {
+	b.t.Helper()
+	b.run(chromedp.Reload())
+}
+
 // until waits, across page loads, for a page that is at rest and in which a condition holds.
 func (b *browser) until(format string, args ...any) {
 	b.t.Helper()

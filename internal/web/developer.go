@@ -20,6 +20,16 @@ type selectionDocument struct {
 type developerText struct {
 	text    string
 	mistake *transfer.DocumentError
+	// before is the draft that Discard changes goes back to.
+	before catalog.Transfer
+}
+
+// carried returns the draft that the form is to hold. In developer mode, the text holds the changes to it.
+func (w *wizard) carried() catalog.Transfer {
+	if w.developer != nil {
+		return w.developer.before
+	}
+	return w.draft
 }
 
 func (w *wizard) switchMode() {
@@ -27,12 +37,12 @@ func (w *wizard) switchMode() {
 		w.developer = nil
 		return
 	}
-	w.developer = &developerText{text: asJSON(selectionDocument{append([]transfer.Entity{}, w.draft.TransferEntity...)})}
+	w.developer = &developerText{text: asJSON(selectionDocument{append([]transfer.Entity{}, w.draft.TransferEntity...)}), before: w.draft}
 }
 
 // readDeveloperText takes the text into the draft, unless it has a mistake.
 func (a *app) readDeveloperText(r *request, w *wizard) error {
-	w.developer = &developerText{text: strings.ReplaceAll(r.PostFormValue("json"), "\r\n", "\n")}
+	w.developer = &developerText{text: strings.ReplaceAll(r.PostFormValue("json"), "\r\n", "\n"), before: w.draft}
 	entities, err := decodeSelection(w.developer.text, func(entities []transfer.Entity) error {
 		if len(entities) == 0 {
 			return nil

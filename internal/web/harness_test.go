@@ -131,6 +131,11 @@ func (s *server) share(source, destination string) string {
 	return s.api("POST /v1/shares", `{"name": "out", "datastore": "`+d.ID+`", "destination": {"url": "`+s.data+"/"+destination+`"}}`).ID
 }
 
+// wizard returns the address at which to create a transfer for a new share.
+func (s *server) wizard(source, destination string) string {
+	return s.url + "/shares/" + s.share(source, destination) + "/transfers/new"
+}
+
 func expectFiles(t testing.TB, folder string, want ...string) {
 	t.Helper()
 	var got []string

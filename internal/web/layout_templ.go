@@ -418,7 +418,7 @@ func sidePanel(section string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = iconButton("leave", "Sign out", post("/signout")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = iconButton("leave", "Sign out", with(post("/signout"), "id", "signout")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

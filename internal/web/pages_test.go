@@ -148,7 +148,7 @@ func TestALongRunShowsProgressAndCanBeCanceled(t *testing.T) {
 	t.Parallel()
 	s := startEmpty(t)
 	b := openBrowser(t, s.link)
-	b.visit(s.url + "/shares/" + s.share(simulatedBucket(t, 300*time.Millisecond, 1_000_000), "out") + "/transfers/new")
+	b.visit(s.wizard(simulatedBucket(t, 300*time.Millisecond, 1_000_000), "out"))
 	b.clickText(".picker summary", "all")
 	b.expectText(".picker .leaf", "0000199.log")
 	b.tick("all")

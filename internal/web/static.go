@@ -23,12 +23,10 @@ var staticVersion = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.6x", hash.Sum(nil))
 })
 
-func asset(name string) string { return address("/static/"+name, "v", staticVersion()) }
+// asset puts the version in the path, so that a script's imports have it too.
+func asset(name string) string { return "/static/" + staticVersion() + "/" + name }
 
-func staticFiles() http.Handler {
-	files := http.FileServerFS(static)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
-		files.ServeHTTP(w, r)
-	})
+func serveStatic(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	http.ServeFileFS(w, r, static, "static/"+r.PathValue("name"))
 }

@@ -36,7 +36,7 @@ type app struct {
 // Mount adds the pages to mux, and returns the path of a link that signs in once.
 func Mount(mux *http.ServeMux, s *service.Service) (link string) {
 	a := &app{service: s, sessions: newSessions(s), mux: http.NewServeMux()}
-	a.mux.Handle("GET /static/", staticFiles())
+	a.mux.HandleFunc("GET /static/{version}/{name}", serveStatic)
 	a.addSessions()
 	a.addShares()
 	a.addDatastores()

@@ -17,10 +17,13 @@ import (
 // The wizard keeps nothing on the server. Its form holds the whole draft as JSON,
 // and each request lays the visible fields over that, does one action, and
 // renders the form again. The sender picks the parts of the answer that it needs.
+// draft.js keeps the form across a reload.
 type wizard struct {
 	catalog.Route
 	draft catalog.Transfer
 	step  step
+	// run asks for a run once the transfer is saved.
+	run bool
 	// moved says that the step is new, and so takes the focus.
 	moved bool
 
@@ -81,8 +84,9 @@ func (a *app) handleWizard(path string, h func(*request, *wizard) (templ.Compone
 			return nil, err
 		}
 		if json.Unmarshal([]byte(r.PostFormValue("draft")), &w.draft) != nil {
-			return nil, invalid.Fieldf("", "the draft is damaged; reload the page to start again")
+			return nil, invalid.Fieldf("", "the draft is damaged; leave this page and open it anew")
 		}
+		w.run = w.draft.ID == ""
 		w.mistake = a.readFields(r, w)
 		return h(r, w)
 	})
@@ -108,7 +112,7 @@ func (a *app) readFields(r *request, w *wizard) error {
 	case scheduleStep:
 		return w.readSchedule(r)
 	case reviewStep:
-		w.draft.Name = r.text("name")
+		w.draft.Name, w.run = r.text("name"), r.PostFormValue("run") != ""
 	}
 	return nil
 }
@@ -186,7 +190,7 @@ func (a *app) saveTransfer(r *request, w *wizard) (_ templ.Component, err error)
 			return nil
 		})
 	}
-	if err == nil && r.PostFormValue("run") != "" {
+	if err == nil && w.run {
 		// The transfer is saved either way, and its page offers to run it.
 		if run, err := a.service.StartRun(r.ctx, saved.ID, catalog.Window{}); err == nil {
 			return r.goTo(runPath(run.ID), nil)

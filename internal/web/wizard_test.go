@@ -104,7 +104,7 @@ func TestDeveloperModeCarriesEverythingBothWays(t *testing.T) {
 	t.Parallel()
 	s := startEmpty(t, "a/1.csv", "a/2.json", "a/.3.csv", "b/4.CSV", "c/5.txt")
 	b := openBrowser(t, s.link)
-	b.visit(s.url + "/shares/" + s.share(s.data+"/in", "out") + "/transfers/new")
+	b.visit(s.wizard(s.data+"/in", "out"))
 	b.tick("a")
 	b.click("#mode")
 	b.expect("#json")
@@ -272,7 +272,7 @@ func TestAFolderShowsAPageAtATime(t *testing.T) {
 		s.write(fmt.Sprintf("in/%03d", i), "")
 	}
 	b := openBrowser(t, s.link)
-	b.visit(s.url + "/shares/" + s.share(s.data+"/in", "out") + "/transfers/new")
+	b.visit(s.wizard(s.data+"/in", "out"))
 	for _, shown := range []int{200, 400} {
 		b.until(`document.querySelectorAll(".picker .leaf").length == %d`, shown)
 		b.click(".more-entries")

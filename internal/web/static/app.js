@@ -2,41 +2,8 @@
 // The server decides everything. This file only mirrors its answers in the parts
 // of a page that it did not send again, and does what HTML cannot.
 
-/**
- * @typedef {object} HtmxDetail
- * @property {Element} elt The element that sent the request.
- * @property {XMLHttpRequest} xhr
- */
-
-/** @param {string} id */
-const byID = (id) => document.getElementById(id);
-
-/**
- * @param {string} selector
- * @returns {HTMLElement[]}
- */
-const all = (selector) => Array.from(document.querySelectorAll(selector));
-
-/**
- * @param {string} name
- * @param {(detail: HtmxDetail) => void} handle
- */
-function onHtmx(name, handle) {
-  document.addEventListener(`htmx:${name}`, (event) => handle(/** @type {CustomEvent<HtmxDetail>} */ (event).detail));
-}
-
-/**
- * Handles an event on whatever matches a selector, now or after a swap.
- * @param {string} name
- * @param {string} selector
- * @param {(element: HTMLElement, event: Event) => void} handle
- */
-function on(name, selector, handle) {
-  document.addEventListener(name, (event) => {
-    const element = event.target instanceof Element && event.target.closest(selector);
-    if (element instanceof HTMLElement) handle(element, event);
-  }, true);
-}
+import { all, byID, on, onHtmx } from "./dom.js";
+import "./draft.js";
 
 function mirror() {
   for (const button of all("[data-gate]")) {
@@ -155,6 +122,8 @@ on("click", "[data-copy]", async (button) => {
   getSelection()?.selectAllChildren(code); // without HTTPS there is no clipboard, and this is all
   await navigator.clipboard?.writeText(code.textContent ?? "");
 });
+
+on("click", "#signout", () => sessionStorage.clear());
 
 on("click", "#theme", () => {
   const root = document.documentElement.dataset;

@@ -1,0 +1,38 @@
+// @ts-check
+// What the other scripts share.
+
+/**
+ * @typedef {object} HtmxDetail
+ * @property {Element} elt The element that sent the request.
+ * @property {XMLHttpRequest} xhr
+ */
+
+/** @param {string} id */
+export const byID = (id) => document.getElementById(id);
+
+/**
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+export const all = (selector) => Array.from(document.querySelectorAll(selector));
+
+/**
+ * @param {string} name
+ * @param {(detail: HtmxDetail) => void} handle
+ */
+export function onHtmx(name, handle) {
+  document.addEventListener(`htmx:${name}`, (event) => handle(/** @type {CustomEvent<HtmxDetail>} */ (event).detail));
+}
+
+/**
+ * Handles an event on whatever matches a selector, now or after a swap.
+ * @param {string} name
+ * @param {string} selector
+ * @param {(element: HTMLElement, event: Event) => void} handle
+ */
+export function on(name, selector, handle) {
+  document.addEventListener(name, (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element instanceof HTMLElement) handle(element, event);
+  }, true);
+}
