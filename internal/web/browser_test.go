@@ -192,10 +192,11 @@ func (b *browser) expectRun(status, text string) {
 	b.until(`document.querySelector("#live[data-status=%s]:not([hx-get])")?.innerText.includes(%q)`, status, text)
 }
 
-// look checks that the page fits a wide and a narrow screen, and takes its pictures if they are wanted.
+// look checks that the page labels its controls and fits a wide and a narrow screen. It takes its pictures if they are wanted.
 func (b *browser) look(name string) {
 	b.t.Helper()
 	b.until(`!document.querySelector(".skeleton:not(details:not([open]) *)")`)
+	b.expectLabels(name)
 	for _, width := range []int64{narrow, wide} {
 		b.run(chromedp.EmulateViewport(width, high))
 		if b.eval(`document.documentElement.scrollWidth <= innerWidth`) != "true" {

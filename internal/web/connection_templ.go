@@ -113,7 +113,7 @@ func endpointForm(e endpoint) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "\" hx-sync=\"closest .tiles:queue last\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -331,7 +331,7 @@ func testButton(side, path string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = button("", "plug", "Test connection", with(postInto(path, side+"-test"), "id", "test-"+side)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = button("", "plug", "Test connection", with(postInto(path, side+"-test"), "id", "test-"+side, "aria-label", "Test connection to the "+side)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

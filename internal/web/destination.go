@@ -56,14 +56,18 @@ func sameGlobs(a, b transfer.Entity) bool {
 	return slices.Equal(pick(len(a.Globs) == 0, all, a.Globs), pick(len(b.Globs) == 0, all, b.Globs))
 }
 
-func (w *wizard) actOnDestination(r *request, action string, e *transfer.Entity) {
+func (w *wizard) actOnDestination(r *request, action string, at int) {
+	e := &w.draft.TransferEntity[at]
 	field, isField := r.position("field", len(e.Layout))
 	switch {
 	case action == "share-globs":
 		e.Globs = w.draft.TransferEntity[w.firstInto(e.Table)].Globs
+		w.focus = entryPrefix(at) + "table"
 	case action == "add-field":
+		w.focus = layoutPrefix(at, len(e.Layout)) + "name"
 		e.Layout = append(e.Layout, format.Field{Name: fmt.Sprint("field", len(e.Layout)+1), Width: newFieldWidth})
 	case action == "delete-field" && isField:
 		e.Layout = slices.Delete(e.Layout, field, field+1)
+		w.focus = fmt.Sprint("add-field-", at)
 	}
 }

@@ -18,8 +18,6 @@ type globEditor struct {
 	at int
 	// selection's Globs are the rows, blank ones included.
 	selection transfer.Selection
-	// focus is the row that takes the focus, or -1.
-	focus int
 
 	recipe      string
 	ingredients ingredients
@@ -41,7 +39,7 @@ func openGlobEditor(w *wizard, at int) *globEditor {
 
 func readGlobEditor(r *request, w *wizard, at int) *globEditor {
 	saved := w.draft.TransferEntity[at].Selection
-	e := &globEditor{at: at, selection: saved, focus: -1, recipe: r.PostFormValue("recipe"), ingredients: readIngredients(r)}
+	e := &globEditor{at: at, selection: saved, recipe: r.PostFormValue("recipe"), ingredients: readIngredients(r)}
 	e.mistake = readOptions(r.PostForm, "edit.", saved, &e.selection)
 	e.selection.Globs = nil
 	for _, row := range r.PostForm["glob"] {
@@ -94,25 +92,49 @@ func (w *wizard) actOnEditor(r *request, action string) {
 	row, isRow := r.position("row", len(*rows))
 	switch {
 	case action == "cancel":
-		w.editor = nil
+		w.closeEditor()
 	case action == "save" && e.mistake == nil:
-		w.draft.TransferEntity[e.at].Selection, w.editor = e.result(), nil
+		w.draft.TransferEntity[e.at].Selection = e.result()
+		w.closeEditor()
 	case action == "add":
-		e.focus, *rows = len(*rows), append(*rows, "")
+		*rows = append(*rows, "")
+		w.focusGlob(len(*rows))
 	case action == "delete" && isRow:
 		*rows = slices.Delete(*rows, row, row+1)
-		e.focus = min(row, len(*rows)-1)
-	case action == "swap" && isRow && row > 0:
-		(*rows)[row-1], (*rows)[row] = (*rows)[row], (*rows)[row-1]
+		w.focusGlob(row)
+	case (action == "up" || action == "down") && isRow:
+		w.moveGlob(row, action)
 	case action == "recipe":
 		e.recipe = pick(e.recipe == r.FormValue("open"), "", r.FormValue("open"))
 	case action == "cook":
-		e.cook()
+		if e.cook(); e.recipe == "" {
+			w.focusGlob(0)
+		}
 	default:
 		return
 	}
 	e.mistake = nil
 	e.check(w)
+}
+
+func (w *wizard) closeEditor() {
+	w.focus, w.editor = fmt.Sprint("globs-", w.editor.at), nil
+}
+
+// focusGlob focuses a row or, where there is no such row, the nearest thing.
+func (w *wizard) focusGlob(row int) {
+	last := len(w.editor.selection.Globs) - 1
+	w.focus = pick(last < 0, "add-glob", fmt.Sprint("glob-", min(row, last)))
+}
+
+// moveGlob moves a row up or down. The focus follows it, so that the same key moves it on.
+func (w *wizard) moveGlob(row int, direction string) {
+	rows := w.editor.selection.Globs
+	to := min(max(row+pick(direction == "up", -1, 1), 0), len(rows)-1)
+	rows[row], rows[to] = rows[to], rows[row]
+	if w.focus = fmt.Sprint(direction, "-", to); to == 0 || to == len(rows)-1 { // that button is now off
+		w.focusGlob(to)
+	}
 }
 
 // liveParts are what changes as the user types.

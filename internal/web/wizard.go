@@ -24,8 +24,8 @@ type wizard struct {
 	step  step
 	// run asks for a run once the transfer is saved.
 	run bool
-	// moved says that the step is new, and so takes the focus.
-	moved bool
+	// focus is the ID of the element that is to take the focus, if that must move.
+	focus string
 
 	developer *developerText // in developer mode
 	editor    *globEditor    // while one entry's globs are open
@@ -151,6 +151,8 @@ func (a *app) act(r *request, w *wizard) (templ.Component, error) {
 		a.goToStep(r, w, r.step("to"))
 	case action == "mode":
 		w.switchMode()
+	case action == "discard":
+		w.focus = "mode"
 	case action == "toggle":
 		w.toggle(target{r.FormValue("path"), r.FormValue("alias")})
 	case !isEntry:
@@ -158,8 +160,9 @@ func (a *app) act(r *request, w *wizard) (templ.Component, error) {
 		w.draft.TransferEntity = slices.Delete(w.draft.TransferEntity, at, at+1)
 	case action == "globs":
 		w.editor = openGlobEditor(w, at)
+		w.focusGlob(0)
 	default:
-		w.actOnDestination(r, action, &w.draft.TransferEntity[at])
+		w.actOnDestination(r, action, at)
 	}
 	w.mistake = cmp.Or(w.mistake, a.check(r, w))
 	return wizardBody(w, r.origin()), nil
@@ -174,8 +177,8 @@ func (a *app) goToStep(r *request, w *wizard, to step) {
 	for w.step < to && w.mistake == nil && a.check(r, w) == nil {
 		w.step++
 	}
-	if w.moved = w.step != from; w.moved {
-		w.developer = nil
+	if w.step != from {
+		w.developer, w.focus = nil, "step"
 	}
 }
 

@@ -4,6 +4,7 @@
 
 import { all, byID, on, onHtmx } from "./dom.js";
 import "./draft.js";
+import { placeFocus } from "./keyboard.js";
 
 function mirror() {
   for (const button of all("[data-gate]")) {
@@ -13,6 +14,7 @@ function mirror() {
   markMistakes();
   showEditor();
   numberLines();
+  placeFocus();
   byID("toast")?.togglePopover(Boolean(byID("toast")?.childElementCount));
 }
 
@@ -32,20 +34,11 @@ function markMistakes() {
   }
 }
 
-/** The ID of the button that gets the focus back from the glob editor. */
-let opener = "";
-
 function showEditor() {
   const editor = byID("editor");
   if (!(editor instanceof HTMLDialogElement)) return;
-  if (editor.childElementCount > 0) {
-    opener = byID("cancel-globs")?.dataset.opener ?? "";
-    if (!editor.open) editor.showModal();
-  } else if (opener) {
-    editor.close();
-    byID(opener)?.focus();
-    opener = "";
-  }
+  if (editor.childElementCount === 0) editor.close();
+  else if (!editor.open) editor.showModal();
 }
 
 function numberLines() {
@@ -96,11 +89,6 @@ for (const name of ["click", "input"]) {
 }
 
 on("submit", "#wizard", (_, event) => event.preventDefault());
-
-on("keydown", "[data-enter] input", (input, event) => {
-  const group = input.closest("[data-enter]");
-  if (event instanceof KeyboardEvent && event.key === "Enter" && group instanceof HTMLElement) byID(group.dataset.enter ?? "")?.click();
-});
 
 on("cancel", "#editor", (_, event) => {
   event.preventDefault();
