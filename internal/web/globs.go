@@ -7,11 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/transfer"
 	"example.com/sluice/pattern"
 )
 
-const selectAll = "**"
+const (
+	selectAll = "**"
+	// editorPrefix starts the names of the editor's fields.
+	editorPrefix = "edit."
+)
 
 // A globEditor holds changes to one entry's selection until they are saved.
 type globEditor struct {
@@ -40,7 +45,7 @@ func openGlobEditor(w *wizard, at int) *globEditor {
 func readGlobEditor(r *request, w *wizard, at int) *globEditor {
 	saved := w.draft.TransferEntity[at].Selection
 	e := &globEditor{at: at, selection: saved, recipe: r.PostFormValue("recipe"), ingredients: readIngredients(r)}
-	e.mistake = readOptions(r.PostForm, "edit.", saved, &e.selection)
+	e.mistake = inEditor(readOptions(r.PostForm, editorPrefix, saved, &e.selection))
 	e.selection.Globs = nil
 	for _, row := range r.PostForm["glob"] {
 		if i := slices.IndexFunc(saved.Globs, func(glob string) bool { return sameAsShown(row, glob) }); i >= 0 {
@@ -80,10 +85,18 @@ func (e *globEditor) check(w *wizard) {
 			syntax.Index, e.rowMistakes[i] = i, syntax
 		}
 	}
-	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, w.checkSelections(transfer.Entity{Selection: e.result()}))
+	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, inEditor(w.checkSelections(transfer.Entity{Selection: e.result()})))
 	if e.mistake == nil && !written && !e.hasFamily() {
 		e.mistake = errors.New("add at least one glob; ** selects every file")
 	}
+}
+
+// inEditor gives a mistake in a selection the name of the editor's field.
+func inEditor(err error) error {
+	if mistake, ok := errors.AsType[*invalid.Field](err); ok && mistake.Path+"." != entryPrefix(0) {
+		return &invalid.Field{Path: editorPrefix + strings.TrimPrefix(mistake.Path, entryPrefix(0)), Problem: mistake.Problem}
+	}
+	return err
 }
 
 func (w *wizard) actOnEditor(r *request, action string) {

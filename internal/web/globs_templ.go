@@ -85,11 +85,11 @@ func globDialog(w *wizard, e *globEditor) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = optionField("edit.", option.Named(&e.selection, "modifiedAfter")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = optionField(editorPrefix, option.Named(&e.selection, "modifiedAfter")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = optionField("edit.", option.Named(&e.selection, "modifiedBefore")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = optionField(editorPrefix, option.Named(&e.selection, "modifiedBefore")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -97,7 +97,7 @@ func globDialog(w *wizard, e *globEditor) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = moreOptions("More ways to select", "edit.", optionsBut(&e.selection, "pathNames", "globs", "alias", "modifiedAfter", "modifiedBefore")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = moreOptions("More ways to select", editorPrefix, optionsBut(&e.selection, "pathNames", "globs", "alias", "modifiedAfter", "modifiedBefore")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

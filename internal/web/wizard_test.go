@@ -80,6 +80,9 @@ func TestFromAnEmptyInstallToDeliveredFiles(t *testing.T) {
 	b.expect("#globs-0.has-globs:focus")
 
 	b.click("#globs-0") // a change that is abandoned
+	b.fill(field("edit.modifiedAfter"), "soon")
+	b.expectText("#editor-verdict", "Modified after:")
+	b.expect(field("edit.modifiedAfter") + "[aria-invalid]")
 	b.click("#delete-0")
 	b.expectValues(field("glob"), "!old/**", "**/keep $HOME.csv")
 	b.run(chromedp.KeyEvent(kb.Escape))
@@ -250,6 +253,7 @@ func TestRecipesLayoutsAndMergedFoldersLoadRows(t *testing.T) {
 	b.fill(field("transferEntity[2].layout[1].scale"), "2")
 	b.expectText(".sliced pre", "0000001250\n")
 	b.expectText("#entry-2-sample .notice", "the layout ends at 26")
+	b.expectText("#entry-2-sample .notice", "or use “Layout unit” set to bytes")
 	b.fill(field("transferEntity[2].layout[2].width"), "14")
 	b.expectText("#entry-2-sample td", "12.50")
 	if *screenshots != "" {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/transfer"
 )
 
@@ -26,14 +24,6 @@ func capital(text string) string {
 		return text
 	}
 	return string(unicode.ToUpper(first)) + text[size:]
-}
-
-// wording splits an error into the field that it names, if any, and the problem.
-func wording(err error) (field, text string) {
-	if mistake, ok := errors.AsType[*invalid.Field](err); ok {
-		return mistake.Path, mistake.Problem
-	}
-	return "", err.Error()
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
@@ -136,9 +126,6 @@ func pick[T any](condition bool, yes, no T) T {
 	}
 	return no
 }
-
-// hasCaret reports whether a message points into a pattern, and so needs a fixed-width font.
-func hasCaret(message string) bool { return strings.Contains(message, " ^\n") }
 
 // columnStyle reads one of a grid's headings.
 func columnStyle(heading string) (label, class string) {
