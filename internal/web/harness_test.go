@@ -136,6 +136,11 @@ func (s *server) wizard(source, destination string) string {
 	return s.url + "/shares/" + s.share(source, destination) + "/transfers/new"
 }
 
+// transfer saves a transfer from data/in, and returns the address of its page.
+func (s *server) transfer(destination, body string) string {
+	return s.url + "/transfers/" + s.api("POST /v1/shares/"+s.share(s.data+"/in", destination)+"/transfers", body).ID
+}
+
 func expectFiles(t testing.TB, folder string, want ...string) {
 	t.Helper()
 	var got []string

@@ -336,24 +336,24 @@ func ledgerRow(transferID string, record transfer.Record) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</td><td class=\"number\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</td><td><div class=\"row end\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		switch {
-		case !canWrite(ctx) || record.State == ledger.Forgotten:
-		case record.State == ledger.Failed:
-			templ_7745c5c3_Err = button("quiet", "", "Skip", with(changeRecord(transferID, "skip", record), "title", "Set this version aside")).Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-		default:
-			templ_7745c5c3_Err = button("quiet", "", "Forget", with(changeRecord(transferID, "forget", record), "hx-confirm", "Forget this file, so that the next run delivers it again?")).Render(ctx, templ_7745c5c3_Buffer)
+		if canWrite(ctx) && record.State == ledger.Failed {
+			templ_7745c5c3_Err = button("quiet", "", "Skip", with(changeRecord(transferID, "skip", record), "aria-label", "Skip "+record.Path, "title", "Set this version aside")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "</td></tr>")
+		if canWrite(ctx) && record.State != ledger.Forgotten && record.State != ledger.Archived {
+			templ_7745c5c3_Err = button("quiet", "", "Forget", with(changeRecord(transferID, "forget", record), "aria-label", "Forget "+record.Path,
+				"hx-confirm", "Forget this file, so that the next run delivers it again?")).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "</div></td></tr>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

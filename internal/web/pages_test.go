@@ -105,10 +105,8 @@ func TestAFailedFileIsExplainedAndRetried(t *testing.T) {
 	s.write("in/good.csv", "id,name\n1,a\n")
 	s.write("in/bad.csv", "id,name\n2,b\n3,\"c\n")
 	s.write("in/notes.txt", "left out")
-	transfer := s.api("POST /v1/shares/"+s.share(s.data+"/in", "warehouse.sqlite")+"/transfers",
-		`{"name": "People", "transferEntity": [{"globs": ["*", "!*.txt"], "table": "people"}]}`).ID
 	b := openBrowser(t, s.link)
-	b.visit(s.url + "/transfers/" + transfer)
+	b.visit(s.transfer("warehouse.sqlite", `{"name": "People", "transferEntity": [{"globs": ["*", "!*.txt"], "table": "people"}]}`))
 	b.click("#run")
 	b.expectRun("failed", "1 file failed")
 	b.expectText("td .failure", "line 3")
@@ -135,6 +133,101 @@ func TestAFailedFileIsExplainedAndRetried(t *testing.T) {
 	b.visit(s.url + "/runs/ledger?file=good")
 	b.clickText("button", "Forget")
 	b.expectText(".badge", "Forgotten")
+}
+
+func TestFailedFilesCanBeSkippedOrForgotten(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t)
+	s.write("in/changed.csv", "id,name\n1,a\n")
+	s.write("in/bad #1.csv", "id,name\n2,b\n3,\"c\n")
+	transfer := s.transfer("warehouse.sqlite", `{"transferEntity": [{"table": "people", "onChange": "fail"}]}`)
+	b := openBrowser(t, s.link)
+	b.visit(transfer)
+	b.click("#run")
+	b.expectRun("failed", "or use “Quote” set to none")
+	s.write("in/changed.csv", "id,name\n1,a\n4,d\n")
+	b.visit(transfer)
+	b.click("#run")
+	b.expectRun("failed", "with “Forget” in the ledger")
+
+	b.click("#failed-files")
+	b.look("ledger-failed")
+	b.click(`[aria-label="Skip bad #1.csv"]`)
+	b.until(`document.querySelectorAll("tbody tr").length == 1`)
+	b.click(`[aria-label="Forget changed.csv"]`)
+	b.expectText("h3", "No records")
+	b.visit(transfer)
+	b.click("#run")
+	b.expectRun("succeeded", "Loaded 1 file (2 rows)")
+	s.expectRows("SELECT count(*) FROM people", 2)
+}
+
+func TestABackfillRunsOverAnotherWindow(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t, "2020/01/a", "2020/02/b", "2020/03/c")
+	transfer := s.transfer("out", `{"transferEntity": [{"globs": ["{YYYY}/{MM}/*"], "modifiedAfter": "2020-03-01"}]}`)
+	b := openBrowser(t, s.link)
+	b.visit(transfer)
+	b.clickText("summary", "Backfill")
+	b.clickText("button", "Start backfill")
+	b.expectText("#form-problem", "start, its end, or both")
+	b.fill(field("modifiedAfter"), "2020-02-01")
+	b.fill(field("modifiedBefore"), "soon")
+	b.clickText("button", "Start backfill")
+	b.expect(field("modifiedBefore") + "[aria-invalid]")
+	b.look("backfill")
+	b.fill(field("modifiedBefore"), "2020-03-01")
+	b.clickText("button", "Start backfill")
+	b.expectRun("succeeded", "Copied 1 file")
+	b.expectText(".about", "from 2020-02-01, before 2020-03-01")
+	expectFiles(t, s.data+"/out", "2020/02/b")
+
+	b.visit(transfer + "/edit") // then follow it
+	b.click("#step-schedule")
+	b.click("[value=every]")
+	b.clickText("summary", "Late files")
+	b.clickText("summary", "Alert")
+	for _, name := range []string{"schedule.lookback", "expect.every"} {
+		b.fill(field(name), "soon")
+		b.expect(field(name) + "[aria-invalid]")
+		b.fill(field(name), "72h")
+		b.expect("#continue:enabled")
+	}
+	b.look("wizard-interval")
+	b.next("Review")
+	b.click("#save")
+	b.expectText("main:has(#edit) .facts", "Every 15m")
+	expectJSON(t, string(s.api("GET /v1/transfers", "").Items[0].Schedule), `{"every": "15m", "lookback": "72h"}`)
+}
+
+func TestEditingAndDeletingWildcards(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t, "a_1.csv", "a_22.csv")
+	d := s.api("POST /v1/datastores", `{"name": "in", "url": "`+s.data+`/in", "wildcards": {"A & B": "a_[0-9].csv", "Used": "b.csv"}}`).ID
+	share := s.api("POST /v1/shares", `{"name": "out", "datastore": "`+d+`", "destination": {"url": "`+s.data+`/out"}}`).ID
+	s.api("POST /v1/shares/"+share+"/transfers", `{"name": "Daily", "transferEntity": [{"alias": "Used"}]}`)
+	b := openBrowser(t, s.link)
+	b.visit(s.url + "/datastores/" + d + "/wildcards")
+	b.click(`[aria-label="Edit A & B"]`)
+	b.expectText("#matches", "Matches 1 file")
+	b.until(`document.activeElement.id == "value"`)
+	b.fill("#value", "a_[0-9")
+	b.click("#submit")
+	b.expect("#value[aria-invalid]")
+	b.look("wildcard-edit")
+	b.fill("#value", "a_[0-9]{1,2}.csv")
+	b.expectText("#matches", "Matches 2 files")
+	b.click("#submit")
+	b.expectText("td", "a_[0-9]{1,2}.csv")
+
+	b.click(`[aria-label="Delete Used"]`)
+	b.expectText("#toast", "Daily")
+	b.look("wildcard-used")
+	b.click(`[aria-label="Edit A & B"]`)
+	b.expectText("h2", "Edit wildcard")
+	b.click(`[aria-label="Delete A & B"]`)
+	b.expectText("h2", "New wildcard")
+	b.until(`document.querySelectorAll("tbody tr").length == 1`)
 }
 
 // simulatedBucket serves n generated keys on loopback, and returns the bucket's URL.

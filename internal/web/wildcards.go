@@ -29,10 +29,7 @@ func (a *app) addWildcards() {
 	a.handleDatastore("GET /datastores/{id}/wildcards/proposals", writer, a.proposeWildcards)
 	a.handle("GET /datastores/{id}/wildcards/matches", writer, a.showWildcardMatches)
 	a.handleDatastore("POST /datastores/{id}/wildcards", writer, a.saveWildcard)
-	a.handle("POST /datastores/{id}/wildcards/delete", writer, func(r *request) (templ.Component, error) {
-		_, err := a.service.DeleteWildcard(r.ctx, r.id(), r.FormValue("alias"))
-		return r.reload(err)
-	})
+	a.handleDatastore("POST /datastores/{id}/wildcards/delete", writer, a.deleteWildcard)
 	a.handle("POST /transfers/{id}/move", writer, func(r *request) (templ.Component, error) {
 		_, err := a.service.MoveToAlias(r.ctx, r.id(), r.FormValue("alias"))
 		return r.goTo(transferPath(r.id()), err)
@@ -49,8 +46,17 @@ func (a *app) saveWildcard(r *request, v datastoreView) (templ.Component, error)
 	if v.Wildcards[alias] != "" && r.FormValue("editing") == "" {
 		return nil, invalid.Fieldf("alias", "there is already a wildcard named %q; edit it, or choose another alias", alias)
 	}
+	if _, err := pattern.Compile(pattern.Options{Wildcard: r.text("value")}); err != nil {
+		return nil, invalid.Fieldf("value", "correct the mistake that is marked above")
+	}
 	_, err := a.service.SetWildcard(r.ctx, v.ID, alias, r.text("value"))
 	return r.goTo(v.at("/wildcards", "saved", "1"), err)
+}
+
+// deleteWildcard does not reload, since the page's address may name the wildcard.
+func (a *app) deleteWildcard(r *request, v datastoreView) (templ.Component, error) {
+	_, err := a.service.DeleteWildcard(r.ctx, v.ID, r.FormValue("alias"))
+	return r.goTo(v.at("/wildcards"), err)
 }
 
 func (a *app) showWildcardMatches(r *request) (templ.Component, error) {
