@@ -14,8 +14,8 @@ import (
 
 const (
 	entriesPerPage = 200
-	// mostHiddenPages bounds the search for an entry that no alias hides.
-	mostHiddenPages = 5
+	// foldedPerPage is for a folder with aliases, which hide most of what is listed.
+	foldedPerPage = 1000
 )
 
 // A folderView is one page of a folder, for a datastore's browser or the wizard's tree.
@@ -34,8 +34,7 @@ func (f folderView) at(page, path string, query ...string) string {
 }
 
 func (a *app) showFolder(r *request) (templ.Component, error) {
-	paging := r.paging(entriesPerPage)
-	f := folderView{datastore: r.id(), path: r.FormValue("path"), first: paging.Cursor == ""}
+	f := folderView{datastore: r.id(), path: r.FormValue("path"), first: r.FormValue("cursor") == ""}
 	if share := r.FormValue("share"); share != "" {
 		if _, err := a.service.Share(r.ctx, share); err != nil {
 			return nil, err
@@ -49,17 +48,12 @@ func (a *app) showFolder(r *request) (templ.Component, error) {
 	if f.first {
 		f.aliases = groups
 	}
-	for range mostHiddenPages {
-		page, err := a.service.Browse(r.ctx, f.datastore, f.path, paging)
-		if err != nil {
-			return nil, err
-		}
-		f.entries = slices.DeleteFunc(page.Items, func(e service.FolderEntry) bool { return e.Type == "file" && len(aliases.Claim(e.Name)) > 0 })
-		if paging.Cursor = page.Next; len(f.entries)+len(f.aliases) > 0 || page.Next == "" {
-			break
-		}
+	page, err := a.service.Browse(r.ctx, f.datastore, f.path, r.paging(pick(len(groups) > 0, foldedPerPage, entriesPerPage)))
+	if err != nil {
+		return nil, err
 	}
-	f.next = r.nextPage(paging.Cursor)
+	f.entries = slices.DeleteFunc(page.Items, func(e service.FolderEntry) bool { return e.Type == "file" && len(aliases.Claim(e.Name)) > 0 })
+	f.next = r.nextPage(page.Next)
 	return folderEntries(f), nil
 }
 
