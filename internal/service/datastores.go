@@ -5,8 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/transfer"
 )
 
 // CreateDatastore saves a new datastore. It sends no request to the store.
@@ -77,6 +79,16 @@ func (s *Service) SetWildcard(ctx context.Context, id, alias, wildcard string) (
 
 // DeleteWildcard removes an alias that no transfer uses.
 func (s *Service) DeleteWildcard(ctx context.Context, id, alias string) (catalog.Datastore, error) {
+	// UpdateDatastore would refuse too, but by saying that there is no such alias.
+	transfers, err := catalog.Transfers.All(ctx, s.catalog.Reader(), catalog.TransfersFrom(id))
+	if err != nil {
+		return catalog.Datastore{}, err
+	}
+	for _, t := range transfers {
+		if at := slices.IndexFunc(t.TransferEntity, func(e transfer.Entity) bool { return e.Alias == alias }); at >= 0 && alias != "" {
+			return catalog.Datastore{}, Conflict(fmt.Sprintf("that would break transfer %s, so change it first: transferEntity[%d].alias names this wildcard", cmp.Or(t.Name, t.ID), at))
+		}
+	}
 	return s.UpdateDatastore(ctx, id, func(d *catalog.Datastore) error {
 		if d.Wildcards[alias] == "" {
 			return fmt.Errorf("wildcard %q: %w", alias, ErrNotFound)

@@ -221,7 +221,7 @@ func TestEditingAndDeletingWildcards(t *testing.T) {
 	b.expectText("td", "a_[0-9]{1,2}.csv")
 
 	b.click(`[aria-label="Delete Used"]`)
-	b.expectText("#toast", "Daily")
+	b.expectText("#toast", "transfer Daily, so change it first: path 1, alias names this wildcard")
 	b.look("wildcard-used")
 	b.click(`[aria-label="Edit A & B"]`)
 	b.expectText("h2", "Edit wildcard")
