@@ -2,7 +2,7 @@
 // The server decides everything. This file only mirrors its answers in the parts
 // of a page that it did not send again, and does what HTML cannot.
 
-import { all, byID, on, onHtmx } from "./dom.js";
+import { afterSwap, all, byID, on, onHtmx } from "./dom.js";
 import "./draft.js";
 import { placeFocus } from "./keyboard.js";
 
@@ -48,7 +48,7 @@ function numberLines() {
   gutter.scrollTop = text.scrollTop;
 }
 
-onHtmx("afterSettle", mirror);
+afterSwap(mirror);
 on("input", "#json", numberLines);
 on("scroll", "#json", numberLines);
 mirror();

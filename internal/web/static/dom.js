@@ -25,6 +25,22 @@ export function onHtmx(name, handle) {
 }
 
 /**
+ * Runs once after each swap. htmx fires an event for every element that it inserts, and a folder's page has hundreds.
+ * @param {() => void} handle
+ */
+export function afterSwap(handle) {
+  let due = false;
+  onHtmx("afterSettle", () => {
+    if (due) return;
+    due = true;
+    queueMicrotask(() => {
+      due = false;
+      handle();
+    });
+  });
+}
+
+/**
  * Handles an event on whatever matches a selector, now or after a swap.
  * @param {string} name
  * @param {string} selector

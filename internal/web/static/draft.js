@@ -2,7 +2,7 @@
 // Keeps the wizard's form in the tab's storage, so that a reload or the Back
 // button finds it again. A link to the wizard starts afresh.
 
-import { byID, on, onHtmx } from "./dom.js";
+import { afterSwap, byID, on, onHtmx } from "./dom.js";
 
 /**
  * @typedef {object} Htmx
@@ -42,7 +42,7 @@ addEventListener("DOMContentLoaded", async () => {
   await restore(form);
 
   on("input", "#wizard", () => keep(form));
-  onHtmx("afterSettle", () => document.body.inert || keep(form));
+  afterSwap(() => document.body.inert || keep(form));
   // The wizard sends the browser elsewhere once the transfer is saved, or the session has ended.
   onHtmx("beforeOnLoad", ({ xhr }) => {
     if (xhr.getResponseHeader("HX-Redirect")) sessionStorage.removeItem(key);
