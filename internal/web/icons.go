@@ -4,7 +4,6 @@ package web
 var iconPaths = map[string]string{
 	"alert":    "M12 4 2.5 20h19zM12 10v4.5M12 17.2v.1",
 	"arrow":    "M4 12h16M14 6l6 6-6 6",
-	"braces":   "M9 4C6 4 7 8 6.5 10S4 12 4 12s2 0 2.5 2S6 20 9 20M15 4c3 0 2 4 2.5 6s2.5 2 2.5 2-2 0-2.5 2 .5 6-2.5 6",
 	"check":    "m5 12.5 4.5 4.5L19 7.5",
 	"chevron":  "m9.5 6 6 6-6 6",
 	"close":    "m6 6 12 12M18 6 6 18",
