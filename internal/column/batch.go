@@ -40,12 +40,11 @@ type Column struct {
 	Told Notation
 	// Likely is the decimal mark that files of this shape usually have.
 	Likely Mark
-	// Shown is the decimal mark that this file's values in the column plainly
-	// have, and Beside the one that its other columns have. See [Batch.ShownMarks].
-	Shown, Beside Mark
 
-	batch *Batch
-	spare *Vector // memory for Typed
+	own      Signs // in the first rows of this column; see [Survey]
+	constant bool  // its values are not from the file
+	batch    *Batch
+	spare    *Vector // memory for Typed
 }
 
 // A Batch is a run of rows from one file. It shares nothing with its reader.
@@ -61,6 +60,8 @@ type Batch struct {
 	Bad []*BadRow
 	// Member names the file inside an archive that the rows are from.
 	Member string
+	// Signs are those known so far, from any column of the file.
+	Signs Signs
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -100,6 +101,7 @@ func (b *Batch) RemoveColumn(i int) {
 // AddConstant appends a column with one value in every row, or null for "".
 func (b *Batch) AddConstant(name, value string) {
 	c := b.AddColumn(name)
+	c.constant = true
 	var cell Cell
 	if value != "" {
 		cell = b.Append([]byte(value), Plain)

@@ -350,6 +350,8 @@ func (v *converter) toMoment(row int, text []byte) fault {
 	switch {
 	case !exists:
 		return wrongKind
+	case m.unordered && max(m.day, m.month) <= 12 && v.column.doubtsOrder(m, order):
+		return doubtfulOrder
 	case m.tooFine && v.Origin != Chosen:
 		return tooPrecise
 	case v.Type.Kind == Date:

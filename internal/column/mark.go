@@ -1,12 +1,10 @@
 package column
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
+import "bytes"
 
-// markTrait returns what text with a point or a comma says of the decimal mark.
-func (c *Column) markTrait(text []byte) trait {
+// markTrait returns what text with a point or a comma says of the decimal mark,
+// in a file that likely has this one.
+func markTrait(text []byte, likely Mark) trait {
 	_, withPoint := parseNumber(text, Point)
 	_, withComma := parseNumber(text, Comma)
 	hasComma := bytes.IndexByte(text, ',') >= 0
@@ -15,75 +13,28 @@ func (c *Column) markTrait(text []byte) trait {
 		return isWord
 	case !withPoint:
 		return needsComma
-	case !withComma || !hasComma && c.Likely == Point:
+	case !withComma || !hasComma && likely == Point:
 		return needsPoint
-	case !hasComma && c.Likely == "":
+	case !hasComma && likely == "":
 		return suggestsPoint
 	}
 	return eitherMark
 }
 
-// HasDecimalComma reports whether value is a number that only a decimal comma explains.
-func HasDecimalComma(value []byte) bool {
-	return bytes.IndexByte(value, ',') >= 0 && new(Column).markTrait(value) == needsComma
-}
-
-// ShownMarks returns, for each column, the decimal mark that some of its values
-// need and none rules out, or "". A file that shows its mark is read by that,
-// whatever other files of the table have.
-func (b *Batch) ShownMarks() []Mark {
-	marks := make([]Mark, len(b.Columns))
-	for i := range b.Columns {
-		marks[i] = b.Columns[i].shownMark()
+func (c *Column) markTrait(text []byte) trait {
+	if c.fileMark() == Comma {
+		return markTrait(text, Comma)
 	}
-	return marks
-}
-
-func (c *Column) shownMark() Mark {
-	var point, comma bool
-	for _, cell := range c.Cells {
-		if cell.Class != Plain {
-			continue
-		}
-		text := c.batch.Bytes(cell)
-		// Once a mark is known, only a value with the other one can say more.
-		if hasPoint, hasComma := marksIn(text); hasPoint && !point || hasComma && !comma {
-			t := c.markTrait(trimSpace(text))
-			point, comma = point || t == needsPoint, comma || t == needsComma
-		}
-	}
-	switch {
-	case point == comma:
-		return ""
-	case point:
-		return Point
-	}
-	return Comma
-}
-
-// marksIn looks only as far as text could be a number, so words and dates cost little.
-func marksIn(text []byte) (point, comma bool) {
-	for i, c := range text {
-		switch {
-		case isDigit(c):
-		case c == '.':
-			point = true
-		case c == ',':
-			comma = true
-		case '9' < c && c < utf8.RuneSelf, c == '-' && i > 0:
-			return point, comma
-		}
-	}
-	return point, comma
+	return markTrait(text, c.Likely)
 }
 
 // markUnder returns the mark to read c by in a column that has this one, or ""
 // if the column must first take note of the file's.
 func (c *Column) markUnder(columns Mark) Mark {
-	switch {
+	switch shown := c.shownMark(); {
 	case columns == ByFile:
-		return c.Shown
-	case c.Shown != "" && c.Shown != columns:
+		return shown
+	case shown != "" && shown != columns:
 		return ""
 	}
 	return columns
@@ -92,15 +43,20 @@ func (c *Column) markUnder(columns Mark) Mark {
 // mayDoubt reports whether the file gives reason to think that a mark which it
 // does not show, but takes from other files, is not its own.
 func (c *Column) mayDoubt(mark Mark) bool {
-	return mark != "" && c.Shown == "" &&
-		(c.Beside != "" && c.Beside != mark || c.Beside == "" && mark == Point && c.Likely == Comma)
+	if mark == "" || c.shownMark() != "" {
+		return false
+	}
+	if beside := c.fileMark(); beside != "" {
+		return beside != mark
+	}
+	return mark == Point && c.Likely == Comma
 }
 
 // doubts reports whether, given [Column.mayDoubt], text could be read a
 // thousand times too large or too small.
 func (c *Column) doubts(text []byte) bool {
 	t := c.markTrait(text)
-	return (t == eitherMark || t == suggestsPoint) && (c.Beside != "" || bytes.IndexByte(text, ',') >= 0)
+	return (t == eitherMark || t == suggestsPoint) && (c.fileMark() != "" || bytes.IndexByte(text, ',') >= 0)
 }
 
 // markClash returns a value with each mark, if no file accounts for the difference.

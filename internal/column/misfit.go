@@ -20,6 +20,7 @@ const (
 	unsettledMark
 	otherMark
 	unsettledOrder
+	doubtfulOrder
 	otherOrder
 	otherZone
 )
@@ -43,7 +44,7 @@ func (b *Batch) Misfit(i, row int, to Target) *BadRow {
 	c := &b.Columns[i]
 	// The value is tried again in a column of its own.
 	text, class := c.at(row, nil)
-	var alone Batch
+	alone := Batch{Signs: b.Signs}
 	single := *c
 	single.batch, single.Typed, single.Cells = &alone, nil, []Cell{alone.Append(text, class)}
 	var out Vector
@@ -72,6 +73,8 @@ func (v *converter) explain(f fault, value string) string {
 		return fmt.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %s", value, v.Notation.Mark, decimalMarkFlag)
 	case unsettledOrder:
 		return fmt.Sprintf("%q is in a column whose values do not settle the order of day and month; pass --date-format dmy or --date-format mdy", value)
+	case doubtfulOrder:
+		return fmt.Sprintf("%q may not be in the column's order, %s, going by how this file writes dates; load it with --date-format dmy or --date-format mdy", value, v.Notation.Dates.order())
 	case otherOrder:
 		return fmt.Sprintf("%q is no date in the column's order, %s; if this file differs, load it with %s", value, v.Notation.Dates.order(), dateFormatFlag)
 	case otherZone:

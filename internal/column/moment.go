@@ -20,6 +20,7 @@ type moment struct {
 	// unordered says that month and day may be the other way round. As parsed,
 	// the day came first.
 	unordered bool
+	dotted    bool // written like 04.09.2025
 }
 
 // inOrder returns m as it reads in this order of day and month.
@@ -157,7 +158,7 @@ func (c *cursor) date(m *moment) bool {
 		before := len(c.rest)
 		return c.digits(1, 2, &m.day) && (separator != '.' || before-len(c.rest) == 2)
 	}
-	m.unordered = !named && m.day != m.month
+	m.unordered, m.dotted = !named && m.day != m.month, separator == '.'
 	return c.digits(4, 4, &m.year)
 }
 

@@ -184,7 +184,7 @@ func (o *observer) number(text []byte, class Class) bool {
 	if class == Literal {
 		mark = Point
 	}
-	if shown := o.column.Shown; mark == "" && shown != "" {
+	if shown := o.column.shownMark(); mark == "" && shown != "" {
 		if n, ok := parseNumber(text, shown); ok && n.marked {
 			mark = shown
 			o.noteIf(shown == Point, showsPoint, text)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -128,13 +127,12 @@ type sample struct {
 
 func (s sample) isTable() bool { return s.agreeing == len(s.rows) && s.rows[0].isWordy() }
 
-// likelyMark says how to read a number such as 1.234, going by the rest of the file.
+// likelyMark says how to read a number such as 1.234, going by the delimiter.
 func (s sample) likelyMark() column.Mark {
-	hasDecimalComma := func(row sampleRow) bool { return slices.ContainsFunc(row.cells, column.HasDecimalComma) }
-	switch {
-	case s.delimiter == ";" || slices.ContainsFunc(s.rows, hasDecimalComma):
+	switch s.delimiter {
+	case ";":
 		return column.Comma
-	case s.delimiter == ",":
+	case ",":
 		return column.Point
 	}
 	return ""

@@ -22,10 +22,9 @@ type grid struct {
 	least int
 	// header is set if a row just like it can only be the header again.
 	header []string
-	// These become the fields of the same names in each column.
-	likely, beside column.Mark
-	shown          []column.Mark
-	totals         totals
+	// likely is the decimal mark that files of this shape usually have.
+	likely column.Mark
+	totals totals
 }
 
 // newGrid names the columns. It returns how many of the rows come before the data.
@@ -170,25 +169,9 @@ func (g *grid) end(b *column.Batch, last bool) {
 	if g.trailer == nil {
 		g.totals.check(b, last, g.note)
 	}
-	g.setMarks(b)
 	for _, i := range slices.Backward(g.unnamed) {
 		if isBlank(b, b.Columns[i].Cells) {
 			b.RemoveColumn(i)
 		}
-	}
-}
-
-// setMarks gives a batch the decimal marks that the file's first rows show.
-func (g *grid) setMarks(b *column.Batch) {
-	if g.shown == nil && b.Rows() > 0 {
-		g.shown = b.ShownMarks()
-		if slices.Contains(g.shown, column.Comma) {
-			g.beside = column.Comma
-		} else if slices.Contains(g.shown, column.Point) {
-			g.beside = column.Point
-		}
-	}
-	for i, mark := range g.shown {
-		b.Columns[i].Shown, b.Columns[i].Beside = mark, g.beside
 	}
 }

@@ -39,6 +39,7 @@ type Reader struct {
 	name    string
 	decoder decoder
 	closers closers
+	survey  column.Survey
 	// size is the stored size, if known. expanded counts the bytes that came out of decompression.
 	size, expanded int64
 	notes          []string
@@ -90,6 +91,7 @@ func (r *Reader) Next() (*column.Batch, error) {
 		r.err = r.fill(b)
 		if r.err == nil && (len(b.Columns) > 0 || len(b.Bad) > 0) {
 			r.annotate(b)
+			r.survey.Apply(b)
 			return b, nil
 		}
 		b.Release()

@@ -41,6 +41,8 @@ type Converter struct {
 	labels   []sink.Label
 	findings []finding
 	byKey    map[string]int
+	// lateSigns has, by member, the signs that came after the first rows.
+	lateSigns map[string]column.Signs
 
 	// These belong to the current reading.
 	schema        Schema
@@ -51,7 +53,7 @@ type Converter struct {
 
 // NewConverter returns a converter for a file with these labels.
 func NewConverter(labels []sink.Label) *Converter {
-	return &Converter{labels: labels, byKey: map[string]int{}}
+	return &Converter{labels: labels, byKey: map[string]int{}, lateSigns: map[string]column.Signs{}}
 }
 
 // Start begins a reading of the file, with all that earlier ones have learnt.
@@ -108,11 +110,16 @@ func (c *Converter) Positions(s Schema) ([]int, bool) {
 // Convert adds the labels to b and converts it. The rows do not point into b.
 // A spoilt reading returns none. The error is the file's fault.
 func (c *Converter) Convert(b *column.Batch) (Rows, error) {
+	b.Signs |= c.lateSigns[b.Member]
 	indexes := c.match(b)
 	rows := Rows{Len: b.Rows(), Vectors: make([]*column.Vector, len(c.findings))}
 	misfits := make([][]int, len(indexes))
 	for i, at := range indexes {
-		rows.Vectors[at], misfits[i] = c.convertColumn(&b.Columns[i], at)
+		rows.Vectors[at], misfits[i] = c.convertColumn(&b.Columns[i], b.Member, at)
+	}
+	// Values may have been read against a sign that is new, as 1.234 is against a late 2,5.
+	if fresh := c.lateSigns[b.Member] &^ b.Signs; fresh != 0 {
+		c.spoilt = c.spoilt || slices.ContainsFunc(c.findings, func(f finding) bool { return fresh.Oppose(f.target.Notation) })
 	}
 	c.begun = true
 	if c.spoilt {
@@ -162,10 +169,13 @@ func (c *Converter) findingFor(name string, likely int, isLabel bool) int {
 	return at
 }
 
-func (c *Converter) convertColumn(source *column.Column, at int) (*column.Vector, []int) {
+func (c *Converter) convertColumn(source *column.Column, member string, at int) (*column.Vector, []int) {
 	f := &c.findings[at]
 	out := newVector(f.target.Type.Kind, source.Len())
 	misfits := source.Convert(f.target, out)
+	if signs := source.NewSigns(f.target, misfits); signs != 0 {
+		c.lateSigns[member] |= signs
+	}
 	declaresType := f.target.Type.Kind == column.Unknown && source.Declared.Kind != column.Unknown
 	if len(misfits) > 0 || declaresType {
 		before := f.target
