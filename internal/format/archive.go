@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"path"
-	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
@@ -18,19 +17,42 @@ import (
 
 // An archive reads the members of a zip file one after another.
 type archive struct {
-	file    *Reader
-	name    string
+	file *Reader
+	name string
+	// members are those that have yet to be read to their end.
 	members []*zip.File
+	// single says that the archive has one member with data, which its name may describe.
+	single  bool
 	current decoder
 	held    closers
+	// hasData says that some member has been read as a table.
+	hasData, hasPapers bool
+}
+
+func (r *Reader) openArchive(z *zip.Reader, name string, held *closers) *archive {
+	a := &archive{file: r, name: name}
+	for _, member := range z.File {
+		switch {
+		case isClutter(member.Name):
+		case isPaper(member.Name):
+			a.passOver(member)
+		default:
+			a.members = append(a.members, member)
+		}
+	}
+	a.single = len(a.members) == 1
+	held.add(a.held.run)
+	return a
+}
+
+func (a *archive) passOver(member *zip.File) {
+	a.hasPapers = true
+	a.file.note("passed over %q in an archive, since it is not a table", path.Base(member.Name))
 }
 
 func (a *archive) fill(b *column.Batch) error {
 	for ; len(a.members) > 0; a.members = a.members[1:] {
 		member := a.members[0]
-		if isClutter(member.Name) {
-			continue
-		}
 		var err error
 		if a.current == nil {
 			a.current, err = a.open(member)
@@ -46,11 +68,17 @@ func (a *archive) fill(b *column.Batch) error {
 			}
 			return nil
 		case eof.Reached(err):
-			a.held.run()
-			a.current = nil
+			a.hasData = true
+		case errors.Is(err, errUnknownFormat) && mayBePaper(member):
+			a.passOver(member)
 		default:
 			return fmt.Errorf("member %q: %w", member.Name, err)
 		}
+		a.held.run()
+		a.current = nil
+	}
+	if a.hasPapers && !a.hasData {
+		return errors.New("the archive holds documents but no table; leave it out, or unpack it and pass --format")
 	}
 	return io.EOF
 }
@@ -66,7 +94,7 @@ func (a *archive) open(member *zip.File) (decoder, error) {
 	}
 	if !isZip {
 		name := member.Name
-		if a.file.kindOf(name) == "" && len(a.members) == 1 {
+		if a.file.kindOf(name) == "" && a.single {
 			name = a.name // as with orders.csv.zip, made from a pipe
 		}
 		return a.file.openPlain(plain, name, &a.held)
@@ -99,12 +127,6 @@ func (r *Reader) openMember(member *zip.File, held *closers) (io.Reader, error) 
 	}
 	held.add(func() { body.Close() })
 	return &expansion{Reader: body, how: zipped, file: r, unread: func() int { return 0 }}, nil
-}
-
-// isClutter reports whether a member is a folder or what a file manager left.
-func isClutter(name string) bool {
-	base := path.Base(name)
-	return strings.HasSuffix(name, "/") || strings.HasPrefix(name, "__MACOSX/") || base == ".DS_Store" || base == "Thumbs.db"
 }
 
 func (r *Reader) openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, error) {

@@ -84,9 +84,7 @@ func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, 
 	if isWorkbook(z) {
 		return r.openWorkbook(z, content, held)
 	}
-	a := &archive{file: r, name: name, members: z.File}
-	held.add(a.held.run)
-	return a, nil
+	return r.openArchive(z, name, held), nil
 }
 
 // openPlain returns the decoder for bytes that need no more unpacking.

@@ -67,11 +67,26 @@ func TestEveryMemberIsRead(t *testing.T) {
 	}
 	check(t, "", append(examples,
 		example{name: "bad member", file: "t.zip", body: zipOf("a.csv", "k\n7\n", "b.csv", "k,l\n1,2\n3\n"), fails: `member "b.csv": line 3`},
-		example{name: "unknown member", file: "t.zip", body: zipOf("a.csv", "k\n7\n", "README", "hello"), fails: `member "README"`},
+		example{name: "unknown member", file: "t.zip", body: zipOf("a.csv", "k\n7\n", "more.dat", "hello"), fails: `member "more.dat"`},
+		example{name: "only papers", file: "t.zip", body: zipOf("report.pdf", "%PDF", "LICENSE", "Use it well."), fails: "no table"},
+		example{name: "a table of licences", file: "t.zip", body: zipOf("LICENSE.txt", "k,l\n1,2\n"), want: "k integer|l integer\n1|2"},
 		example{name: "zip in a zip", file: "t.zip", body: zipOf("a.zip", zipOf("a.csv", "k\n7\n")), fails: "inside an archive"},
 		example{name: "misnamed", file: "t.csv.gz", body: "k\n7\n", fails: "its name says gzip"},
 		example{name: "junk after gzip", file: "t.csv.gz", body: gzipOf("k\n7\n") + "junk that is not gzip", fails: "damaged"},
 	))
+}
+
+func TestPapersInAnArchiveArePassedOverWithANote(t *testing.T) {
+	body := zipOf("doc/ReadMe.txt", "Dear all, hello\nBye, then\n", "a.csv", "k\n7\n", "LICENSE", "Use it well.\n", "a.csv.md5", "0f  a.csv\n")
+	batches, notes, err := readAll("t.zip", []byte(body), nil)
+	if got := fmt.Sprint(cells(batches)); err != nil || got != "[[7]]" {
+		t.Errorf("got %s and the error %v", got, err)
+	}
+	for _, name := range []string{"ReadMe.txt", "LICENSE", "a.csv.md5"} {
+		if !strings.Contains(fmt.Sprint(notes), name) {
+			t.Errorf("the notes %q do not name %s", notes, name)
+		}
+	}
 }
 
 func TestATruncatedFileFailsWhole(t *testing.T) {
