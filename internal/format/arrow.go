@@ -75,6 +75,38 @@ func fillFromArrow(b *column.Batch, c *column.Column, values arrow.Array) error 
 		}
 		c.Typed = nil
 	}
+	first, fill := len(b.Data), spellValues
+	if _, ok := values.(*array.String); ok && c.Declared.Kind == column.Text {
+		fill = copyStrings
+	}
+	if err := fill(b, c, values); err != nil {
+		return err
+	}
+	if !utf8.Valid(b.Data[first:]) {
+		return errors.New("its text is not valid UTF-8; write the file again")
+	}
+	return nil
+}
+
+// copyStrings takes a column's text in one piece.
+func copyStrings(b *column.Batch, c *column.Column, values arrow.Array) error {
+	texts := values.(*array.String)
+	offsets := texts.ValueOffsets()
+	shift := uint32(len(b.Data)) - uint32(offsets[0])
+	if b.Data = append(b.Data, texts.ValueBytes()...); len(b.Data) > maxParquetBlock {
+		return errBlockTooLarge
+	}
+	for i, end := range offsets[1:] {
+		var value column.Cell
+		if texts.IsValid(i) {
+			value = column.Cell{Start: uint32(offsets[i]) + shift, End: uint32(end) + shift, Class: column.Quoted}
+		}
+		c.Cells = append(c.Cells, value)
+	}
+	return nil
+}
+
+func spellValues(b *column.Batch, c *column.Column, values arrow.Array) error {
 	class := column.Literal
 	switch {
 	case c.Declared.Kind == column.Text:
@@ -82,7 +114,6 @@ func fillFromArrow(b *column.Batch, c *column.Column, values arrow.Array) error 
 	case arrow.IsNested(values.DataType().ID()):
 		class = column.Nested
 	}
-	first := len(b.Data)
 	for i := range values.Len() {
 		var value column.Cell
 		if !values.IsNull(i) && c.Declared.Kind != column.Unknown {
@@ -93,9 +124,6 @@ func fillFromArrow(b *column.Batch, c *column.Column, values arrow.Array) error 
 			value = column.Cell{Start: uint32(start), End: uint32(len(b.Data)), Class: class}
 		}
 		c.Cells = append(c.Cells, value)
-	}
-	if !utf8.Valid(b.Data[first:]) {
-		return errors.New("its text is not valid UTF-8; write the file again")
 	}
 	return nil
 }

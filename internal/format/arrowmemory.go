@@ -29,8 +29,13 @@ func (arrowMemory) Allocate(size int) []byte {
 }
 
 func (m arrowMemory) Reallocate(size int, block []byte) []byte {
+	if size <= cap(block) {
+		clear(block[min(len(block), size):size])
+		return block[:size]
+	}
 	larger := m.Allocate(size)
 	copy(larger, block)
+	m.Free(block)
 	return larger
 }
 

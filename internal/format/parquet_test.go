@@ -72,6 +72,16 @@ func TestParquetTypes(t *testing.T) {
 	))
 }
 
+func TestParquetTextsKeepTheirPlaces(t *testing.T) {
+	text := arrow.BinaryTypes.String
+	fields := []arrow.Field{{Name: "a", Type: text, Nullable: true}, {Name: "b", Type: text, Nullable: true}}
+	rows := strings.Repeat(`{"a":"Zoë","b":null},{"a":"","b":"x"},{"a":null,"b":"yz"},`, 1500) + `{"a":"p","b":"q"}`
+	check(t, "a.parquet", []example{{
+		name: "several batches", body: parquetOf(t, fields, "["+rows+"]"),
+		want: "a text|b text\n" + strings.Repeat("Zoë|∅\n|x\n∅|yz\n", 1500) + "p|q",
+	}})
+}
+
 func TestDamagedParquetNeverPanics(t *testing.T) {
 	fields := append([]arrow.Field{{Name: "s", Type: arrow.ListOf(arrow.BinaryTypes.String), Nullable: true}}, simpleSchema...)
 	body, failures := parquetOf(t, fields, `[{"k":7,"s":["a","b"]},{"k":8,"s":null}]`), 0
