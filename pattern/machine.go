@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -14,6 +15,10 @@ import (
 type machine struct {
 	*program
 	initial *state
+
+	// Every selected key starts with lead, which one comparison gets past.
+	lead      string
+	afterLead *state
 
 	mu       sync.Mutex // guards the rest, and the building of transitions
 	states   map[string]*state
@@ -57,7 +62,31 @@ const (
 func newMachine(p *program) *machine {
 	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, patience: searchWork, visits: make([]*visit, len(p.insts))}
 	m.initial = m.intern([]thread{{pc: p.start}}, position{nameStart: p.noDot}, selectionState)
+	m.findLead()
 	return m
+}
+
+// findLead follows the automaton while only one byte can lead to a selected key.
+func (m *machine) findLead() {
+	const longest = 64 // since each byte builds a state for every column
+	canSelect := func(t thread) bool { return m.insts[t.pc].canSelect }
+	for m.afterLead = m.initial; !m.afterLead.selects && len(m.lead) < longest; {
+		var ways []byte
+		for b := 0; b <= 0xFF && len(ways) < 2; b++ {
+			if slices.ContainsFunc(m.step(m.afterLead, byte(b)).threads, canSelect) {
+				ways = append(ways, byte(b))
+			}
+		}
+		if len(ways) != 1 {
+			return
+		}
+		m.lead, m.afterLead = m.lead+string(ways), m.step(m.afterLead, ways[0])
+	}
+}
+
+// maySelect makes the checks that cost less than a walk. Only false is certain.
+func (m *machine) maySelect(key string) bool {
+	return key != "" && (m.endsFreely || m.endings[key[len(key)-1]]) && strings.HasPrefix(key, m.lead)
 }
 
 func (s *state) slot(column uint8) *atomic.Pointer[state] {
@@ -106,6 +135,7 @@ func (m *machine) trim() {
 		}
 	}
 	forget(m.initial)
+	forget(m.afterLead)
 	for _, s := range m.states {
 		forget(s)
 	}

@@ -91,14 +91,17 @@ func (o Options) parsed(yield func(glob, error) bool) {
 // Match reports whether the paths and globs select key, whatever the window. Once the automaton has seen keys of
 // the same shape, it takes no lock and allocates nothing.
 func (p *Pattern) Match(key string) bool {
-	return p.m.walk(p.m.initial, key).selects && key != ""
+	return p.m.maySelect(key) && p.m.walk(p.m.afterLead, key[len(p.m.lead):]).selects
 }
 
 // Select reports whether a file is selected: by the globs, and then by the window. Where the deciding glob has date
 // tokens, the file's time is modTime clamped into the period that the key names.
 func (p *Pattern) Select(key string, modTime time.Time) bool {
-	end := p.m.walk(p.m.initial, key)
-	if !end.accepts() || key == "" {
+	if !p.m.maySelect(key) {
+		return false
+	}
+	end := p.m.walk(p.m.afterLead, key[len(p.m.lead):])
+	if !end.accepts() {
 		return false
 	}
 	switch end.timing.kind {

@@ -17,6 +17,11 @@ type program struct {
 	hasNot bool
 	hours  *hourRange // the window, if there is one
 
+	// endings has the bytes that a selected key may end in. One look at it saves
+	// the walk over most keys, for a glob such as **/*.csv that no prefix rules out.
+	endings    [256]bool
+	endsFreely bool // in any byte
+
 	// Bytes that no instruction tells apart share a column in the automaton's transitions.
 	column [256]uint8
 	firsts []byte // the least byte of each column

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A tree holds sequences of nodes so that those which begin alike share a trunk, and compiling it shares the ends
@@ -118,6 +120,9 @@ func (p *planter) plantGlob(g glob, kind ruleKind) {
 		p.contents = p.verdict(contents, 0)
 		p.end = p.verdict(opEnd, p.contents)
 	}
+	if r.selects {
+		p.addEndings(g.nodes)
+	}
 	t, nodes, exit := &p.relative, g.nodes, p.end
 	if g.anchored {
 		t = &p.anchored
@@ -129,6 +134,25 @@ func (p *planter) plantGlob(g glob, kind ruleKind) {
 		t = p.grow(t, n)
 	}
 	t.exits = append(t.exits, exit)
+}
+
+// addEndings allows the last bytes of the keys that a glob matches. They are known
+// only where text follows a wildcard, since a plain name may be a folder's.
+func (p *planter) addEndings(nodes []node) {
+	last, wild := len(nodes)-1, len(nodes)-1
+	for wild >= 0 && nodes[wild].kind == kindLiteral && !nodes[wild].isSlash() {
+		wild--
+	}
+	if wild < 0 || wild == last || nodes[wild].kind != kindStar && nodes[wild].kind != kindClass {
+		p.endsFreely = true
+		return
+	}
+	allow := func(char string) { p.endings[char[len(char)-1]] = true }
+	allow(nodes[last].char)
+	r, _ := utf8.DecodeRuneInString(nodes[last].char)
+	for other := unicode.SimpleFold(r); p.ignoreCase && other != r; other = unicode.SimpleFold(other) {
+		allow(string(other))
+	}
 }
 
 // verdict emits an instruction at which the latest rule matches.
