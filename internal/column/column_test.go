@@ -331,7 +331,7 @@ func FuzzValues(f *testing.F) {
 		checkLaws(t, []string{a}, []string{b})
 		// An exact type gives back the number that was written.
 		target, err := Target{}.Adapt("c", profileOf(a))
-		if err != nil || !target.Type.Kind.isExact() {
+		if err != nil || !target.Type.Kind.IsExact() {
 			return
 		}
 		if want, ok := new(big.Rat).SetString(a); ok {

@@ -48,8 +48,10 @@ func (k *Kind) UnmarshalText(name []byte) error {
 	return nil
 }
 
-func (k Kind) isExact() bool  { return k == Integer || k == Decimal }
-func (k Kind) isNumber() bool { return k.isExact() || k == Float }
+// IsExact reports whether k is a number that is not a float.
+func (k Kind) IsExact() bool { return k == Integer || k == Decimal }
+
+func (k Kind) isNumber() bool { return k.IsExact() || k == Float }
 func (k Kind) isMoment() bool { return k == Date || k == Timestamp || k == TimestampTZ }
 
 const (
@@ -57,6 +59,8 @@ const (
 	MaxPrecision = 38
 	// shortPrecision is what 64 bits hold. Databases are faster within it.
 	shortPrecision = 18
+	// integerDigits is the length of the largest Integer.
+	integerDigits = shortPrecision + 1
 	// defaultScale is the scale of a decimal that was named without one.
 	defaultScale = 9
 )
@@ -176,10 +180,10 @@ func decimalFor(size digits) Type {
 	return t
 }
 
-// wholeDigits returns how many digits an exact type has before the mark.
-func (t Type) wholeDigits() int {
+// WholeDigits returns how many digits an exact type has before the mark.
+func (t Type) WholeDigits() int {
 	if t.Kind == Decimal {
 		return t.Precision - t.Scale
 	}
-	return shortPrecision + 1
+	return integerDigits
 }

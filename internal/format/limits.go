@@ -25,8 +25,7 @@ const (
 	// maxZstdWindow is the most history that the zstd command accepts unasked.
 	maxZstdWindow = 128 << 20
 	// maxWorkbook bounds what of an xlsx file is held in memory: its bytes, and
-	// its unpacked parts other than cells. A full
-	// sheet of a million rows is about 100 MB.
+	// its unpacked parts other than cells. A sheet of a million rows is about 100 MB.
 	maxWorkbook = 256 << 20
 	// maxDelimiter leaves room for any one character, or a few such as ~|~.
 	maxDelimiter = 4

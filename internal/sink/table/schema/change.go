@@ -39,11 +39,11 @@ func Changes(from, to Schema) []Change {
 		case was.Origin == column.Open:
 			// Inference leaves room for every value that it has seen.
 			casts := Widens(was.Type, now.Type) ||
-				now.Origin == column.Open && isExact(was.Type) && now.Type.Kind == column.Decimal && now.Type.Scale >= was.Type.Scale
+				now.Origin == column.Open && was.Type.Kind.IsExact() && now.Type.Kind == column.Decimal && now.Type.Scale >= was.Type.Scale
 			c.Reload = !casts || !sameReading
 			// Once files differ, the reload only looks for one that did not show its mark.
 			kept := casts && (sameReading || now.Notation.Mark == column.ByFile)
-			c.Clear = !kept && now.Type != stored(column.Type{}) && (!isExact(was.Type) || now.Type.Kind != column.Float)
+			c.Clear = !kept && now.Type != stored(column.Type{}) && (!was.Type.Kind.IsExact() || now.Type.Kind != column.Float)
 		}
 		changes = append(changes, c)
 	}
@@ -64,16 +64,11 @@ func (c Change) Note() string {
 
 // Widens reports whether a cast keeps every value of one type exactly in another.
 func Widens(from, to column.Type) bool {
-	const integerDigits = 19
 	switch {
 	case from.Kind == column.Integer && to.Kind == column.Integer:
 		return to == column.Type{Kind: column.Integer}
-	case from.Kind == column.Integer && to.Kind == column.Decimal:
-		return to.Precision-to.Scale >= integerDigits
-	case from.Kind == column.Decimal && to.Kind == column.Decimal:
-		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
+	case from.Kind.IsExact() && to.Kind == column.Decimal:
+		return to.Scale >= from.Scale && to.WholeDigits() >= from.WholeDigits()
 	}
 	return from.Kind == column.Date && to.Kind == column.Timestamp
 }
-
-func isExact(t column.Type) bool { return t.Kind == column.Integer || t.Kind == column.Decimal }

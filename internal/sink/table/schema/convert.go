@@ -193,7 +193,7 @@ func (c *Converter) convertColumn(source *column.Column, member string, at int) 
 	case f.target.Type.Kind == column.Unknown:
 		// Blanks are values if the column turns out to be text.
 		source.Convert(column.Target{Type: stored(f.target.Type)}, out)
-	case f.target.Origin == column.Open && isExact(f.target.Type):
+	case f.target.Origin == column.Open && f.target.Type.Kind.IsExact():
 		// A later type with more places must still have room for these.
 		f.wholeDigits = max(f.wholeDigits, wholeDigits(out))
 	}
