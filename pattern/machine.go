@@ -86,7 +86,8 @@ func (m *machine) findLead() {
 
 // maySelect makes the checks that cost less than a walk. Only false is certain.
 func (m *machine) maySelect(key string) bool {
-	return key != "" && (m.endsFreely || m.endings[key[len(key)-1]]) && strings.HasPrefix(key, m.lead)
+	return key != "" && (m.endsFreely || m.endings[key[len(key)-1]]) &&
+		(m.lead == "" || key[0] == m.lead[0] && strings.HasPrefix(key, m.lead)) // the first byte mostly saves the call
 }
 
 func (s *state) slot(column uint8) *atomic.Pointer[state] {
