@@ -129,9 +129,14 @@ func (r *Run) move(ctx context.Context, p *part, f sink.File) error {
 		return nil
 	}
 	entry := entryOf(f, ledger.Archived)
-	err := copyToArchive(ctx, f, r.archives[p.ArchiveTo])
+	archive := r.archives[p.ArchiveTo]
+	key, err := copyToArchive(ctx, f, archive)
+	var copies []ledger.Entry
 	if err == nil {
-		if err := errors.Join(fault.At("archive.copied"), r.recordEverywhere(ctx, f, entry), fault.At("archive.recorded")); err != nil {
+		copies, err = r.copyInSource(ctx, archive.Store.ID(key))
+	}
+	if err == nil {
+		if err := errors.Join(fault.At("archive.copied"), r.recordEverywhere(ctx, f, append(copies, entry)...), fault.At("archive.recorded")); err != nil {
 			return err
 		}
 		if err = f.Source.Delete(ctx, f.Object); err == nil {
@@ -155,6 +160,20 @@ func (r *Run) move(ctx context.Context, p *part, f sink.File) error {
 	return nil
 }
 
+// copyInSource returns an entry for an archived copy that lies inside the source,
+// so that a later run which is not told of the archive does not take it for new.
+func (r *Run) copyInSource(ctx context.Context, id string) ([]ledger.Entry, error) {
+	key, inside := strings.CutPrefix(id, r.source.Store.ID(""))
+	if !inside || !strings.HasPrefix(key, r.source.folder()) {
+		return nil, nil
+	}
+	object, err := r.source.Store.Stat(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return []ledger.Entry{entryOf(sink.File{Object: object, Source: r.source.Store, Path: r.source.Below(key)}, ledger.Duplicate)}, nil
+}
+
 // settleMove decides on a file whose name a killed move left between its steps 2
 // and 4, and which is now in another version. If it begins with the bytes that
 // were delivered, it never left, and must replace its rows rather than add to them.
@@ -174,10 +193,10 @@ func (r *Run) settleMove(ctx context.Context, t *target, o store.Object) error {
 	return nil
 }
 
-func (r *Run) recordEverywhere(ctx context.Context, f sink.File, entry ledger.Entry) error {
+func (r *Run) recordEverywhere(ctx context.Context, f sink.File, entries ...ledger.Entry) error {
 	for _, p := range r.parts {
 		if p.selects(f.Object) {
-			if err := p.target.Record(ctx, []ledger.Entry{entry}); err != nil {
+			if err := p.target.Record(ctx, entries); err != nil {
 				return err
 			}
 		}
@@ -186,8 +205,8 @@ func (r *Run) recordEverywhere(ctx context.Context, f sink.File, entry ledger.En
 }
 
 // copyToArchive keeps a file's path. Where other bytes have that name already,
-// it adds the file's time, and then a number.
-func copyToArchive(ctx context.Context, f sink.File, archive *connect.Place) error {
+// it adds the file's time, and then a number. It returns the copy's key.
+func copyToArchive(ctx context.Context, f sink.File, archive *connect.Place) (string, error) {
 	folder, name := path.Split(archive.Path + f.Path)
 	stem, extension := name, ""
 	if dot := strings.IndexByte(name[1:], '.') + 1; dot > 0 {
@@ -206,17 +225,17 @@ func copyToArchive(ctx context.Context, f sink.File, archive *connect.Place) err
 		if errors.Is(err, store.ErrNotFound) {
 			_, err = store.Transfer(ctx, f.Source, f.Object, archive.Store, folder+name, store.TransferOptions{IfAbsent: true})
 			if !errors.Is(err, store.ErrExists) {
-				return tidy(err)
+				return folder + name, tidy(err)
 			}
 			taken, err = archive.Store.Stat(ctx, folder+name) // another run may have put this very file there
 		}
 		if err == nil {
 			same, err := sameContent(ctx, f.Source, f.Object, archive.Store, taken)
 			if err = tidy(err); same || err != nil {
-				return err
+				return folder + name, err
 			}
 		} else if !errors.Is(err, store.ErrNotFound) {
-			return err
+			return "", err
 		}
 		if name = stamped + extension; attempt > 1 {
 			name = fmt.Sprintf("%s_%d%s", stamped, attempt, extension)

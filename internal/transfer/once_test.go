@@ -84,6 +84,23 @@ func TestFileThatChangesWhileItIsArchived(t *testing.T) {
 	}
 }
 
+func TestArchiveInsideTheSourceIsNotReadByARunThatIsNotToldOfIt(t *testing.T) {
+	for _, scheme := range []string{"sqlite:", "parquet:"} {
+		t.Run(scheme, func(t *testing.T) {
+			f := newFixture(t)
+			e := f.loadAndArchive(scheme)
+			e.ArchiveTo = filepath.Join(f.source, "done")
+			for _, content := range []string{"n\n1\n", "n\n22\n"} {
+				f.write("a.csv", content, longAgo)
+				f.run(e)
+			}
+			f.write("done/stranger.csv", "n\n333\n", longAgo)
+			f.run(Entity{Table: "t"})
+			f.wantValues("1 22 333")
+		})
+	}
+}
+
 func TestFileThatAnotherRunHasArchivedIsNotLoadedAgain(t *testing.T) {
 	f := newFixture(t)
 	e := f.loadAndArchive("sqlite:")
