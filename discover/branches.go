@@ -82,6 +82,21 @@ func liveBytes(s pattern.State) func(yield func(byte) bool) {
 	}
 }
 
+// narrowsFurtherDown reports whether a wildcard for folders comes next, with some
+// level beneath it that takes only certain names.
+func narrowsFurtherDown(s pattern.State) bool {
+	const anyName, deepest = "~", 8
+	for range deepest {
+		if s = s.Walk(anyName + "/"); s.Dead() {
+			return false
+		}
+		if s.Walk(anyName).Dead() {
+			return true
+		}
+	}
+	return false
+}
+
 // flatness remembers the states after which no key has another slash.
 type flatness struct {
 	mu    sync.Mutex

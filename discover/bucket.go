@@ -86,6 +86,8 @@ func (j *openingJob) run(context.Context) plan {
 	}
 	if len(branches(j.pattern, j.folder, mostBranches)) > manyBranches {
 		limit = j.pageSize / 10 // this page will hardly be the last, and all else waits for it
+	} else if live, ok := j.liveIn(all); ok && len(spans) == 1 && narrowsFurtherDown(j.pattern.Start().Walk(j.cover(live))) {
+		limit = j.pageSize / 4 // most of a full page would likely be jumped over
 	}
 	return func(int) (parts []part) {
 		for _, s := range spans {

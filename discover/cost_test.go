@@ -74,7 +74,9 @@ func TestSmallSelectionsCostLittle(t *testing.T) {
 		prefixes  []string // if set, all that may be listed
 	}{
 		{"one folder", expand("logs/<a,b,c>/<001..900>.gz"), pattern.Options{Globs: []string{"logs/b/*.gz"}}, 1, []string{"logs/b/"}},
-		{"one key in each folder", expand("u/<001..900>/f.json"), pattern.Options{Globs: []string{"u/*/f.json"}}, 1, nil},
+		{"one key in each folder", expand("u/<001..900>/f.json"), pattern.Options{Globs: []string{"u/*/f.json"}}, 2, nil},
+		{"one key in each of a few folders", expand("u/<001..200>/f.json"), pattern.Options{Globs: []string{"u/*/f.json"}}, 1, nil},
+		{"any depth", expand("u/<1..9>/<001..100>.json"), pattern.Options{Globs: []string{"u/**/*.json"}}, 1, nil},
 		{"files beside large folders", expand("<01..20>/<0001..1500>", "x.csv"), pattern.Options{Globs: []string{"*.csv"}}, 1, nil},
 		{"excluded tree", expand("old/<00001..50000>", "new/<1..3>"), pattern.Options{Globs: []string{"**", "!old/**"}}, 3, nil},
 		{"file taken back", expand("a.csv", "tmp/<0001..9000>.csv", "tmp/keep.csv"),
@@ -96,6 +98,13 @@ func TestSmallSelectionsCostLittle(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestNarrowSelectionWaitsForNoFullPage(t *testing.T) {
+	keys := expand("<a,b,c,d>/<01..30>/<001..100>")
+	if c := measure(t, likeS3, keys, globs("*/07/*")); c.elapsed >= 125*time.Millisecond || c.scanned > 1000 {
+		t.Errorf("400 keys of 12,000 took %+v", c)
 	}
 }
 

@@ -118,6 +118,9 @@ func (j *rangeJob) enter(folders []string, objects []store.Object, read span, id
 	sizes := j.groupSizes(len(folders), density{perPage: perPage}, pruned, idle)
 	// Where even their subfolders are large, go straight on to ask for those.
 	descend := pruned || len(sizes) < idle/2
+	if j.shape != nil && j.shape.glimpse && j.credit < credit(2*len(sizes)) {
+		descend = false
+	}
 
 	var parts []part
 	for _, size := range sizes {

@@ -9,12 +9,14 @@ type shape struct {
 	perPage []int
 	// pruned says that the page ran through keys that the pattern rules out.
 	pruned bool
+	// glimpse says that the page was too short to prove a folder large.
+	glimpse bool
 }
 
 // shapeOf measures some sorted keys, at least one.
 func shapeOf(keys []string, p *pattern.Pattern, pageSize int) *shape {
 	last := keys[len(keys)-1]
-	s := &shape{perPage: make([]int, depthOf(last)+1)}
+	s := &shape{perPage: make([]int, depthOf(last)+1), glimpse: len(keys) < pageSize/2}
 	for i, key := range keys[1:] {
 		if depth := depthOf(key[:sharedLength(keys[i], key)]); depth < len(s.perPage) {
 			s.perPage[depth]++

@@ -33,13 +33,20 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, mostBranches)}, false
 	}
 	if ahead := overlapping(known.prefixes, j.span); len(ahead) > 1 {
-		return j.regroup(marks{ahead, known.complete}, density{perFullPage(known.passedBy(names), size, j.pageSize), sampled}, idle)
+		moves := known.passedBy(names)
+		perPage := perFullPage(moves, size, j.pageSize)
+		if sampled {
+			perPage = moves * j.pageSize / size // it began at a mark, so even one move is no chance
+		}
+		return j.regroup(marks{ahead, known.complete}, density{perPage, sampled}, idle)
 	}
 
 	cover := j.cover(j.span)
 	switch {
 	case !strings.HasPrefix(last, cover):
 		return nil // all that is left lies somewhere else, about which this page says nothing
+	case !req.Folders && j.shape.glimpse && !j.shape.pruned && !j.worthNaming(depthOf(cover)):
+		return nil // the next page may well be the last
 	case req.Folders:
 		// Unless these folders are known to be worth naming, each piece must look for itself.
 		perPage, _ := j.shape.foldersPerPage(depthOf(req.Prefix))
@@ -55,12 +62,8 @@ func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part 
 	last := keys[len(keys)-1]
 	var levels []span // outermost first
 	inner, atBottom := j.span, true
-	for {
-		perPage, isKnown := j.shape.foldersPerPage(depthOf(folder))
-		if !isKnown || perPage > max(j.pageSize/smallFolder, 1) {
-			break
-		}
-		if perPage > 1 {
+	for j.worthNaming(depthOf(folder)) {
+		if !j.shape.hasLargeFolders(depthOf(folder)) {
 			levels, inner, atBottom = append(levels, inner), span{}, false
 			break
 		}
@@ -87,6 +90,12 @@ func (j *rangeJob) splitByFolder(folder string, keys []string, idle int) []part 
 		parts = j.addRange(parts, rangeJob{span: levels[i], byFolder: true, shape: j.shape, origin: j.origin})
 	}
 	return parts
+}
+
+// worthNaming reports whether the latest page had folders at a depth, and not small ones.
+func (j *rangeJob) worthNaming(depth int) bool {
+	perPage, isKnown := j.shape.foldersPerPage(depth)
+	return isKnown && perPage <= max(j.pageSize/smallFolder, 1)
 }
 
 // worthAsking reports whether to spend requests on the names of folders.
