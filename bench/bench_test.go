@@ -30,7 +30,7 @@ func TestTinyRun(t *testing.T) {
 	b := &bench{sluice: testserver.Sluice(t), scale: 0.002, patience: time.Minute, out: t.Output()}
 	chosen := must(choose([]string{
 		"help", "match", "local-*", "copy-*", "load-gzip", "again-*", "scan", "list-quarter-*", "list-excluded-tree", "list-han",
-	}))
+	}, 0))
 	outcomes, err := b.run(t.Context(), chosen)
 	if err != nil {
 		t.Fatal(err)
@@ -94,9 +94,9 @@ func TestWriteKeepsTheProse(t *testing.T) {
 	}
 	before, after, _ := readDoc(path)
 	var outcomes []*outcome
-	for _, peer := range []time.Duration{2, 8} {
+	for i, peer := range []time.Duration{2, 8} {
 		outcomes = append(outcomes, &outcome{
-			workload: workload{about: "a <job>", isLayout: true}, target: target{speedup: 5},
+			workload: workload{about: "a <job>", layout: []origin{named, drawn}[i]}, target: target{speedup: 5},
 			ours: result{wall: time.Second}, peers: []result{{entrant: "peer", wall: peer * time.Second}},
 		})
 	}
@@ -106,7 +106,7 @@ func TestWriteKeepsTheProse(t *testing.T) {
 		}
 	}
 	page := string(must(os.ReadFile(path)))
-	for _, part := range []string{before, after, "| 2.0x | 5x (missed) |", "| 8.0x | 5x |", "2 layouts: 4.0x"} {
+	for _, part := range []string{before, after, "| 2.0x | 5x (missed) |", "| 8.0x | 5x |", "2 layouts: 4.0x", "1 random ones alone: 8.0x"} {
 		if strings.Count(page, part) != 1 {
 			t.Errorf("the page does not hold %.60q once", part)
 		}

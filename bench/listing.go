@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	randomLayouts = 4
+	randomLayouts = 8
 	// handPrefixes is how many prefixes a careful user might work out for s5cmd.
 	handPrefixes = 16
 	checkers     = 64
@@ -30,7 +30,7 @@ var rcloneGlobs = map[string][]string{
 	"date-follows-family":    {"in/*_202603??_[0-2].csv"},
 }
 
-func listingWorkloads() []workload {
+func listingWorkloads(seed uint64) []workload {
 	oneFolder := layouts.Layout{
 		Templates: []string{"logs/<00..23>/node-<01..40>.gz"}, Selection: pattern.Options{Globs: []string{"logs/09/*.gz"}},
 	}
@@ -42,15 +42,17 @@ func listingWorkloads() []workload {
 			return err
 		}},
 	}
-	all := layouts.Named()
-	for seed := range uint64(randomLayouts) {
-		all = append(all, layouts.Random(seed))
-	}
-	for _, layout := range all {
+	add := func(layout layouts.Layout, origin origin) {
 		list = append(list, workload{
-			name: "list-" + layout.Name, about: "`ls`, " + layout.Name, isLayout: true,
+			name: "list-" + layout.Name, about: "`ls`, " + layout.Name, layout: origin,
 			prepare: func(_ context.Context, r *race) error { return prepareListing(r, layout) },
 		})
+	}
+	for _, layout := range layouts.Named() {
+		add(layout, named)
+	}
+	for i := range uint64(randomLayouts) {
+		add(layouts.Random(seed+i), drawn)
 	}
 	return list
 }

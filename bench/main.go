@@ -14,6 +14,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -44,11 +45,12 @@ func main() {
 	flag.Float64Var(&b.faults, "faults", 0, "throttle, cut or shorten this `share` of requests")
 	flag.BoolVar(&b.allPeers, "all", false, "run every peer alone and to its end, even one that cannot win")
 	flag.DurationVar(&b.patience, "patience", time.Minute, "cut a peer off after this long")
+	seed := flag.Uint64("seed", rand.Uint64N(1_000_000), "the `number` of the first random layout")
 	list := flag.Bool("list", false, "print the workloads' names")
 	write := flag.Bool("write", false, "put the results in "+docPath)
 	flag.Parse()
 
-	chosen, err := choose(flag.Args())
+	chosen, err := choose(flag.Args(), *seed)
 	switch {
 	case err != nil:
 	case b.scale <= 0 || b.scale > 1:
@@ -69,8 +71,8 @@ func main() {
 }
 
 // choose returns the workloads whose names match any of the patterns, or all.
-func choose(patterns []string) ([]workload, error) {
-	all := slices.Concat(localWorkloads(), copyWorkloads(), loadWorkloads(), againWorkloads(), listingWorkloads())
+func choose(patterns []string, seed uint64) ([]workload, error) {
+	all := slices.Concat(localWorkloads(), copyWorkloads(), loadWorkloads(), againWorkloads(), listingWorkloads(seed))
 	if len(patterns) == 0 {
 		return all, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -71,16 +72,24 @@ func seconds(d time.Duration) string {
 
 // meanOfLayouts says in a sentence how the listings went, or nothing if none was raced.
 func meanOfLayouts(outcomes []*outcome) string {
-	var count, logs float64
-	for _, o := range outcomes {
-		if ratio, raced := o.ratio(); raced && o.isLayout {
-			count, logs = count+1, logs+math.Log(ratio)
+	mean := func(origins ...origin) (count int, ratio float64) {
+		var logs float64
+		for _, o := range outcomes {
+			if ratio, raced := o.ratio(); raced && slices.Contains(origins, o.layout) {
+				count, logs = count+1, logs+math.Log(ratio)
+			}
 		}
+		return count, math.Exp(logs / float64(count))
 	}
+	count, ratio := mean(named, drawn)
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Geometric mean over %g layouts: %.1fx the best peer (target: 10x).\n", count, math.Exp(logs/count))
+	text := fmt.Sprintf("Geometric mean over %d layouts: %.1fx the best peer (target: 10x).", count, ratio)
+	if count, ratio := mean(drawn); count > 0 {
+		text += fmt.Sprintf(" Over the %d random ones alone: %.1fx.", count, ratio)
+	}
+	return text + "\n"
 }
 
 func printResults(w io.Writer, outcomes []*outcome) {

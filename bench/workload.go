@@ -24,13 +24,21 @@ const (
 // A workload is one row of the results.
 type workload struct {
 	name, about string
-	// isLayout counts it in the geometric mean of the listings.
-	isLayout bool
+	// layout, if set, counts it in the geometric means of the listings.
+	layout origin
 	// needs is a program without which its answers cannot be checked.
 	needs string
 	// prepare makes the input, and fills in the race's entrants, check and target.
 	prepare func(context.Context, *race) error
 }
+
+// An origin says where a layout comes from.
+type origin int
+
+const (
+	named origin = iota + 1 // the planner was tuned on these
+	drawn                   // at random, for this run
+)
 
 // A race is a workload that is ready to run.
 type race struct {
