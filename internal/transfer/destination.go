@@ -20,11 +20,16 @@ type target struct {
 	table  string
 	copies *files.Sink    // the same sink, where files are copied
 	place  *connect.Place // nil for a database
+
+	replaces bool
+	// kept has the files that a dry run of mode replace has selected. They are
+	// hashed, since there may be millions.
+	kept map[uint64]bool
 }
 
 // openTarget opens the table or folder that an entity delivers to.
 func openTarget(ctx context.Context, d Destination, e Entity, opts Options) (*target, error) {
-	t := &target{table: e.Table}
+	t := &target{table: e.Table, replaces: e.replaces()}
 	url, isFolder := d.Folder()
 	var err error
 	if !isFolder {

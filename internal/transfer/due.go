@@ -37,7 +37,11 @@ func (r *Run) dueAmong(ctx context.Context, entity int, objects []store.Object, 
 			continue
 		}
 		tally.Selected++
-		switch status := statuses[i]; {
+		status := statuses[i]
+		if p.replaces() && r.opts.DryRun && (status.State != ledger.Skipped || status.Due(object.Version())) {
+			r.wouldKeep(p.target, object)
+		}
+		switch {
 		case status.Due(object.Version()):
 			if status.State == ledger.Archived && status.Version != "" && !r.opts.DryRun {
 				if err := r.settleMove(ctx, p.target, object); err != nil {

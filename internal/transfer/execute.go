@@ -81,15 +81,18 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		return false, err
 	}
 	for _, t := range r.targets {
-		if r.opts.DryRun {
-			break
-		}
 		tally := total.Of(t.table)
 		ended := sink.Run{
 			Complete: tally.Complete() && tally.Waiting == 0, Partial: tally.Unlisted+tally.Unread > 0,
 			Selected: tally.Selected - tally.Vanished - tally.Skipped,
 		}
-		more, err := t.Finish(ctx, ended, &watcher{run: r, target: t})
+		var more bool
+		switch {
+		case !r.opts.DryRun:
+			more, err = t.Finish(ctx, ended, &watcher{run: r, target: t})
+		case t.replaces:
+			err = r.foretellReplace(ctx, t, ended, tally.Delivered)
+		}
 		if err != nil {
 			return false, err
 		}
@@ -100,8 +103,6 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 	}
 	for _, p := range r.parts {
 		switch {
-		case p.replaces() && r.opts.DryRun && p.ArchiveTo == "":
-			r.note("mode replace would also remove the rows of any file that is no longer selected")
 		case p.Mirror && total.Unlisted > 0:
 			r.note("the mirror deleted nothing, because the listing is incomplete")
 		case p.Mirror && p.polled == p.whole: // a narrowed poll leaves that to the sweep
