@@ -96,6 +96,9 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		if err != nil {
 			return false, err
 		}
+		if t.replaces && !ended.Complete {
+			r.count(t.table, Tally{HeldBack: tally.Delivered})
+		}
 		again = again || more
 	}
 	if again {

@@ -32,6 +32,9 @@ type Tally struct {
 	Rows        int64 `json:"rows,omitempty"`
 	Rejected    int64 `json:"rejectedRows,omitempty"`
 	Superseded  int64 `json:"supersededRows,omitempty"`
+	// HeldBack counts the delivered files that never reached their table, since
+	// mode replace takes all of its files or none.
+	HeldBack int64 `json:"heldBack,omitempty"`
 
 	Marked     int64 `json:"marked,omitempty"`
 	Duplicates int64 `json:"duplicates,omitempty"`
@@ -63,6 +66,7 @@ func (t *Tally) add(more Tally) {
 	t.Rows += more.Rows
 	t.Rejected += more.Rejected
 	t.Superseded += more.Superseded
+	t.HeldBack += more.HeldBack
 	t.Marked += more.Marked
 	t.Duplicates += more.Duplicates
 	t.Ignored += more.Ignored
@@ -78,7 +82,7 @@ func (t *Tally) add(more Tally) {
 // restart drops the counts that another pass over the selection will make again.
 func (t *Tally) restart() {
 	t.Selected, t.Due, t.DueBytes, t.Waiting, t.Skipped = 0, 0, 0, 0, 0
-	t.Vanished, t.Unsettled, t.Failed, t.Unread, t.Unlisted = 0, 0, 0, 0, 0
+	t.Vanished, t.Unsettled, t.Failed, t.Unread, t.Unlisted, t.HeldBack = 0, 0, 0, 0, 0, 0
 }
 
 // Complete reports whether everything was listed, and every file that was ready

@@ -33,6 +33,9 @@ func (s Summary) Line(dryRun bool) string {
 	earlier := s.Selected - s.Delivered - s.Marked - s.Duplicates - s.Ignored -
 		s.Waiting - s.Skipped - s.Vanished - s.Unsettled - s.Failed
 
+	heldFrom := s.tablesWith(func(t Tally) int64 { return t.HeldBack })
+	s = s.withoutDeliveries(heldFrom)
+
 	if s.Delivered > 0 {
 		lead := done
 		if dryRun {
@@ -44,6 +47,7 @@ func (s Summary) Line(dryRun bool) string {
 	say(s.Superseded, "earlier row", "%s moved to "+s.sideTables("_superseded", func(t Tally) int64 { return t.Superseded }))
 	say(s.Rejected, "bad row", "%s kept in "+s.sideTables("_rejects", func(t Tally) int64 { return t.Rejected }))
 	say(s.SameContent, "file", "%s with the same content as another")
+	say(s.HeldBack, "file", "%s held back from "+strings.ReplaceAll(strings.Join(heldFrom, ", "), "%", "%%"))
 	say(s.Marked, "file", tense(dryRun, "would mark", "marked")+" %s as delivered")
 	say(s.Failed, "file", "%s failed")
 	say(s.Unlisted, "error", "the listing is incomplete after %s")
@@ -61,10 +65,22 @@ func (s Summary) Line(dryRun bool) string {
 	switch {
 	case line == "":
 		return "nothing new"
-	case s.Idle() && s.Deleted == 0:
+	case s.Idle() && s.Deleted+s.HeldBack == 0:
 		return "nothing new: " + line
 	}
 	return line
+}
+
+// withoutDeliveries takes back what was delivered to these tables.
+func (s Summary) withoutDeliveries(tables []string) Summary {
+	s = s.clone()
+	for _, name := range tables {
+		t := s.Tables[name]
+		undo := Tally{Delivered: -t.Delivered, Bytes: -t.Bytes, Rows: -t.Rows, Replaced: -t.Replaced, SameContent: -t.SameContent}
+		s.add(undo)
+		s.addToTable(name, undo)
+	}
+	return s
 }
 
 func (s Summary) amount(dryRun bool) string {
