@@ -25,6 +25,8 @@ var (
 		"load it in place of its rows with `sluice forget`, or set it aside with `sluice skip`")
 	errNoFileColumn = errors.New("was loaded before, and the table has no _file column by which to replace its rows; " +
 		"set it aside with `sluice skip`, or delete those rows yourself, run `sluice forget` and load with --on-change keep")
+	errUpserted = errors.New("the table was loaded with --mode upsert, and appending could double its keys; " +
+		"pass that mode and its --key, or start the table over with --mode replace")
 	errNoTimeColumn = errors.New("was loaded more than once before, and the table has no _loaded_at column by which to tell its rows apart; " +
 		"set it aside with `sluice skip`")
 )
@@ -43,6 +45,8 @@ func (t *txn) claim(to *target, loads []*load) error {
 		switch {
 		case !e.status().Due(l.Version()):
 			l.result = sink.Result{Outcome: sink.Unchanged, Rows: e.rows}
+		case to.Upserted && t.sink.options.Mode != Upsert: // a replace loads into a stage, which never is
+			l.fail(errUpserted)
 		case e.holds():
 			again = append(again, l)
 		}

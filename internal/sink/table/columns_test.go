@@ -235,14 +235,13 @@ func TestNamesAreOnlyNames(t *testing.T) {
 		long := strings.Repeat("é", 40)
 		header := "select,\"a\"\"b`c\",\"x); DROP TABLE t; --?\",_file," + long + "1," + long + "2\n"
 		r.Table = "it's a? \"T`"
-		r.Options = Options{Mode: Upsert, Key: []string{"select"}}
 		keys := []string{"50%_'\\.csv", "caf\xe9.csv", "caf\ufffde9.csv"}
-		for round := range 2 {
+		for round, options := range []Options{{}, {}, {Mode: Upsert, Key: []string{"select"}}} {
+			r.Options = options
 			for i, key := range keys {
 				r.put(key, header+lines(1, string(rune('1'+i))+",b,c,d,e,"+strings.Repeat("f", round+1)))
 			}
 			r.load(keys...)
-			r.Options = Options{}
 		}
 		r.load()
 		var paths []string

@@ -57,6 +57,29 @@ func TestUpsertByNameWhileTheKeyChangesType(t *testing.T) {
 	})
 }
 
+func TestAppendingToAnUpsertedTableFails(t *testing.T) {
+	onEach(t, func(r *rig) {
+		upsert := Options{Mode: Upsert, Key: []string{"id"}, OrderBy: ByName}
+		r.Options = upsert
+		r.put("1.csv", "id,v\n1,old\n")
+		r.load("1.csv")
+
+		r.Options = Options{}
+		r.put("2.csv", "id,v\n1,new\n")
+		r.fails("2.csv", "--mode upsert")
+		r.Options = upsert
+		r.load("2.csv")
+		r.want("id,v", "1|new")
+
+		r.Options = Options{Mode: Replace}
+		r.load("1.csv", "2.csv")
+		r.Options = Options{}
+		r.put("3.csv", "id,v\n1,more\n")
+		r.load("3.csv")
+		r.want("id,v", "1|old", "1|new", "1|more")
+	})
+}
+
 func (r *rig) wantNoStage() {
 	r.Helper()
 	r.wantIn(stateTable, "table_name", "t")
