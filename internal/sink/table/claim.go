@@ -87,7 +87,7 @@ func (t *txn) reclaim(to *target, l *load) (err error) {
 		return nil
 	}
 	l.result.Repeated = rewound && e.run == t.sink.runID
-	l.result.Replaced = !l.result.Repeated
+	l.result.Replaced = changed
 	switch {
 	case changed && options.OnChange == Fail:
 		return errChanged

@@ -132,7 +132,7 @@ func (t *txn) carry(loads []*load) error {
 	for _, l := range loads {
 		live, staged := inTable[l.file], inStage[l.file]
 		state := ledger.State(live.state)
-		l.result, l.replaces = sink.Result{}, live.holds()
+		l.result, l.replaces = sink.Result{}, live.heldVersion != "" && live.heldVersion != Escape(l.Version())
 		if mayCarry && !staged.stored && live.kept == 0 && !live.status().Due(l.Version()) &&
 			(state == ledger.Delivered || state == ledger.Duplicate && t.sink.options.SkipDuplicates) {
 			*staged = *live
