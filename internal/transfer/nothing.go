@@ -39,29 +39,38 @@ func (s *Source) WhyNothing(ctx context.Context, sel Selection) []string {
 	case all.Selected == 0 && !all.Partial:
 		return []string{"the folder is empty: there are no files at " + s.Store.URL(s.path)}
 	}
-	if cause := s.outsideWindow(ctx, sel); cause != "" {
+	// A run passes over some files that its selection takes.
+	selected := func(f Sample) bool { return p.Select(f.key, f.Modified) }
+	others := slices.DeleteFunc(slices.Clone(all.Matches), selected)
+	if cause := s.outsideWindow(ctx, sel, selected); cause != "" {
 		return append(lines, cause)
 	}
-	if cause := s.nearMiss(sel, all.Matches); cause != "" {
+	if cause := s.nearMiss(sel, others); cause != "" {
 		return append(lines, cause)
 	}
-	if len(all.Matches) > 0 {
+	if i := slices.IndexFunc(all.Matches, selected); i >= 0 {
+		lines = append(lines, fmt.Sprintf("%q is passed over, as are all markers and all files of the archive or the destination", all.Matches[i].Path))
+	} else if len(all.Matches) > 0 {
 		lines = append(lines, fmt.Sprintf("%s holds files such as %q; sluice explain shows what decides each",
 			s.Store.URL(s.path), all.Matches[0].Path))
 	}
 	return lines
 }
 
-func (s *Source) outsideWindow(ctx context.Context, sel Selection) string {
+func (s *Source) outsideWindow(ctx context.Context, sel Selection, selected func(Sample) bool) string {
 	if sel.ModifiedAfter == "" && sel.ModifiedBefore == "" {
 		return ""
 	}
 	sel.ModifiedAfter, sel.ModifiedBefore = "", ""
 	timeless, err := s.Preview(ctx, sel, s.probeBudget())
-	if err != nil || len(timeless.Matches) == 0 {
+	if err != nil {
 		return ""
 	}
-	example := timeless.Matches[0]
+	outside := slices.DeleteFunc(timeless.Matches, selected)
+	if len(outside) == 0 {
+		return ""
+	}
+	example := outside[0]
 	return fmt.Sprintf("the time window leaves out the files that match, such as %q (modified %s)",
 		example.Path, example.Modified.UTC().Format(time.RFC3339))
 }
