@@ -57,6 +57,14 @@ func compressionOf(body *bufio.Reader) compression {
 	return ""
 }
 
+// isTar looks for the POSIX or GNU magic of a tar header.
+func isTar(body *bufio.Reader) bool {
+	const at = 257
+	head, _ := body.Peek(at + 8) // an error comes again with the next read
+	magic := string(head[min(at, len(head)):])
+	return magic == "ustar\x0000" || magic == "ustar  \x00"
+}
+
 // maxLayers allows a gzipped file that was gzipped again on its way.
 const maxLayers = 2
 
@@ -72,6 +80,8 @@ func (r *Reader) unpack(body io.Reader, name string, held *closers) (plain *bufi
 		switch {
 		case found == "" && promised != "" && layer == 0:
 			return nil, false, fmt.Errorf("its name says %s but its bytes are not; it is cut short or misnamed, so send it again or rename it", promised)
+		case found == "" && isTar(plain):
+			return nil, false, errors.New("it is a tar archive, which sluice does not read; unpack it first, or have it sent as a zip")
 		case found == "" || found == zipped:
 			return plain, found == zipped, nil
 		case layer == maxLayers:

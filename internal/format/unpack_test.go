@@ -1,6 +1,7 @@
 package format
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
@@ -74,6 +75,20 @@ func TestEveryMemberIsRead(t *testing.T) {
 		example{name: "misnamed", file: "t.csv.gz", body: "k\n7\n", fails: "its name says gzip"},
 		example{name: "junk after gzip", file: "t.csv.gz", body: gzipOf("k\n7\n") + "junk that is not gzip", fails: "damaged"},
 	))
+}
+
+func TestATarArchiveFailsAsOne(t *testing.T) {
+	for _, kind := range []tar.Format{tar.FormatUSTAR, tar.FormatGNU} {
+		var out bytes.Buffer
+		w := tar.NewWriter(&out)
+		if err := errors.Join(w.WriteHeader(&tar.Header{Name: "a.log", Format: kind}), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		check(t, "", []example{
+			{name: kind.String(), file: "t.tar", body: out.String(), fails: "tar archive"},
+			{name: kind.String() + " as a log", file: "t.log.gz", body: gzipOf(out.String()), fails: "tar archive"},
+		})
+	}
 }
 
 func TestPapersInAnArchiveArePassedOverWithANote(t *testing.T) {
