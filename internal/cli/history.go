@@ -120,6 +120,9 @@ func (q *ledgerQuery) show(ctx context.Context) error {
 		return err
 	}
 	q.app.say("%s", transfer.Count(files, "file"))
+	if files == 0 && reflect.ValueOf(q.filter).IsZero() {
+		q.app.say("hint: nothing is recorded there; check that DEST, and any --table or --state, are as in the run")
+	}
 	return nil
 }
 
