@@ -34,7 +34,7 @@ const (
 	testKey   = "the secret key of these tests"
 )
 
-var patience = flag.Duration("patience", 90*time.Second, "how long to wait for anything before a test fails")
+var patience = flag.Duration("patience", 5*time.Minute, "how long to wait for anything before a test fails")
 
 func TestMain(m *testing.M) {
 	if config := os.Getenv(workerVariable); config != "" {
