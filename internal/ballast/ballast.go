@@ -1,13 +1,27 @@
-// Package ballast keeps the garbage collector from running while the heap is
-// small. Import it for that effect, from a main package.
+// Package ballast keeps the garbage collector from running often while the heap
+// is small, as it would after every few pages of a listing. A main package
+// imports it for that effect.
 //
-// The libraries allocate enough at start-up to set off a collection, and a
-// listing would otherwise collect after every few pages. Since the package
-// imports nothing, it is initialized before them.
+// Ballast is memory that is never touched, and so takes none. The collector counts
+// it as live and allows that much more garbage, without multiplying a large heap
+// as GOGC would.
 package ballast
 
-// The pages are never touched, so they take no memory. The collector counts
-// them as live, and allows that much more garbage.
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+const size = 16 << 20
+
 var ballast []byte //nolint:unused // it only has to be reachable
 
-func init() { ballast = make([]byte, 16<<20) }
+// Allocating ballast sets off a collection, which costs a short command a tenth of
+// its time. So a high percentage puts off the first one, and the ballast follows it.
+func init() {
+	const leastHeap = 4 << 20 // at which the runtime first collects, at 100 percent
+	runtime.AddCleanup(new(*byte), func(usual int) {
+		ballast = make([]byte, size)
+		debug.SetGCPercent(usual)
+	}, debug.SetGCPercent(100*size/leastHeap))
+}
