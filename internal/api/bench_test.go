@@ -148,24 +148,33 @@ func BenchmarkReadsDuringBackfill(b *testing.B) {
 }
 
 // BenchmarkTwoMillionFiles shows the rate and the live heap in each quarter of a
-// long backfill. Files are only marked, so that the service's own costs stand out.
+// long backfill into DuckDB. Files are tiny, so that the cost of each stands out.
 func BenchmarkTwoMillionFiles(b *testing.B) {
 	const n, quarter = 2_000_000, 500_000
 	s, sim := serve(b, service.Config{}), s3sim.Start(b, s3sim.Options{})
-	sim.Bucket("b").Generate(n, numbered)
+	files := make([]s3sim.File, n)
+	for i := range files {
+		files[i].Body = fmt.Appendf(nil, "file\n%d\n", i)
+	}
+	sim.Bucket("b").Generate(n, numbered, files...)
+	before := liveHeap()
 	for i := 0; b.Loop(); i++ {
-		run := s.startRun(s.transfer(simURL(sim), s.path(fmt.Sprint("out", i)), `{"transferEntity": [{"markDelivered": true}]}`))
+		run := s.startRun(s.transfer(simURL(sim), s.path(fmt.Sprint(i, ".duckdb")), `{"transferEntity": [{"table": "t"}]}`))
 		for q := int64(1); q*quarter <= n; q++ {
 			start := time.Now()
-			eventually(b, "a quarter is done", func() bool { return s.getRun(run).Summary.Marked >= q*quarter })
+			eventually(b, "a quarter is done", func() bool { return s.getRun(run).Summary.Delivered >= q*quarter })
 			b.ReportMetric(quarter/time.Since(start).Seconds(), fmt.Sprintf("q%d-files/s", q))
-			runtime.GC()
-			var memory runtime.MemStats
-			runtime.ReadMemStats(&memory)
-			b.ReportMetric(float64(memory.HeapAlloc)/1e6, fmt.Sprintf("q%d-heap-MB", q))
+			b.ReportMetric(liveHeap()-before, fmt.Sprintf("q%d-heap-MB", q))
 		}
-		s.await(run, catalog.Succeeded, 0)
+		s.await(run, catalog.Succeeded, n)
 	}
+}
+
+func liveHeap() (megabytes float64) {
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return float64(memory.HeapAlloc) / 1e6
 }
 
 func percentile(times []time.Duration, p int) (milliseconds float64) {
