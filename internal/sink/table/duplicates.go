@@ -30,8 +30,13 @@ func (t *txn) markDuplicates(to *target, loads []*load) error {
 	holders := map[string]string{}
 	var table, hash, file string
 	err := t.inChunks(keys, column.Integer, func(test string, args []any) error {
-		query := "SELECT table_name, hash, file FROM " + t.sink.own(ledgerTable) + " WHERE hash_key " + test
-		return t.each(query, args, []any{&table, &hash, &file}, func() {
+		from := "FROM " + t.sink.own(ledgerTable) + " WHERE hash_key " + test
+		if t.traits.NoIndexes { // most files have no twin, and one column is much quicker to scan than four
+			if found, err := t.exists(from, args...); !found || err != nil {
+				return err
+			}
+		}
+		return t.each("SELECT table_name, hash, file "+from, args, []any{&table, &hash, &file}, func() {
 			if table == to.key && !reloaded[file] {
 				holders[hash] = file
 			}
