@@ -3,15 +3,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
+	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"hash/crc32"
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"example.com/sluice/internal/s3sim"
 )
@@ -69,10 +68,10 @@ func prepareDownload(_ context.Context, r *race) error {
 
 func prepareUpload(_ context.Context, r *race) error {
 	body, path := noise(r.scaled(largeSize), 2), filepath.Join(r.dir, largeName)
+	r.bucket.Forgetful = true
 	r.check = func(context.Context, product) error {
-		defer debug.FreeOSMemory() // the simulator has held the file twice over
 		defer r.bucket.Delete(largeName)
-		if file := r.bucket.Get(largeName); file == nil || !bytes.Equal(file.Body, body) {
+		if file := r.bucket.Get(largeName); file == nil || !madeOf(body, file.Pieces) {
 			return errors.New("the bucket does not hold the file's bytes")
 		}
 		return nil
@@ -80,6 +79,16 @@ func prepareUpload(_ context.Context, r *race) error {
 	r.raceLargeFile(path, bucketURL)
 	r.ours.args = append(r.ours.args, "--settle", "0s") // the file is new, and no peer waits for it to lie still
 	return os.WriteFile(path, body, 0o666)
+}
+
+func madeOf(body []byte, pieces []s3sim.Piece) bool {
+	for _, piece := range pieces {
+		if int64(len(body)) < piece.Size || md5.Sum(body[:piece.Size]) != piece.MD5 {
+			return false
+		}
+		body = body[piece.Size:]
+	}
+	return len(body) == 0
 }
 
 func (r *race) raceLargeFile(from, to string) {

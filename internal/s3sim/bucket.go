@@ -22,7 +22,16 @@ type File struct {
 	// Archived refuses reads.
 	Archived bool
 
+	// Pieces describes an uploaded file, by the request or the parts that brought it.
+	Pieces []Piece
+
 	listed string // what follows the key in a listing
+}
+
+// A Piece is the body of one request.
+type Piece struct {
+	Size int64
+	MD5  [md5.Size]byte
 }
 
 func (f File) complete() *File {
@@ -39,6 +48,10 @@ func (f File) complete() *File {
 
 // A Bucket holds generated files, and over them those that have been written.
 type Bucket struct {
+	// Forgetful keeps only the Pieces of uploads. Finding gigabytes of memory for
+	// their bodies takes longer than sending them. Set it before any request.
+	Forgetful bool
+
 	mu sync.RWMutex
 
 	generatedCount int

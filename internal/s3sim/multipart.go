@@ -77,22 +77,31 @@ func (s *Server) completeUpload(x *exchange) {
 	s.withUpload(x, func(id string, u *upload) {
 		var bodies [][]byte
 		var sums []byte
+		var pieces []Piece
 		for i, want := range named.Part {
 			part := u.parts[want.PartNumber]
-			if part == nil || want.ETag == "" || !part.meets(want.ETag) || len(part.Body) < leastPartSize && i < len(named.Part)-1 {
+			if part == nil || want.ETag == "" || !part.meets(want.ETag) || part.size() < leastPartSize && i < len(named.Part)-1 {
 				x.refuse(http.StatusBadRequest, "InvalidPart")
 				return
 			}
-			bodies = append(bodies, part.Body)
+			bodies, pieces = append(bodies, part.Body), append(pieces, part.Pieces...)
 			sums, _ = hex.AppendDecode(sums, []byte(part.ETag))
 		}
 		// As on S3, the file is dated when its upload began.
-		file := File{Body: bytes.Join(bodies, nil), ModTime: u.began, ETag: fmt.Sprintf("%x-%d", md5.Sum(sums), len(bodies))}
+		file := File{Body: bytes.Join(bodies, nil), Pieces: pieces, ModTime: u.began, ETag: fmt.Sprintf("%x-%d", md5.Sum(sums), len(bodies))}
 		if x.store(file.complete()) {
 			delete(s.uploads, id)
 			x.reply("CompleteMultipartUploadResult", `<ETag>"%s"</ETag>`, file.ETag)
 		}
 	})
+}
+
+// size returns the size of a part, even if its body was not kept.
+func (f *File) size() int64 {
+	if len(f.Pieces) == 1 {
+		return f.Pieces[0].Size
+	}
+	return int64(len(f.Body))
 }
 
 func (s *Server) abortUpload(x *exchange) {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"crypto/md5"
 	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -45,22 +45,26 @@ func (x *exchange) put() {
 
 // receive returns the request's body, or refuses it and returns nil.
 func (x *exchange) receive() *File {
-	body := bytes.NewBuffer(make([]byte, 0, x.HTTP.ContentLength+bytes.MinRead))
-	if _, err := body.ReadFrom(x.HTTP.Body); err != nil {
+	var body bytes.Buffer
+	digest, crc := md5.New(), crc32.NewIEEE()
+	into := io.MultiWriter(digest, crc)
+	if !x.bucket.Forgetful {
+		body.Grow(int(max(x.HTTP.ContentLength, 0)))
+		into = io.MultiWriter(into, &body)
+	}
+	size, err := io.Copy(into, x.HTTP.Body)
+	if err != nil {
 		x.refuse(http.StatusBadRequest, "IncompleteBody")
 		return nil
 	}
-	sum := md5.Sum(body.Bytes())
-	for header, want := range map[string][]byte{
-		"Content-Md5":          sum[:],
-		"X-Amz-Checksum-Crc32": binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body.Bytes())),
-	} {
+	sum := digest.Sum(nil)
+	for header, want := range map[string][]byte{"Content-Md5": sum, "X-Amz-Checksum-Crc32": crc.Sum(nil)} {
 		if got := x.HTTP.Header.Get(header); got != "" && got != base64.StdEncoding.EncodeToString(want) {
 			x.refuse(http.StatusBadRequest, "BadDigest")
 			return nil
 		}
 	}
-	return File{Body: body.Bytes(), ETag: fmt.Sprintf("%x", sum)}.complete()
+	return File{Body: body.Bytes(), ETag: fmt.Sprintf("%x", sum), Pieces: []Piece{{size, [md5.Size]byte(sum)}}}.complete()
 }
 
 // store writes a file at the request's key, or refuses to.
