@@ -30,22 +30,22 @@ linters:
         above-sinks:
           files: ["**/store/*.go", "**/store/**/*.go", "**/discover/*.go", "**/internal/{column,format,ledger,connect}/**", "!$test"]
           deny:
-            - {pkg: example.com/sluice/internal/sink, desc: imports point up}
-            - {pkg: example.com/sluice/internal/transfer, desc: imports point up}
+            - {pkg: example.com/sluice/internal/dest, desc: imports point up}
+            - {pkg: example.com/sluice/internal/engine, desc: imports point up}
         sinks:
-          files: ["**/internal/sink/**", "!$test"]
+          files: ["**/internal/dest/**", "!$test"]
           deny:
-            - {pkg: example.com/sluice/internal/transfer, desc: imports point up}
+            - {pkg: example.com/sluice/internal/engine, desc: imports point up}
         above-service:
-          files: ["$all", "!**/internal/{catalog,jobs,service,api,web,demo,cli}/**", "!$test"]
+          files: ["$all", "!**/internal/{service,api,web,cli}/**", "!$test"]
           deny:
-            - {pkg: example.com/sluice/internal/catalog, desc: imports point up}
-            - {pkg: example.com/sluice/internal/jobs, desc: imports point up}
+            - {pkg: example.com/sluice/internal/service/catalog, desc: imports point up}
+            - {pkg: example.com/sluice/internal/service/jobs, desc: imports point up}
             - {pkg: example.com/sluice/internal/service, desc: imports point up}
         catalog:
-          files: ["**/internal/catalog/**", "!$test"]
+          files: ["**/internal/service/catalog/**", "!$test"]
           deny:
-            - {pkg: example.com/sluice/internal/jobs, desc: imports point up}
+            - {pkg: example.com/sluice/internal/service/jobs, desc: imports point up}
             - {pkg: example.com/sluice/internal/service, desc: imports point up}
         above-interfaces:
           files: ["$all", "!**/internal/{api,web,cli}/**", "!**/cmd/**", "!**/packaging/**", "!$test"]

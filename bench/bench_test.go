@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/pattern"
 )
 
@@ -24,10 +24,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func TestMain(m *testing.M) { testserver.Main(m) }
+func TestMain(m *testing.M) { servers.Main(m) }
 
 func TestTinyRun(t *testing.T) {
-	b := &bench{sluice: testserver.Sluice(t), scale: 0.002, patience: time.Minute, out: t.Output()}
+	b := &bench{sluice: servers.Sluice(t), scale: 0.002, patience: time.Minute, out: t.Output()}
 	chosen := must(choose([]string{
 		"help", "match", "local-*", "copy-*", "load-gzip", "again-*", "scan", "list-quarter-*", "list-excluded-tree", "list-han",
 	}, 0))

@@ -12,7 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/testkit/s3sim"
 	"example.com/sluice/pattern"
 )
 

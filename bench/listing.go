@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/layouts"
+	"example.com/sluice/internal/testkit/layouts"
 	"example.com/sluice/pattern"
 )
 

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 var errCutOff = errors.New("cut off")
@@ -112,7 +112,7 @@ func (r *race) execute(ctx context.Context, e entrant, made product, limit time.
 
 // environment points every tool at the simulator, and keeps it from the user's settings.
 func (r *race) environment(home string) []string {
-	return slices.Concat(testserver.AWSEnvironment(r.server.URL), peerEnvironment(r.server.URL),
+	return slices.Concat(servers.AWSEnvironment(r.server.URL), peerEnvironment(r.server.URL),
 		[]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home})
 }
 

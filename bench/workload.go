@@ -12,7 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 // The simulator's one bucket.

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/sluice/internal/layouts"
+	"example.com/sluice/internal/testkit/layouts"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
 
-func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
+func TestMain(m *testing.M) { servers.MainWithoutLeaks(m) }
 
 // smallPages makes a few keys take the planner through all its steps.
 type smallPages struct{ store.Bucket }
@@ -34,10 +34,10 @@ func (b smallPages) List(ctx context.Context, req store.ListRequest) (store.Page
 	return b.Bucket.List(ctx, req)
 }
 
-func s3URL(server func(testing.TB) testserver.S3Bucket) func(testing.TB) string {
+func s3URL(server func(testing.TB) servers.S3Bucket) func(testing.TB) string {
 	return func(t testing.TB) string {
 		bucket := server(t)
-		testserver.SetAWSEnvironment(t, bucket.Endpoint)
+		servers.SetAWSEnvironment(t, bucket.Endpoint)
 		return "s3://" + bucket.Name
 	}
 }
@@ -46,12 +46,12 @@ func TestServersEqualListThenFilter(t *testing.T) {
 	// No key is also a folder, which several of these servers cannot hold.
 	keys := expand("<a,a-b,a.b,ab,ü,.h>/<a,a b,b,2026/01/02,2026/12/31>/<x.csv,.h,日本>", "a/n<001..030>", "<x,y>.csv", "..x", "2026/<01,02>/<01..05>/x.csv")
 	for name, url := range map[string]func(testing.TB) string{
-		"versitygw": s3URL(testserver.VersityGW),
-		"MinIO":     s3URL(testserver.MinIO),
-		"SeaweedFS": s3URL(testserver.SeaweedFS),
-		"GCS":       func(t testing.TB) string { return testserver.GCS(t).URL("") },
-		"Azurite":   func(t testing.TB) string { return testserver.Azure(t).URL("") },
-		"SFTP":      func(t testing.TB) string { return testserver.SFTP(t).URL("") },
+		"versitygw": s3URL(servers.VersityGW),
+		"MinIO":     s3URL(servers.MinIO),
+		"SeaweedFS": s3URL(servers.SeaweedFS),
+		"GCS":       func(t testing.TB) string { return servers.GCS(t).URL("") },
+		"Azurite":   func(t testing.TB) string { return servers.Azure(t).URL("") },
+		"SFTP":      func(t testing.TB) string { return servers.SFTP(t).URL("") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := must(connect.Open(t.Context(), must(connect.ParseFolder(url(t))), nil)).Store

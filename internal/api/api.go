@@ -16,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 )
 
 const (
@@ -95,7 +95,7 @@ func schemaName(t reflect.Type, hint string) string {
 	}
 	name := huma.DefaultSchemaNamer(t, hint)
 	switch {
-	case t == reflect.TypeFor[transfer.Preview]():
+	case t == reflect.TypeFor[engine.Preview]():
 		return "Entity" + name
 	case t.PkgPath() == reflect.TypeFor[scan.Result]().PkgPath():
 		return "Scan" + name

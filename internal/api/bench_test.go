@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/testserver"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // Run these with -benchtime 1x, or a few: each reports figures of its own.
@@ -57,18 +57,18 @@ func BenchmarkRunAgainstCLI(b *testing.B) {
 			made := 0
 			destination := func() string {
 				if made++; c.destination == "postgres" {
-					return testserver.Postgres(b)
+					return servers.Postgres(b)
 				}
 				return s.path(fmt.Sprint(made, c.destination))
 			}
 			var direct, served time.Duration
 			for b.Loop() {
-				t := transfer.Transfer{
-					Datastore: transfer.Datastore{URL: source}, Destination: transfer.Destination{URL: destination()},
-					TransferEntity: []transfer.Entity{{Table: c.table, Handling: transfer.Handling{Settle: "0"}}},
+				t := engine.Transfer{
+					Datastore: engine.Datastore{URL: source}, Destination: engine.Destination{URL: destination()},
+					TransferEntity: []engine.Entity{{Table: c.table, Handling: engine.Handling{Settle: "0"}}},
 				}
 				start := time.Now()
-				summary, err := transfer.Execute(b.Context(), t, transfer.Options{State: s.config.State})
+				summary, err := engine.Execute(b.Context(), t, engine.Options{State: s.config.State})
 				must(b, err)
 				equal(b, "files", summary.Delivered, n)
 				direct += time.Since(start)
@@ -105,7 +105,7 @@ func BenchmarkEventToRows(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var config service.Config
 			if name == "PostgreSQL" {
-				config.DB = testserver.Postgres(b)
+				config.DB = servers.Postgres(b)
 			}
 			s, f := serve(b, config), newFeed(b)
 			f.notify("sns")

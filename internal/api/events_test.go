@@ -16,10 +16,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // motoARN is the start of the name of anything on moto, by service.
@@ -27,14 +27,14 @@ const motoARN = "arn:aws:%s:us-east-1:123456789012:%s"
 
 // A feed is a bucket and a queue of the same name.
 type feed struct {
-	testserver.S3Bucket
+	servers.S3Bucket
 	t     testing.TB
 	sqs   *sqs.Client
 	queue string
 }
 
 func newFeed(t testing.TB) *feed {
-	f := &feed{S3Bucket: testserver.Moto(t), t: t}
+	f := &feed{S3Bucket: servers.Moto(t), t: t}
 	options := f.Client().Options()
 	f.sqs = sqs.New(sqs.Options{BaseEndpoint: &f.Endpoint, Region: options.Region, Credentials: options.Credentials, HTTPClient: options.HTTPClient})
 	_, err := f.sqs.CreateQueue(context.Background(), &sqs.CreateQueueInput{QueueName: &f.Name})
@@ -63,7 +63,7 @@ func (f *feed) sns(form url.Values) {
 	must(f.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	// moto tells its services apart by this header, and checks no signature.
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+testserver.S3AccessKey+"/20260101/us-east-1/sns/aws4_request, SignedHeaders=host, Signature=0")
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+servers.S3AccessKey+"/20260101/us-east-1/sns/aws4_request, SignedHeaders=host, Signature=0")
 	reply, err := http.DefaultClient.Do(request)
 	must(f.t, err)
 	defer reply.Body.Close()
@@ -149,8 +149,8 @@ func TestOddMessages(t *testing.T) {
 
 func TestDuplicateEventsAndAPollDeliverOnce(t *testing.T) {
 	t.Parallel()
-	database := testserver.Postgres(t)
-	config := service.Config{DB: testserver.Postgres(t)}
+	database := servers.Postgres(t)
+	config := service.Config{DB: servers.Postgres(t)}
 	s, _ := serve(t, config), serve(t, config)
 	// Each queue has a listener of its own, so the same event is handled twice at once.
 	f, twin := newFeed(t), newFeed(t)

@@ -23,10 +23,10 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/sluice/internal/api"
-	"example.com/sluice/internal/catalog"
+	sqldest "example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/sink/table"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 const (
@@ -46,11 +46,11 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
-	for _, variable := range testserver.AWSEnvironment("http://127.0.0.1:1") {
+	for _, variable := range servers.AWSEnvironment("http://127.0.0.1:1") {
 		name, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(name, value)
 	}
-	status := testserver.Run(m)
+	status := servers.Run(m)
 	if err := goleak.Find(goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop")); status == 0 && err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		status = 1
@@ -118,7 +118,7 @@ func (s *server) start(working bool) {
 func onBothCatalogs(t *testing.T, test func(t *testing.T, config service.Config)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, service.Config{}) })
-	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, service.Config{DB: testserver.Postgres(t)}) })
+	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, service.Config{DB: servers.Postgres(t)}) })
 }
 
 // send makes a request such as "GET /v1/runs".
@@ -267,9 +267,9 @@ func (s *server) files(folder string) (paths []string) {
 	return paths
 }
 
-func bucketURL(b testserver.S3Bucket) string { return "s3://" + b.Name + "/?endpoint=" + b.Endpoint }
+func bucketURL(b servers.S3Bucket) string { return "s3://" + b.Name + "/?endpoint=" + b.Endpoint }
 
-func put(t testing.TB, b testserver.S3Bucket, key, body string) {
+func put(t testing.TB, b servers.S3Bucket, key, body string) {
 	t.Helper()
 	_, err := b.Client().PutObject(context.Background(), &s3.PutObjectInput{Bucket: &b.Name, Key: &key, Body: strings.NewReader(body)})
 	must(t, err)
@@ -279,7 +279,7 @@ func put(t testing.TB, b testserver.S3Bucket, key, body string) {
 func query(t testing.TB, database, statement string) (value string) {
 	t.Helper()
 	driver := "pgx"
-	if _, embedded := table.LocalPath(database); embedded {
+	if _, embedded := sqldest.LocalPath(database); embedded {
 		driver = strings.TrimPrefix(filepath.Ext(database), ".")
 	}
 	db, err := sql.Open(driver, database)

@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"example.com/sluice/internal/api"
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // workerVariable holds the configuration that turns the test binary into a worker.
@@ -80,7 +80,7 @@ func TestRiverRescuesTheJobOfAKilledWorker(t *testing.T) {
 		t.Skip("waits up to a minute for River")
 	}
 	t.Parallel()
-	s, sim := newServer(t, service.Config{DB: testserver.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	s, sim := newServer(t, service.Config{DB: servers.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
 	sim.Bucket("b").Put("a", "x")
 	held, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
 	s.start(false)
@@ -100,7 +100,7 @@ func TestRiverLeavesALongJobAlone(t *testing.T) {
 		t.Skip("waits for River's second round of rescues")
 	}
 	t.Parallel()
-	s, sim := serve(t, service.Config{DB: testserver.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	s, sim := serve(t, service.Config{DB: servers.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
 	sim.Bucket("b").Put("a", "x")
 	_, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
 	run := s.startRun(s.transfer(simURL(sim), s.path("out"), `{"transferEntity": [{}]}`))
@@ -121,7 +121,7 @@ func TestKilledWorkersDeliverEachFileOnce(t *testing.T) {
 	for i := range n {
 		sim.Bucket("b").Put(numbered(i), fmt.Sprintf("n\n%d\n", i))
 	}
-	s, database := newServer(t, service.Config{DB: testserver.Postgres(t)}), testserver.Postgres(t)
+	s, database := newServer(t, service.Config{DB: servers.Postgres(t)}), servers.Postgres(t)
 	s.start(false)
 	runs := []string{
 		s.startRun(s.transfer(simURL(sim), database, `{"transferEntity": [{"table": "t"}]}`)),

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func TestCreateReadChangeDelete(t *testing.T) {

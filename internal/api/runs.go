@@ -5,10 +5,10 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/sink"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // RunQuery holds the parameters that every list of runs takes.
@@ -45,9 +45,9 @@ func (a *api) addRuns() {
 	handle(a, operation{id: "listRunFiles", route: "GET /v1/runs/{id}/files", summary: "List a run's files, with each one's outcome"},
 		func(ctx context.Context, in *struct {
 			ID      string       `path:"id"`
-			Outcome sink.Outcome `query:"outcome" enum:"delivered,failed,unchanged,duplicate,ignored,marked,vanished,unsettled,deleted,archived"`
+			Outcome dest.Outcome `query:"outcome" enum:"delivered,failed,unchanged,duplicate,ignored,marked,vanished,unsettled,deleted,archived"`
 			catalog.Paging
-		}) (catalog.Page[transfer.Report], error) {
+		}) (catalog.Page[engine.Report], error) {
 			return s.RunFiles(ctx, in.ID, in.Outcome, in.Paging)
 		})
 	handle(a, operation{id: "listDays", route: "GET /v1/deliveries", summary: "Count what was delivered each day"},

@@ -13,17 +13,17 @@ import (
 	"time"
 
 	"example.com/sluice/internal/api"
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/fault"
-	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/testserver"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 func TestCopyFromS3(t *testing.T) {
 	onBothCatalogs(t, func(t *testing.T, config service.Config) {
-		s, bucket := serve(t, config), testserver.VersityGW(t)
+		s, bucket := serve(t, config), servers.VersityGW(t)
 		wanted := []string{"ids/1/appID001/userClicks/a.csv", "ids/2/appID001/x/userClicks/q1 plan.csv", "ids/2/appID001/x/userClicks/q1+plan.csv"}
 		for _, key := range append([]string{"ids/1/appID002/userClicks/a.csv", "other/appID001/userClicks/a.csv"}, wanted...) {
 			put(t, bucket, key, key)
@@ -34,11 +34,11 @@ func TestCopyFromS3(t *testing.T) {
 
 		run := s.run(id, 3)
 		equal(t, "copies", s.files("out"), wanted)
-		files := all[transfer.Report](s, "/v1/runs/"+run.ID+"/files?limit=2")
+		files := all[engine.Report](s, "/v1/runs/"+run.ID+"/files?limit=2")
 		equal(t, "the run's files", len(files), 3)
-		equal(t, "its last", files[2], transfer.Report{File: "s3://" + bucket.Name + "/" + wanted[2], Path: wanted[2], Outcome: "delivered", Size: int64(len(wanted[2]))})
-		equal(t, "ledger records", len(all[transfer.Record](s, path+"/ledger?limit=2")), 3)
-		equal(t, "records with plan", len(all[transfer.Record](s, path+"/ledger?contains=plan")), 2)
+		equal(t, "its last", files[2], engine.Report{File: "s3://" + bucket.Name + "/" + wanted[2], Path: wanted[2], Outcome: "delivered", Size: int64(len(wanted[2]))})
+		equal(t, "ledger records", len(all[engine.Record](s, path+"/ledger?limit=2")), 3)
+		equal(t, "records with plan", len(all[engine.Record](s, path+"/ledger?contains=plan")), 2)
 		equal(t, "selected again", s.run(id, 0).Summary.Selected, 3)
 
 		equal(t, "forgotten", call[api.Changed](s, "POST "+path+"/forget", `{"files": [%q, %q]}`, files[0].File, wanted[1]).Files, 2)
@@ -63,7 +63,7 @@ func TestCopyFromS3(t *testing.T) {
 
 func TestLoadWithABadFileThenRetry(t *testing.T) {
 	onBothCatalogs(t, func(t *testing.T, config service.Config) {
-		s, bucket := serve(t, config), testserver.VersityGW(t)
+		s, bucket := serve(t, config), servers.VersityGW(t)
 		database := s.path("w.duckdb")
 		if config.DB != "" {
 			database = config.DB // the catalog keeps to its own schema, even from a table named like its own
@@ -73,11 +73,11 @@ func TestLoadWithABadFileThenRetry(t *testing.T) {
 		put(t, bucket, "west/b.csv", "id,n\n4,40\n5,50,surplus\n")
 		id := s.transfer(bucketURL(bucket), database, `{"transferEntity": [
 			{"pathNames": ["east/"], "globs": ["*.csv"], "table": "runs"}, {"pathNames": ["west/"], "globs": ["*.csv"], "table": "runs"}]}`)
-		equal(t, "the ledger before any run", len(all[transfer.Record](s, "/v1/transfers/"+id+"/ledger")), 0)
+		equal(t, "the ledger before any run", len(all[engine.Record](s, "/v1/transfers/"+id+"/ledger")), 0)
 
 		run := s.await(s.startRun(id), catalog.Failed, 2)
 		equal(t, "sum", query(t, database, "SELECT sum(n)::text FROM runs"), "60")
-		failed := all[transfer.Report](s, "/v1/runs/"+run.ID+"/files?outcome=failed")
+		failed := all[engine.Report](s, "/v1/runs/"+run.ID+"/files?outcome=failed")
 		if len(failed) != 1 || !strings.Contains(failed[0].Error, "line 3") || !strings.Contains(run.Error, "west/b.csv") {
 			t.Errorf("failed with %q: %+v", run.Error, failed)
 		}
@@ -132,7 +132,7 @@ func TestReplaceAndMirrorSeeAllOfARunsBatches(t *testing.T) {
 	equal(t, "rows", query(t, database, "SELECT count(*) FROM t"), "50")
 	run := s.run(mirror, 0)
 	equal(t, "copies", copies.Keys(), bucket.Keys())
-	equal(t, "deletions", len(all[transfer.Report](s, "/v1/runs/"+run.ID+"/files?limit=1000&outcome=deleted")), n-50)
+	equal(t, "deletions", len(all[engine.Report](s, "/v1/runs/"+run.ID+"/files?limit=1000&outcome=deleted")), n-50)
 }
 
 func TestAJobThatFailsIsTriedAgain(t *testing.T) {
@@ -198,7 +198,7 @@ func TestRunsTakeTurnsAndCanBeCanceled(t *testing.T) {
 			return run.Status == catalog.Processing && run.Summary.Delivered == 4
 		})
 		equal(t, "the second run", s.getRun(second).Status, catalog.Queued)
-		equal(t, "the ledger during a run", len(all[transfer.Record](s, "/v1/transfers/"+id+"/ledger")), 4)
+		equal(t, "the ledger during a run", len(all[engine.Record](s, "/v1/transfers/"+id+"/ledger")), 4)
 		s.refused("DELETE /v1/runs/"+first, "", http.StatusConflict)
 		equal(t, "a queued run that is canceled", call[catalog.Run](s, "POST /v1/runs/"+second+"/cancel", "").Status, catalog.Canceled)
 
@@ -230,7 +230,7 @@ func TestABackfillResumesAfterARestart(t *testing.T) {
 	s.start(true)
 	summary := s.await(run, catalog.Succeeded, n).Summary
 	equal(t, "selected and due", []int64{summary.Selected, summary.Due}, []int64{n, n})
-	equal(t, "files listed", len(all[transfer.Report](s, "/v1/runs/"+run+"/files")), n)
+	equal(t, "files listed", len(all[engine.Report](s, "/v1/runs/"+run+"/files")), n)
 	equal(t, "rows", query(t, s.path("w.sqlite"), "SELECT count(*) FROM t"), fmt.Sprint(n))
 }
 
@@ -285,15 +285,15 @@ func TestBrowseAndPreview(t *testing.T) {
 
 func TestConnectionsAreTestedStepByStep(t *testing.T) {
 	t.Parallel()
-	s, bucket := serve(t, service.Config{}), testserver.VersityGW(t)
+	s, bucket := serve(t, service.Config{}), servers.VersityGW(t)
 	put(t, bucket, "a.csv", "n\n1\n")
-	share := call[catalog.Share](s, "GET /v1/shares/"+s.share(bucketURL(bucket), testserver.Postgres(t)), "")
+	share := call[catalog.Share](s, "GET /v1/shares/"+s.share(bucketURL(bucket), servers.Postgres(t)), "")
 	for _, path := range []string{"/v1/datastores/" + share.Datastore, "/v1/shares/" + share.ID} {
 		if result := call[service.Connection](s, "POST "+path+"/test", ""); !result.OK || len(result.Steps) < 3 {
 			t.Errorf("%s: %+v", path, result)
 		}
 	}
-	s.do("PATCH /v1/datastores/"+share.Datastore, `{"credentials": {"accessKeyId": %q, "secretAccessKey": "wrong"}}`, testserver.S3AccessKey)
+	s.do("PATCH /v1/datastores/"+share.Datastore, `{"credentials": {"accessKeyId": %q, "secretAccessKey": "wrong"}}`, servers.S3AccessKey)
 	if result := call[service.Connection](s, "POST /v1/datastores/"+share.Datastore+"/test", ""); result.OK {
 		t.Errorf("with the wrong key: %+v", result)
 	}

@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 func TestEveryOperationNeedsATokenAndReadOnlyOnesChangeNothing(t *testing.T) {
@@ -66,17 +66,17 @@ func nowhereOnDisk(t *testing.T, folder string, secrets ...string) {
 
 func TestCredentialsAreUsedButNeverShown(t *testing.T) {
 	t.Parallel()
-	s, bucket := serve(t, service.Config{}), testserver.VersityGW(t)
+	s, bucket := serve(t, service.Config{}), servers.VersityGW(t)
 	put(t, bucket, "a.csv", "n\n1\n")
 	const wrong = "not-the-secret"
-	datastore := s.do("POST /v1/datastores", `{"name": "d", "url": "s3://%s:%s@%s/?endpoint=%s"}`, testserver.S3AccessKey, wrong, bucket.Name, bucket.Endpoint)
+	datastore := s.do("POST /v1/datastores", `{"name": "d", "url": "s3://%s:%s@%s/?endpoint=%s"}`, servers.S3AccessKey, wrong, bucket.Name, bucket.Endpoint)
 	share := s.do("POST /v1/shares", `{"name": "s", "datastore": %q, "destination": {"url": %q}}`, datastore, s.path("out"))
 	s.do("POST /v1/shares", `{"name": "s", "datastore": %q, "destination": {"url": "postgres://me:hunter2@127.0.0.1:1/d"}}`, datastore)
 	transfer := s.do("POST /v1/shares/"+share+"/transfers", `{"transferEntity": [{}]}`)
 	s.await(s.startRun(transfer), catalog.Failed, 0) // the environment's own keys would have worked
 
 	changed := call[catalog.Datastore](s, "PATCH /v1/datastores/"+datastore,
-		`{"credentials": {"accessKeyId": %q, "secretAccessKey": %q}}`, testserver.S3AccessKey, testserver.S3SecretKey)
+		`{"credentials": {"accessKeyId": %q, "secretAccessKey": %q}}`, servers.S3AccessKey, servers.S3SecretKey)
 	equal(t, "names", changed.CredentialNames, []string{"accessKeyId", "secretAccessKey"})
 	s.run(transfer, 1)
 
@@ -88,7 +88,7 @@ func TestCredentialsAreUsedButNeverShown(t *testing.T) {
 		_, reply := s.send("GET /v1/"+list, "")
 		said += reply
 	}
-	secrets := []string{wrong, "hunter2", testserver.S3SecretKey}
+	secrets := []string{wrong, "hunter2", servers.S3SecretKey}
 	for _, secret := range secrets {
 		if strings.Contains(said+s.log.String(), secret) {
 			t.Errorf("%q shows in:\n%s\n%s", secret, said, s.log)
@@ -204,7 +204,7 @@ func TestSharingNeedsPostgresOneKeyAndNoEmbeddedDatabase(t *testing.T) {
 	}
 	startFails(serve(t, service.Config{}).config, "--db")
 
-	s := serve(t, service.Config{DB: testserver.Postgres(t)})
+	s := serve(t, service.Config{DB: servers.Postgres(t)})
 	datastore := s.do("POST /v1/datastores", `{"name": "d", "url": "s3://key:secret@b/"}`)
 	s.refused("POST /v1/shares", fmt.Sprintf(`{"name": "s", "datastore": %q, "destination": {"url": %q}}`, datastore, s.path("w.duckdb")),
 		http.StatusUnprocessableEntity, "embedded")

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 const clientList = `{"alias": "ClientList.csv", "value": "^Clients_[0-9]{8}.csv"}`

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/jobs"
-	"example.com/sluice/internal/s3sim"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/service/jobs"
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 func TestPollingPausesAndResumes(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func (a *api) addShares() {

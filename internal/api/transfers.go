@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A Move names the alias that a transfer is to use.
@@ -57,7 +57,7 @@ func (a *api) addLedger() {
 			ID string `path:"id"`
 			service.LedgerQuery
 			catalog.Paging
-		}) (catalog.Page[transfer.Record], error) {
+		}) (catalog.Page[engine.Record], error) {
 			return s.Ledger(ctx, in.ID, in.LedgerQuery, in.Paging)
 		})
 	handle(a, operation{id: "explainFile", route: "GET /v1/transfers/{id}/explain", summary: "Say why a file was or was not delivered"},

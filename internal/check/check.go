@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/sink/parquet"
-	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/internal/dest/parquet"
+	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/store"
 )
 
@@ -58,7 +58,7 @@ type Step struct {
 func URL(ctx context.Context, raw string, credentials map[string]string, opts Options) []Step {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	if table.IsDatabase(raw) {
+	if sql.IsDatabase(raw) {
 		return checkDatabase(ctx, raw, credentials)
 	}
 	if folder, ok := strings.CutPrefix(raw, parquet.Scheme); ok {

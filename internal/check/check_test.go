@@ -9,11 +9,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 )
 
-func TestMain(m *testing.M) { testserver.Main(m) }
+func TestMain(m *testing.M) { servers.Main(m) }
 
 // want compares the steps with a line in which ! marks a failure and ? an optional one.
 func want(t *testing.T, url string, use Use, outline string) {
@@ -62,10 +62,10 @@ func putSample(t *testing.T, s store.Store) {
 }
 
 func TestBuckets(t *testing.T) {
-	s3 := testserver.VersityGW(t)
-	testserver.SetAWSEnvironment(t, s3.Endpoint)
+	s3 := servers.VersityGW(t)
+	servers.SetAWSEnvironment(t, s3.Endpoint)
 	for _, url := range []func(string) string{
-		func(path string) string { return "s3://" + s3.Name + "/" + path }, testserver.GCS(t).URL, testserver.Azure(t).URL,
+		func(path string) string { return "s3://" + s3.Name + "/" + path }, servers.GCS(t).URL, servers.Azure(t).URL,
 	} {
 		s := openFolder(t, url(""))
 		want(t, url("in/"), AsEither, "reach credentials list read? write")
@@ -81,7 +81,7 @@ func TestBuckets(t *testing.T) {
 }
 
 func TestPermissions(t *testing.T) {
-	c := testserver.Azure(t)
+	c := servers.Azure(t)
 	putSample(t, openFolder(t, c.URL("")))
 	allowed := func(permissions sas.ContainerPermissions) string {
 		return "az://" + c.Name + "/in/?endpoint=" + c.Endpoint + "&" + c.SAS(t, permissions)
@@ -92,11 +92,11 @@ func TestPermissions(t *testing.T) {
 	want(t, writeOnly, AsDestination, "reach credentials list? write")
 	want(t, writeOnly, AsEither, "reach credentials list! write")
 	want(t, allowed(sas.ContainerPermissions{List: true}), AsSource, "reach credentials list read!")
-	want(t, strings.Replace(c.URL(""), testserver.AzureKey, "aHVudGVy", 1), AsEither, "reach credentials!")
+	want(t, strings.Replace(c.URL(""), servers.AzureKey, "aHVudGVy", 1), AsEither, "reach credentials!")
 }
 
 func TestFolders(t *testing.T) {
-	f := testserver.SFTP(t)
+	f := servers.SFTP(t)
 	putSample(t, openFolder(t, f.Dir))
 	for prefix, url := range map[string]func(string) string{"": func(path string) string { return f.Dir + "/" + path }, "reach credentials ": f.URL} {
 		want(t, url(""), AsEither, prefix+"list read write")
@@ -120,7 +120,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestDatabases(t *testing.T) {
-	url := testserver.Postgres(t)
+	url := servers.Postgres(t)
 	want(t, url, AsEither, "reach credentials list write")
 	want(t, url+"&default_transaction_read_only=on", AsEither, "reach credentials list write!")
 	want(t, strings.Replace(url, "sluice@", "absent:aHVudGVy@", 1), AsEither, "reach credentials!")

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/store"
 )
 
 // checkDatabase always needs to write, since a database is never a source.
 func checkDatabase(ctx context.Context, raw string, credentials map[string]string) []Step {
-	_, embedded := table.LocalPath(raw)
-	found, err := table.Probe(ctx, raw, credentials)
+	_, embedded := sql.LocalPath(raw)
+	found, err := sql.Probe(ctx, raw, credentials)
 	if err != nil {
 		return notConnected(err, embedded)
 	}

@@ -4,11 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 func newCpCommand(app *app) *cobra.Command {
-	t := transfer.Transfer{TransferEntity: make([]transfer.Entity, 1)}
+	t := engine.Transfer{TransferEntity: make([]engine.Entity, 1)}
 	entity, d := &t.TransferEntity[0], &delivery{app: app}
 	cmd := &cobra.Command{
 		Use:   "cp SOURCE DEST",

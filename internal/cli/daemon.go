@@ -17,8 +17,8 @@ import (
 
 	"example.com/sluice/internal/api"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/jobs"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/jobs"
 	"example.com/sluice/pattern"
 )
 

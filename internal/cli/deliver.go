@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 // A delivery is how cp, load and run carry out a transfer and tell of it.
@@ -19,7 +19,7 @@ type delivery struct {
 	quiet bool
 }
 
-func (d *delivery) bind(cmd *cobra.Command, schedule *transfer.Schedule) {
+func (d *delivery) bind(cmd *cobra.Command, schedule *engine.Schedule) {
 	bindOptions(cmd, schedule)
 	flags := cmd.Flags()
 	flags.BoolVarP(&d.dryRun, "dry-run", "n", false, "show what would happen, and change nothing")
@@ -29,7 +29,7 @@ func (d *delivery) bind(cmd *cobra.Command, schedule *transfer.Schedule) {
 }
 
 // run delivers once or, if the schedule says so, until it is interrupted.
-func (d *delivery) run(ctx context.Context, t transfer.Transfer) error {
+func (d *delivery) run(ctx context.Context, t engine.Transfer) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
@@ -40,9 +40,9 @@ func (d *delivery) run(ctx context.Context, t transfer.Transfer) error {
 	if d.dryRun {
 		return usagef("--dry-run cannot be combined with --follow")
 	}
-	return transfer.Follow(ctx, t, func(t transfer.Transfer, since time.Time) bool {
+	return engine.Follow(ctx, t, func(t engine.Transfer, since time.Time) bool {
 		listed, err := d.once(ctx, t, since)
-		if err != nil && ctx.Err() == nil && !errors.Is(err, errReported) && !errors.Is(err, transfer.ErrEmpty) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, errReported) && !errors.Is(err, engine.ErrEmpty) {
 			d.app.say("sluice: %v\ntrying again every %s", err, t.Schedule.Every)
 		}
 		d.quiet = err == nil
@@ -51,15 +51,15 @@ func (d *delivery) run(ctx context.Context, t transfer.Transfer) error {
 }
 
 // once runs a transfer, and reports whether it got through its whole listing.
-func (d *delivery) once(ctx context.Context, t transfer.Transfer, since time.Time) (listed bool, err error) {
+func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time) (listed bool, err error) {
 	start, status := time.Now(), &statusLine{app: d.app}
-	opts := transfer.Options{State: d.app.state(), Since: since, DryRun: d.dryRun}
+	opts := engine.Options{State: d.app.state(), Since: since, DryRun: d.dryRun}
 	opts.OnNote = func(text string) { status.above(func() { d.app.say("note: %s", text) }) }
 	if d.verbose || d.dryRun {
 		terminal := isTerminal(d.app.stdout)
-		opts.OnFile = func(report transfer.Report) { status.above(func() { d.printFile(report, terminal) }) }
+		opts.OnFile = func(report engine.Report) { status.above(func() { d.printFile(report, terminal) }) }
 	}
-	run, err := transfer.Open(ctx, t, opts)
+	run, err := engine.Open(ctx, t, opts)
 	if err != nil {
 		return false, err
 	}
@@ -81,13 +81,13 @@ func (d *delivery) once(ctx context.Context, t transfer.Transfer, since time.Tim
 	if err := errors.Join(err, run.Close()); err != nil {
 		return false, err
 	}
-	if err = summary.Err(t); err != nil && !errors.Is(err, transfer.ErrEmpty) {
+	if err = summary.Err(t); err != nil && !errors.Is(err, engine.ErrEmpty) {
 		err = errReported
 	}
 	return summary.Unlisted == 0, err
 }
 
-func (d *delivery) printFile(report transfer.Report, terminal bool) {
+func (d *delivery) printFile(report engine.Report, terminal bool) {
 	if d.json {
 		_ = jsonLines(d.app.stdout).Encode(report)
 		return
@@ -100,7 +100,7 @@ func (d *delivery) printFile(report transfer.Report, terminal bool) {
 }
 
 // report prints a run's failures and its summary.
-func (d *delivery) report(ctx context.Context, t transfer.Transfer, run *transfer.Run, finished, wholeWindow bool) {
+func (d *delivery) report(ctx context.Context, t engine.Transfer, run *engine.Run, finished, wholeWindow bool) {
 	summary := run.Summary()
 	if d.json {
 		_ = jsonLines(d.app.stdout).Encode(summary)
@@ -114,7 +114,7 @@ func (d *delivery) report(ctx context.Context, t transfer.Transfer, run *transfe
 	if !finished {
 		if summary.Due > 0 {
 			d.app.say("stopped early, with %d of %s delivered; the next run takes up the rest",
-				summary.Delivered, transfer.Count(summary.Due, "due file"))
+				summary.Delivered, engine.Count(summary.Due, "due file"))
 		}
 		return
 	}
@@ -126,7 +126,7 @@ func (d *delivery) report(ctx context.Context, t transfer.Transfer, run *transfe
 
 // explainEmpty says why each table or folder that got no selection got none, and
 // reports whether there was any such.
-func (d *delivery) explainEmpty(ctx context.Context, t transfer.Transfer, source *transfer.Source, summary transfer.Summary) bool {
+func (d *delivery) explainEmpty(ctx context.Context, t engine.Transfer, source *engine.Source, summary engine.Summary) bool {
 	explained := map[string]bool{}
 	for _, e := range t.TransferEntity {
 		if summary.Of(e.Table).Selected > 0 || explained[e.Table] {

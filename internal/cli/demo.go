@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/sluice/internal/demo"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/demo"
 )
 
 // runDemo serves sample data. Its state is temporary too, so it cannot touch a real service's.

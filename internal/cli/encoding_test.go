@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // An HTTP client unpacks such a file unless it is told not to.
@@ -19,7 +19,7 @@ func TestAFileServedWithContentEncoding(t *testing.T) {
 		t.Fatal("cannot compress")
 	}
 	sim := s3sim.Start(t, s3sim.Options{})
-	testserver.SetAWSEnvironment(t, sim.URL)
+	servers.SetAWSEnvironment(t, sim.URL)
 	sim.Bucket("drop").PutFile("t.csv.gz", s3sim.File{Body: stored.Bytes(), Header: http.Header{"Content-Encoding": {"gzip"}}})
 	t.Chdir(t.TempDir())
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
 )
 
 // The exit statuses.
@@ -34,11 +34,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	field, isField := errors.AsType[*invalid.Field](err)
 	_, isUsage := errors.AsType[usageError](err)
-	_, isDocument := errors.AsType[*transfer.DocumentError](err)
+	_, isDocument := errors.AsType[*engine.DocumentError](err)
 	switch {
 	case err == nil:
 		return exitDone
-	case errors.Is(err, transfer.ErrEmpty):
+	case errors.Is(err, engine.ErrEmpty):
 		return exitEmpty
 	case errors.Is(err, errReported):
 	case isField:

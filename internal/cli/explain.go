@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 func newExplainCommand(app *app) *cobra.Command {
-	var selection transfer.Selection
+	var selection engine.Selection
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "explain SOURCE [KEY...]",
@@ -26,7 +26,7 @@ modification times that the window needs.`,
   sluice explain s3://bucket/exports/ -g '**' -g '!**/*.tmp' exports/a.csv exports/b.tmp`,
 		Args: func(cmd *cobra.Command, args []string) error { return needs("SOURCE")(cmd, args[:min(len(args), 1)]) },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			explanation, err := transfer.Explain(cmd.Context(), transfer.Datastore{URL: args[0]}, selection, args[1:])
+			explanation, err := engine.Explain(cmd.Context(), engine.Datastore{URL: args[0]}, selection, args[1:])
 			if err != nil {
 				return err
 			}
@@ -41,10 +41,10 @@ modification times that the window needs.`,
 	return cmd
 }
 
-func printExplanation(w io.Writer, e transfer.Explanation) error {
+func printExplanation(w io.Writer, e engine.Explanation) error {
 	out := bufio.NewWriter(w)
 	item := func(text string) { fmt.Fprintf(out, "  %s\n", oneLine(text, true)) }
-	switch count := transfer.Count(int64(len(e.Prefixes)), "prefix"); {
+	switch count := engine.Count(int64(len(e.Prefixes)), "prefix"); {
 	case len(e.Prefixes) == 0:
 		fmt.Fprintln(out, "Lists nothing: no key can be selected.")
 	case e.Coarse:

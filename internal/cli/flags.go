@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
-	"example.com/sluice/internal/transfer"
 )
 
 // fieldAnnotation notes on a flag which JSON field it sets.
@@ -59,7 +59,7 @@ func bindField(cmd *cobra.Command, o option.Option) {
 		flags.Func(name, usage+"; repeat for several", o.Add)
 	case *[]format.Field:
 		flags.Func(name, "a JSON or YAML `file` with "+usage, func(path string) (err error) {
-			*target, err = transfer.ReadLayout(path)
+			*target, err = engine.ReadLayout(path)
 			return err
 		})
 	default:

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // TestGuides types the console blocks of the README and the guides into a shell,
 // and checks that each command prints what the page shows. In shown output, …
 // stands for any text, and a last line of ^C interrupts the command.
 func TestGuides(t *testing.T) {
-	testserver.Program(t, "duckdb")
+	servers.Program(t, "duckdb")
 	guides, _ := filepath.Glob("../../docs/guides/*.md")
 	for _, page := range append(guides, "../../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {

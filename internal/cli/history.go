@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/transfer"
 )
 
 const pickingRecords = `
@@ -26,7 +26,7 @@ type ledgerQuery struct {
 	app          *app
 	destination  string
 	tables       []string
-	filter       transfer.Filter
+	filter       engine.Filter
 	failed, json bool
 }
 
@@ -57,22 +57,22 @@ func (q *ledgerQuery) parse(args []string) error {
 	return nil
 }
 
-func (q *ledgerQuery) open(ctx context.Context, readOnly bool) (*transfer.History, error) {
-	opts := transfer.Options{State: q.app.state(), DryRun: readOnly}
+func (q *ledgerQuery) open(ctx context.Context, readOnly bool) (*engine.History, error) {
+	opts := engine.Options{State: q.app.state(), DryRun: readOnly}
 	opts.OnNote = func(text string) { q.app.say("note: %s", text) }
-	return transfer.OpenHistory(ctx, transfer.Destination{URL: q.destination}, q.tables, opts)
+	return engine.OpenHistory(ctx, engine.Destination{URL: q.destination}, q.tables, opts)
 }
 
-func (q *ledgerQuery) printer(out io.Writer) func(transfer.Record) {
+func (q *ledgerQuery) printer(out io.Writer) func(engine.Record) {
 	if q.json {
 		encoder := jsonLines(out)
-		return func(r transfer.Record) { _ = encoder.Encode(r) }
+		return func(r engine.Record) { _ = encoder.Encode(r) }
 	}
 	terminal := isTerminal(q.app.stdout)
-	return func(r transfer.Record) {
-		amount := transfer.Size(r.Size)
+	return func(r engine.Record) {
+		amount := engine.Size(r.Size)
 		if r.Table != "" {
-			amount = fmt.Sprintf("%s  %12s", oneLine(r.Table, terminal), transfer.Count(r.Rows, "row"))
+			amount = fmt.Sprintf("%s  %12s", oneLine(r.Table, terminal), engine.Count(r.Rows, "row"))
 		}
 		fmt.Fprintf(out, "%s  %-9s  %8s  %s\n", r.At.UTC().Format(time.RFC3339), r.State, amount, oneLine(r.ID, terminal))
 		if r.Error != "" {
@@ -119,7 +119,7 @@ func (q *ledgerQuery) show(ctx context.Context) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	q.app.say("%s", transfer.Count(files, "file"))
+	q.app.say("%s", engine.Count(files, "file"))
 	if files == 0 && reflect.ValueOf(q.filter).IsZero() {
 		q.app.say("hint: nothing is recorded there; check that DEST, and any --table or --state, are as in the run")
 	}
@@ -128,7 +128,7 @@ func (q *ledgerQuery) show(ctx context.Context) error {
 
 // A ledgerChange is what forget or skip does.
 type ledgerChange struct {
-	apply func(*transfer.History, context.Context, transfer.Filter, func(transfer.Record)) (int64, error)
+	apply func(*engine.History, context.Context, engine.Filter, func(engine.Record)) (int64, error)
 	// The summaries: two formats for a count of files, and one for none.
 	did, would, none string
 }
@@ -142,7 +142,7 @@ rows, and until then nothing at the destination changes.` + pickingRecords,
 		Example: `  sluice forget out -g 'reports/2026/**'
   sluice forget warehouse.duckdb --table clients --modified-after 2026-03-01`,
 	}, ledgerChange{
-		apply: (*transfer.History).Forget,
+		apply: (*engine.History).Forget,
 		did:   "forgot %s, for the next run to deliver again", would: "would forget %s",
 		none: "no delivered file matches; sluice history shows what there is",
 	})
@@ -157,7 +157,7 @@ It is due again once it changes, or after sluice forget.` + pickingRecords,
 		Example: `  sluice skip warehouse.duckdb inbox/Orders_20260301.csv
   sluice skip out --failed`,
 	}, ledgerChange{
-		apply: (*transfer.History).Skip,
+		apply: (*engine.History).Skip,
 		did:   "set %s aside", would: "would set %s aside",
 		none: "no failed file matches; sluice history --failed shows those that can be skipped",
 	})
@@ -185,9 +185,9 @@ func newLedgerChangeCommand(app *app, cmd *cobra.Command, change ledgerChange) *
 		case changed == 0:
 			return errors.New(change.none)
 		case dryRun:
-			app.say(change.would, transfer.Count(changed, "file"))
+			app.say(change.would, engine.Count(changed, "file"))
 		default:
-			app.say(change.did, transfer.Count(changed, "file"))
+			app.say(change.did, engine.Count(changed, "file"))
 		}
 		return nil
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/discover"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/store"
 )
 
 type lsOptions struct {
-	selection                        transfer.Selection
+	selection                        engine.Selection
 	long, json, nul, unsorted, stats bool
 }
 
@@ -48,7 +48,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 		return usagef("--json cannot be combined with -l or -0")
 	}
 	start := time.Now()
-	source, err := transfer.OpenSource(ctx, transfer.Datastore{URL: url})
+	source, err := engine.OpenSource(ctx, engine.Datastore{URL: url})
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 	out, terminal := bufio.NewWriterSize(a.stdout, 64<<10), isTerminal(a.stdout)
 	write := filePrinter(out, source.Store, opts, terminal)
 	status := &statusLine{app: a}
-	stop := status.show(func() string { return "listing: " + transfer.Count(stats.Scanned.Load(), "key") + " scanned" })
+	stop := status.show(func() string { return "listing: " + engine.Count(stats.Scanned.Load(), "key") + " scanned" })
 	var files, bytes, failures int64
 	keysOnly := !opts.long && !opts.json
 	for object, failure := range discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: opts.unsorted, KeysOnly: keysOnly, Stats: &stats}) {
@@ -89,14 +89,14 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 
 	switch {
 	case failures > 0:
-		a.say("%s; the listing is incomplete", transfer.Count(files, "file"))
+		a.say("%s; the listing is incomplete", engine.Count(files, "file"))
 		err = errReported
 	case files == 0:
 		a.sayWhyNothing(ctx, source, opts.selection, "")
 	case keysOnly:
-		a.say("%s", transfer.Count(files, "file"))
+		a.say("%s", engine.Count(files, "file"))
 	default:
-		a.say("%s, %s", transfer.Count(files, "file"), transfer.Size(bytes))
+		a.say("%s, %s", engine.Count(files, "file"), engine.Size(bytes))
 	}
 	if opts.stats {
 		a.sayStats(source, stats.Requests.Load(), stats.Scanned.Load(), time.Since(start))
@@ -139,7 +139,7 @@ func filePrinter(out *bufio.Writer, s store.Store, opts lsOptions, terminal bool
 	}
 }
 
-func (a *app) sayWhyNothing(ctx context.Context, source *transfer.Source, selection transfer.Selection, label string) {
+func (a *app) sayWhyNothing(ctx context.Context, source *engine.Source, selection engine.Selection, label string) {
 	for i, line := range source.WhyNothing(ctx, selection) {
 		if i > 0 {
 			label = "hint: "
@@ -148,7 +148,7 @@ func (a *app) sayWhyNothing(ctx context.Context, source *transfer.Source, select
 	}
 }
 
-func (a *app) sayStats(source *transfer.Source, requests, scanned int64, took time.Duration) {
-	a.say("%s, %s scanned, estimated cost $%.6f, in %s", transfer.Count(requests, "list request"),
-		transfer.Count(scanned, "key"), source.ListingCost(requests), took.Round(time.Millisecond))
+func (a *app) sayStats(source *engine.Source, requests, scanned int64, took time.Duration) {
+	a.say("%s, %s scanned, estimated cost $%.6f, in %s", engine.Count(requests, "list request"),
+		engine.Count(scanned, "key"), source.ListingCost(requests), took.Round(time.Millisecond))
 }

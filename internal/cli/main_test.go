@@ -13,12 +13,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/sluice/internal/cli"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 type withServers struct{ *testing.M }
 
-func (m withServers) Run() int { return testserver.Run(m.M) }
+func (m withServers) Run() int { return servers.Run(m.M) }
 
 // TestMain also puts this binary on PATH as sluice, for tests to run.
 func TestMain(m *testing.M) {

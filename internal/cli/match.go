@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/pattern"
 )
 
@@ -24,7 +24,7 @@ import (
 const longestLine = 256 << 10
 
 type matchOptions struct {
-	selection transfer.Selection
+	selection engine.Selection
 	json, nul bool
 }
 

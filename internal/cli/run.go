@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 func newRunCommand(app *app) *cobra.Command {
-	var polling transfer.Schedule
+	var polling engine.Schedule
 	var failIfEmpty bool
 	d := &delivery{app: app}
 	cmd := &cobra.Command{
@@ -24,7 +24,7 @@ the file's schedule. Relative paths count from the current folder.`,
   sluice run nightly.json --follow 5m`,
 		Args: needs("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			t, err := transfer.ReadFile(args[0])
+			t, err := engine.ReadFile(args[0])
 			if err != nil {
 				return usageError{err}
 			}

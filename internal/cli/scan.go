@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
-	"example.com/sluice/internal/transfer"
 )
 
 type scanOptions struct {
@@ -74,7 +74,7 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 			return usageError{err}
 		}
 	}
-	source, err := transfer.OpenSource(ctx, opts.Datastore)
+	source, err := engine.OpenSource(ctx, opts.Datastore)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 		a.sayWhyNothing(ctx, source, opts.Selection, "")
 		return nil
 	}
-	a.say("%s, %s", transfer.Count(result.Files, "file"), transfer.Size(result.Bytes))
+	a.say("%s, %s", engine.Count(result.Files, "file"), engine.Size(result.Bytes))
 	if len(result.Folders) > 0 {
 		a.say("hint: add -g '**' to scan the folders too, or --path to scan one")
 	}
@@ -108,11 +108,11 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 
 // addTransfer fills in from a transfer file what the command line leaves open.
 func (o *scanOptions) addTransfer() error {
-	t, err := transfer.ReadFile(o.transferFile)
+	t, err := engine.ReadFile(o.transferFile)
 	if err != nil {
 		return err
 	}
-	reading, err := t.Datastore.ReadingFor(transfer.Entity{Reading: o.Datastore.Reading})
+	reading, err := t.Datastore.ReadingFor(engine.Entity{Reading: o.Datastore.Reading})
 	if err != nil {
 		return err
 	}

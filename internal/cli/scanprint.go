@@ -7,8 +7,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
-	"example.com/sluice/internal/transfer"
 )
 
 // printScan writes a scan for a person to read. Its writer keeps any error.
@@ -28,7 +28,7 @@ func printScan(out io.Writer, r *scan.Result) {
 		}
 	}
 	if more > 0 {
-		fmt.Fprintf(out, "and %s with no alias; --json lists more\n\n", transfer.Count(more, "more file"))
+		fmt.Fprintf(out, "and %s with no alias; --json lists more\n\n", engine.Count(more, "more file"))
 	}
 	for _, folder := range r.Folders {
 		fmt.Fprintln(out, inline(folder))
@@ -37,13 +37,13 @@ func printScan(out io.Writer, r *scan.Result) {
 		fmt.Fprintf(out, "conflict: %s is claimed by %s\n", inline(c.File), inline(strings.Join(c.Aliases, " and ")))
 	}
 	if r.MoreConflicts > 0 {
-		fmt.Fprintf(out, "and %s\n", transfer.Count(r.MoreConflicts, "more conflict"))
+		fmt.Fprintf(out, "and %s\n", engine.Count(r.MoreConflicts, "more conflict"))
 	}
 }
 
 func printGroup(out io.Writer, g scan.Group, wildcardLabel string) {
 	line := func(label, text string) { fmt.Fprintf(out, "  %-9s %s\n", label, inline(text)) }
-	fmt.Fprintf(out, "%s: %s, %s\n", inline(g.Name), transfer.Count(g.Files, "file"), transfer.Size(g.Bytes))
+	fmt.Fprintf(out, "%s: %s, %s\n", inline(g.Name), engine.Count(g.Files, "file"), engine.Size(g.Bytes))
 	if g.Wildcard != "" {
 		line(wildcardLabel, g.Wildcard)
 	}

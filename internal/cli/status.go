@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 const statusInterval = 200 * time.Millisecond
@@ -65,9 +65,9 @@ func (s *statusLine) above(write func()) {
 }
 
 // progressText gives a run's phase, files, bytes, rate and time left.
-func progressText(p transfer.Progress, verb string, elapsed time.Duration) string {
+func progressText(p engine.Progress, verb string, elapsed time.Duration) string {
 	if p.Discovering && p.Moved == 0 {
-		return fmt.Sprintf("listing: %s scanned, %s due", transfer.Count(p.Scanned, "key"), transfer.Count(p.Due, "file"))
+		return fmt.Sprintf("listing: %s scanned, %s due", engine.Count(p.Scanned, "key"), engine.Count(p.Due, "file"))
 	}
 	if p.Discovering {
 		verb = "listing and " + verb
@@ -75,9 +75,9 @@ func progressText(p transfer.Progress, verb string, elapsed time.Duration) strin
 	moved := min(p.Moved, p.DueBytes)
 	rate := float64(moved) / elapsed.Seconds()
 	parts := []string{
-		fmt.Sprintf("%s: %d of %s", verb, p.Delivered+p.Marked+p.Duplicates+p.Ignored+p.Failed, transfer.Count(p.Due, "file")),
-		transfer.Size(moved) + " of " + transfer.Size(p.DueBytes),
-		transfer.Size(int64(rate)) + "/s",
+		fmt.Sprintf("%s: %d of %s", verb, p.Delivered+p.Marked+p.Duplicates+p.Ignored+p.Failed, engine.Count(p.Due, "file")),
+		engine.Size(moved) + " of " + engine.Size(p.DueBytes),
+		engine.Size(int64(rate)) + "/s",
 	}
 	if !p.Discovering && rate > 0 {
 		left := time.Duration(float64(p.DueBytes-moved) / rate * float64(time.Second))

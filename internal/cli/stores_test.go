@@ -11,18 +11,18 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/cli"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // TestEveryStoreInEveryDirection takes awkward names from each kind of store to
 // each other, and from each into a table.
 func TestEveryStoreInEveryDirection(t *testing.T) {
-	bucket, dir, state := testserver.VersityGW(t), t.TempDir(), t.TempDir()
-	testserver.SetAWSEnvironment(t, bucket.Endpoint)
+	bucket, dir, state := servers.VersityGW(t), t.TempDir(), t.TempDir()
+	servers.SetAWSEnvironment(t, bucket.Endpoint)
 	stores := map[string]func(path string) string{
 		"local": func(path string) string { return dir + "/" + path },
 		"s3":    func(path string) string { return "s3://" + bucket.Name + "/" + path },
-		"gs":    testserver.GCS(t).URL, "az": testserver.Azure(t).URL, "sftp": testserver.SFTP(t).URL,
+		"gs":    servers.GCS(t).URL, "az": servers.Azure(t).URL, "sftp": servers.SFTP(t).URL,
 	}
 	sluice := func(t *testing.T, args ...string) string {
 		t.Helper()

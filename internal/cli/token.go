@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // tokenCommands works on the catalog directly, so it is the way back in after

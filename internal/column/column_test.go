@@ -110,7 +110,7 @@ func TestWhatKeepsAColumnText(t *testing.T) {
 	} {
 		p := profileOf(strings.Split(values, "|")...)
 		target, err := Target{}.Adapt("c", p)
-		if why := p.WhyText("c"); err != nil || target.Type.Kind != Text || !strings.Contains(why, named) || (why == "") != (named == "") {
+		if why := p.WhyText("c").Text; err != nil || target.Type.Kind != Text || !strings.Contains(why, named) || (why == "") != (named == "") {
 			t.Errorf("%s: got %s and %v, since %q", values, target.Type, err, why)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/shell"
 )
 
@@ -123,12 +124,12 @@ func (p *Profile) widen(t Type, mark Mark) Type {
 }
 
 // WhyText names the value that kept a column text, for a run's summary. It
-// returns "" for a column of another type, or one that is plainly text.
-func (p Profile) WhyText(name string) string {
+// returns no text for a column of another type, or one that is plainly text.
+func (p Profile) WhyText(name string) remedy.Message {
 	if _, why := p.infer(); why != "" {
-		return fmt.Sprintf("column %q is text because %s (--type %s overrides)", name, why, shell.Word(name+"=TYPE"))
+		return remedy.Sprintf("column %q is text because %s (%v overrides)", name, why, remedy.Set("type", name+"=TYPE"))
 	}
-	return ""
+	return remedy.Message{}
 }
 
 // nearMiss explains text that a person would take for a date or a number.

@@ -11,12 +11,13 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // readAll returns a file's batches and notes.
-func readAll(name string, body []byte, opts *Options) (batches []*column.Batch, notes []string, err error) {
+func readAll(name string, body []byte, opts *Options) (batches []*column.Batch, notes []remedy.Message, err error) {
 	r, err := NewReader(bytes.NewReader(body), name, opts)
 	if err != nil {
 		return nil, nil, err

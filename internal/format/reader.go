@@ -9,13 +9,13 @@ package format
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"hash"
 	"io"
 	"slices"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
 
@@ -42,7 +42,7 @@ type Reader struct {
 	survey  column.Survey
 	// size is the stored size, if known. expanded counts the bytes that came out of decompression.
 	size, expanded int64
-	notes          []string
+	notes          []remedy.Message
 	err            error
 }
 
@@ -139,12 +139,13 @@ func (r *Reader) Hash() string {
 
 // Notes returns what the user should know of how the file was read. They do not
 // name the file, so that the same note from many files can be shown once.
-func (r *Reader) Notes() []string { return r.notes }
+func (r *Reader) Notes() []remedy.Message { return r.notes }
 
 func (r *Reader) note(format string, args ...any) {
 	const most = 10
-	if text := fmt.Sprintf(format, args...); len(r.notes) < most && !slices.Contains(r.notes, text) {
-		r.notes = append(r.notes, text)
+	note := remedy.Sprintf(format, args...)
+	if len(r.notes) < most && !slices.ContainsFunc(r.notes, func(m remedy.Message) bool { return m.Text == note.Text }) {
+		r.notes = append(r.notes, note)
 	}
 }
 

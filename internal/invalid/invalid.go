@@ -4,8 +4,9 @@ package invalid
 
 import (
 	"errors"
-	"fmt"
 	"strings"
+
+	"example.com/sluice/internal/remedy"
 )
 
 // A Field is a mistake in one field.
@@ -14,7 +15,12 @@ type Field struct {
 	Path string
 	// Problem says what is wrong and what to do.
 	Problem string
+	// Named has the remedies that Problem names.
+	Named []remedy.Remedy
 }
+
+// Remedies implements [remedy.Carrier].
+func (f *Field) Remedies() []remedy.Remedy { return f.Named }
 
 func (f *Field) Error() string {
 	if f.Path == "" {
@@ -25,7 +31,8 @@ func (f *Field) Error() string {
 
 // Fieldf returns a [*Field] with a formatted problem.
 func Fieldf(path, format string, args ...any) error {
-	return &Field{Path: path, Problem: fmt.Sprintf(format, args...)}
+	problem := remedy.Sprintf(format, args...)
+	return &Field{Path: path, Problem: problem.Text, Named: problem.Remedies}
 }
 
 // Under places err below the field at path. It returns nil for nil.
@@ -34,7 +41,7 @@ func Under(path string, err error) error {
 		return nil
 	}
 	if inner, ok := errors.AsType[*Field](err); ok {
-		return &Field{Path: strings.Trim(path+"."+inner.Path, "."), Problem: inner.Problem}
+		return &Field{Path: strings.Trim(path+"."+inner.Path, "."), Problem: inner.Problem, Named: inner.Named}
 	}
-	return &Field{Path: path, Problem: err.Error()}
+	return &Field{Path: path, Problem: err.Error(), Named: remedy.Of(err).Remedies}
 }

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
-func TestMain(m *testing.M) { testserver.Main(m) }
+func TestMain(m *testing.M) { servers.Main(m) }
 
 func must[T any](v T, err error) T {
 	check(err)
@@ -33,7 +33,7 @@ func onBoth(t *testing.T, test func(*testing.T, Config)) {
 		test(t, Config{Destination: destination, State: t.TempDir() + "/a b?c#%41"})
 	})
 	t.Run("postgres", func(t *testing.T) {
-		test(t, Config{Destination: destination, Database: testserver.Postgres(t)})
+		test(t, Config{Destination: destination, Database: servers.Postgres(t)})
 	})
 }
 

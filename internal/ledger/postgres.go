@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"example.com/sluice/internal/sqltext"
+	"example.com/sluice/internal/ledger/sqltext"
 )
 
 // postgres keeps all destinations in one set of tables. Writers work side by

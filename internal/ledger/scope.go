@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sluice/internal/sqltext"
+	"example.com/sluice/internal/ledger/sqltext"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
 
-	"example.com/sluice/internal/sqltext"
+	"example.com/sluice/internal/ledger/sqltext"
 	"example.com/sluice/internal/wait"
 )
 

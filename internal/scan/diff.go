@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/column"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 // A ChangeKind says what became of a group.
@@ -44,7 +44,7 @@ func Diff(saved, latest *Result) ([]Change, error) {
 		case old != nil:
 			changes = append(changes, compare(old, g)...)
 		case g.Wildcard != "" || saved.MoreLoose == 0: // else it may only have been left off the list
-			changes = append(changes, Change{Appeared, g.Name, transfer.Count(g.Files, "file")})
+			changes = append(changes, Change{Appeared, g.Name, engine.Count(g.Files, "file")})
 		}
 	}
 	wildcards := map[string]string{}
@@ -64,7 +64,7 @@ func Diff(saved, latest *Result) ([]Change, error) {
 		if claims := aliases.Claim(old.Newest.Path); len(claims) > 0 {
 			changes = append(changes, Change{Folded, old.Name, "now part of " + strings.Join(claims, " and ")})
 		} else if old.Wildcard != "" || latest.MoreLoose == 0 {
-			changes = append(changes, Change{Gone, old.Name, "it had " + transfer.Count(old.Files, "file")})
+			changes = append(changes, Change{Gone, old.Name, "it had " + engine.Count(old.Files, "file")})
 		}
 	}
 	return changes, nil
@@ -91,7 +91,7 @@ func (r *Result) byName() map[string]*Group {
 
 func compare(old, g *Group) (changes []Change) {
 	if old.Files != g.Files || old.Bytes != g.Bytes || old.Newest.Path != g.Newest.Path || !old.Newest.Modified.Equal(g.Newest.Modified) {
-		detail := fmt.Sprintf("%s, was %d; the newest is %s", transfer.Count(g.Files, "file"), old.Files, g.Newest.Path)
+		detail := fmt.Sprintf("%s, was %d; the newest is %s", engine.Count(g.Files, "file"), old.Files, g.Newest.Path)
 		if g.Wildcard == "" && g.Files == 1 {
 			detail = "modified"
 		}

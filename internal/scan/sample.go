@@ -44,7 +44,9 @@ func SampleOf(ctx context.Context, file format.File, rows int) (s Sample) {
 		return Sample{Problem: err.Error()}
 	}
 	defer b.Release()
-	s.Notes = r.Notes()
+	for _, note := range r.Notes() {
+		s.Notes = append(s.Notes, note.Text)
+	}
 	if len(b.Bad) > 0 {
 		s.Problem = b.Bad[0].Error()
 	}
@@ -61,8 +63,8 @@ func (s *Sample) addColumn(b *column.Batch, i int) {
 	profile.Add(c)
 	target, err := column.Target{}.Adapt(c.Name, profile)
 	s.Columns = append(s.Columns, Column{c.Name, target.Type.String()})
-	if why := profile.WhyText(c.Name); why != "" {
-		s.Notes = append(s.Notes, why)
+	if why := profile.WhyText(c.Name); why.Text != "" {
+		s.Notes = append(s.Notes, why.Text)
 	}
 	var values column.Vector
 	misfits := c.Convert(target, &values)

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/discover"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
-	"example.com/sluice/internal/transfer"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -19,18 +19,18 @@ import (
 // Options say what to scan.
 type Options struct {
 	// Datastore gives the aliases, and how files are read.
-	Datastore transfer.Datastore
+	Datastore engine.Datastore
 	// Selection without globs means the files directly in its folders.
-	Selection transfer.Selection
+	Selection engine.Selection
 	// Entities may say how the files of one alias are read.
-	Entities []transfer.Entity
+	Entities []engine.Entity
 	// Rows is the number of sample rows for each group.
 	Rows int
 }
 
 // Run scans a source. It fails if the listing is incomplete, while a file that
 // cannot be read only gives its sample a problem.
-func Run(ctx context.Context, source *transfer.Source, opts Options) (*Result, error) {
+func Run(ctx context.Context, source *engine.Source, opts Options) (*Result, error) {
 	aliases, err := compileAliases(opts.Datastore.Wildcards, opts.Selection.IgnoreCase)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func Run(ctx context.Context, source *transfer.Source, opts Options) (*Result, e
 }
 
 // compile returns the selection's pattern, and its folders if it stays at their top.
-func compile(ctx context.Context, source *transfer.Source, sel transfer.Selection) (p *pattern.Pattern, folders []string, err error) {
+func compile(ctx context.Context, source *engine.Source, sel engine.Selection) (p *pattern.Pattern, folders []string, err error) {
 	now := time.Now()
 	if p, err = source.Compile(sel, now); err != nil {
 		return nil, nil, err
@@ -92,7 +92,7 @@ func compile(ctx context.Context, source *transfer.Source, sel transfer.Selectio
 }
 
 // fold lists the selection and sorts its files into groups.
-func (r *Result) fold(ctx context.Context, source *transfer.Source, selection *pattern.Pattern, aliases Aliases) error {
+func (r *Result) fold(ctx context.Context, source *engine.Source, selection *pattern.Pattern, aliases Aliases) error {
 	index := map[string]int{}
 	for i, a := range aliases {
 		r.Aliases, index[a.name] = append(r.Aliases, Group{Name: a.name, Wildcard: a.wildcard}), i
@@ -138,8 +138,8 @@ func (r *Result) sample(ctx context.Context, s store.Store, opts Options) error 
 			continue
 		}
 		readers.Go(func() error {
-			var entity transfer.Entity
-			if i := slices.IndexFunc(opts.Entities, func(e transfer.Entity) bool {
+			var entity engine.Entity
+			if i := slices.IndexFunc(opts.Entities, func(e engine.Entity) bool {
 				return e.Alias == g.Name || e.Wildcard != "" && e.Wildcard == g.Wildcard
 			}); i >= 0 {
 				entity = opts.Entities[i]

@@ -11,7 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // scanOf scans a folder of these files, and returns the result as it is stored.
 func scanOf(t *testing.T, files, wildcards map[string]string) *Result {
 	t.Helper()
-	d := transfer.Datastore{URL: t.TempDir(), Wildcards: wildcards}
+	d := engine.Datastore{URL: t.TempDir(), Wildcards: wildcards}
 	for name, body := range files {
 		path := filepath.Join(d.URL, name)
 		if err := os.WriteFile(path, []byte(body), 0o600); err != nil {
@@ -29,7 +29,7 @@ func scanOf(t *testing.T, files, wildcards map[string]string) *Result {
 			t.Fatal(err)
 		}
 	}
-	source, err := transfer.OpenSource(t.Context(), d)
+	source, err := engine.OpenSource(t.Context(), d)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/pattern"
 )
 
@@ -71,11 +71,11 @@ func (s *Service) MoveToAlias(ctx context.Context, transferID, alias string) (ca
 		return t, err
 	}
 	return s.UpdateTransfer(ctx, transferID, func(t *catalog.Transfer) error {
-		var entities []transfer.Entity
+		var entities []engine.Entity
 		for _, e := range t.TransferEntity {
 			entities = append(entities, withAlias(e, alias, family)...)
 		}
-		if !slices.ContainsFunc(entities, func(e transfer.Entity) bool { return e.Alias == alias }) {
+		if !slices.ContainsFunc(entities, func(e engine.Entity) bool { return e.Alias == alias }) {
 			return invalid.Fieldf("alias", "the transfer names no file that %q stands for", alias)
 		}
 		t.TransferEntity = entities
@@ -85,10 +85,10 @@ func (s *Service) MoveToAlias(ctx context.Context, transferID, alias string) (ca
 
 // withAlias returns the entities that take e's place: one for the alias, in the
 // folders of the members that e names, and one for whatever else it names.
-func withAlias(e transfer.Entity, alias string, family *pattern.Pattern) []transfer.Entity {
+func withAlias(e engine.Entity, alias string, family *pattern.Pattern) []engine.Entity {
 	members, others := splitNames(e, family)
 	if len(members) == 0 {
-		return []transfer.Entity{e}
+		return []engine.Entity{e}
 	}
 	moved := e
 	moved.Alias, moved.PathNames, moved.Globs = alias, nil, nil
@@ -105,15 +105,15 @@ func withAlias(e transfer.Entity, alias string, family *pattern.Pattern) []trans
 		moved.PathNames = nil
 	}
 	if len(others) == 0 {
-		return []transfer.Entity{moved}
+		return []engine.Entity{moved}
 	}
 	e.PathNames, e.Globs = others, nil
-	return []transfer.Entity{moved, e}
+	return []engine.Entity{moved, e}
 }
 
 // splitNames sorts the paths that an entity names into a family's members and
 // the others. An entity that selects by pattern names none.
-func splitNames(e transfer.Entity, family *pattern.Pattern) (members, others []string) {
+func splitNames(e engine.Entity, family *pattern.Pattern) (members, others []string) {
 	if e.Alias != "" || e.Wildcard != "" || e.IgnoreCase && len(e.Globs) > 0 {
 		return nil, nil
 	}

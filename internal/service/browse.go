@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"example.com/sluice/discover"
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // WithSource opens a datastore for as long as use runs. Its errors count as the store's.
-func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*transfer.Source) error) error {
+func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*engine.Source) error) error {
 	d, err := s.Datastore(ctx, datastoreID)
 	if err != nil {
 		return err
@@ -24,7 +24,7 @@ func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*
 	if err := cmp.Or(s.permitDatastore(d.Datastore), s.unseal(datastoreLogin(&d))); err != nil {
 		return err
 	}
-	source, err := transfer.OpenSource(ctx, d.Datastore)
+	source, err := engine.OpenSource(ctx, d.Datastore)
 	if err != nil {
 		return unreachable(err)
 	}
@@ -34,14 +34,14 @@ func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*
 
 // keyOf returns the key of a file or folder that is named as in pathNames, or as
 // a run or a ledger shows it.
-func keyOf(source *transfer.Source, name string) (string, error) {
+func keyOf(source *engine.Source, name string) (string, error) {
 	for _, root := range []string{source.Store.ID(""), source.Store.URL("")} {
 		if key, ok := strings.CutPrefix(name, root); ok && root != "" {
 			name = source.Below(key)
 			break
 		}
 	}
-	options, err := source.PatternOptions(transfer.Selection{PathNames: []string{name}}, time.Now())
+	options, err := source.PatternOptions(engine.Selection{PathNames: []string{name}}, time.Now())
 	if field, ok := errors.AsType[*invalid.Field](err); ok {
 		return "", errors.New(field.Problem)
 	} else if err != nil {
@@ -68,7 +68,7 @@ func (s *Service) Browse(ctx context.Context, datastoreID, folder string, paging
 	if err != nil {
 		return page, catalog.ErrBadCursor
 	}
-	err = s.WithSource(ctx, datastoreID, func(source *transfer.Source) error {
+	err = s.WithSource(ctx, datastoreID, func(source *engine.Source) error {
 		key, err := keyOf(source, cmp.Or(folder, "."))
 		if err != nil {
 			return invalid.Under("path", err)

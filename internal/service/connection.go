@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/check"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A Connection is the result of a test, one step at a time.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest/parquet"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/sink/parquet"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A login points at the parts of a datastore or a share that say where to

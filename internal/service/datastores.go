@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // CreateDatastore saves a new datastore. It sends no request to the store.
@@ -85,7 +85,7 @@ func (s *Service) DeleteWildcard(ctx context.Context, id, alias string) (catalog
 		return catalog.Datastore{}, err
 	}
 	for _, t := range transfers {
-		if at := slices.IndexFunc(t.TransferEntity, func(e transfer.Entity) bool { return e.Alias == alias }); at >= 0 && alias != "" {
+		if at := slices.IndexFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Alias == alias }); at >= 0 && alias != "" {
 			return catalog.Datastore{}, Conflict(fmt.Sprintf("that would break transfer %s, so change it first: transferEntity[%d].alias names this wildcard", cmp.Or(t.Name, t.ID), at))
 		}
 	}

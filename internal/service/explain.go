@@ -5,20 +5,20 @@ import (
 	"errors"
 	"time"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/transfer"
 	"example.com/sluice/store"
 )
 
 // A Fate says what one entry of a transfer makes of a file.
 type Fate struct {
-	Entity   int              `json:"entity" doc:"the entry's place in transferEntity, from 0"`
-	Exists   bool             `json:"exists"`
-	Selected bool             `json:"selected"`
-	Reason   string           `json:"reason" doc:"the glob or the window that decided"`
-	Record   *transfer.Record `json:"record,omitempty" doc:"what the ledger holds"`
-	Verdict  string           `json:"verdict" doc:"whether the file was delivered and, if not, why"`
+	Entity   int            `json:"entity" doc:"the entry's place in transferEntity, from 0"`
+	Exists   bool           `json:"exists"`
+	Selected bool           `json:"selected"`
+	Reason   string         `json:"reason" doc:"the glob or the window that decided"`
+	Record   *engine.Record `json:"record,omitempty" doc:"what the ledger holds"`
+	Verdict  string         `json:"verdict" doc:"whether the file was delivered and, if not, why"`
 }
 
 // ExplainFile answers "why was this file not delivered?" for each entry of a
@@ -28,7 +28,7 @@ func (s *Service) ExplainFile(ctx context.Context, transferID, file string) ([]F
 	if err != nil {
 		return nil, err
 	}
-	source, err := transfer.OpenSource(ctx, t.Datastore)
+	source, err := engine.OpenSource(ctx, t.Datastore)
 	if err != nil {
 		return nil, unreachable(err)
 	}
@@ -54,7 +54,7 @@ func (s *Service) ExplainFile(ctx context.Context, transferID, file string) ([]F
 		decision := p.Decide(key, object.ModTime)
 		fate := Fate{Entity: i, Exists: exists, Selected: decision.Selected, Reason: decision.String()}
 		id := source.Store.ID(key)
-		records, err := s.records(ctx, t, e.Table, transfer.Filter{After: justBefore(id)}, 1)
+		records, err := s.records(ctx, t, e.Table, engine.Filter{After: justBefore(id)}, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func justBefore(id string) string {
 	return id[:last] + string([]byte{id[last] - 1, 0xff, 0xff})
 }
 
-func verdict(fate Fate, object store.Object, e transfer.Entity) string {
+func verdict(fate Fate, object store.Object, e engine.Entity) string {
 	record := fate.Record
 	current := record != nil && (!fate.Exists || record.Version == object.Version())
 	switch {

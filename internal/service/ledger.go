@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A LedgerQuery narrows a ledger. Its zero value picks every record.
@@ -23,8 +23,8 @@ type LedgerQuery struct {
 
 // Ledger lists what a transfer's destination knows of its datastore's files, by
 // table and then by URL.
-func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQuery, paging catalog.Paging) (catalog.Page[transfer.Record], error) {
-	page := catalog.Page[transfer.Record]{Items: []transfer.Record{}}
+func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQuery, paging catalog.Paging) (catalog.Page[engine.Record], error) {
+	page := catalog.Page[engine.Record]{Items: []engine.Record{}}
 	t, err := s.definition(ctx, transferID)
 	if err != nil {
 		return page, err
@@ -36,7 +36,7 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 	lastTable, lastID, _ := strings.Cut(string(cursor), "\x00")
 	tables, err := tablesOf(t, query.Table)
 	for _, table := range tables {
-		filter := transfer.Filter{Source: t.Datastore, State: query.State, Contains: query.Contains}
+		filter := engine.Filter{Source: t.Datastore, State: query.State, Contains: query.Contains}
 		if table == lastTable {
 			filter.After = lastID
 		}
@@ -56,8 +56,8 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 }
 
 // records returns the first few records that a filter picks from one table.
-func (s *Service) records(ctx context.Context, t transfer.Transfer, table string, filter transfer.Filter, most int) (records []transfer.Record, err error) {
-	history, err := transfer.OpenHistory(ctx, t.Destination, []string{table}, transfer.Options{State: s.config.State, LedgerDB: s.config.DB, DryRun: true})
+func (s *Service) records(ctx context.Context, t engine.Transfer, table string, filter engine.Filter, most int) (records []engine.Record, err error) {
+	history, err := engine.OpenHistory(ctx, t.Destination, []string{table}, engine.Options{State: s.config.State, LedgerDB: s.config.DB, DryRun: true})
 	if err != nil {
 		return nil, unreachable(err)
 	}
@@ -75,7 +75,7 @@ func (s *Service) records(ctx context.Context, t transfer.Transfer, table string
 
 // tablesOf returns a transfer's tables in order, or just the one that is named.
 // A folder counts as the table "".
-func tablesOf(t transfer.Transfer, only string) (tables []string, err error) {
+func tablesOf(t engine.Transfer, only string) (tables []string, err error) {
 	for _, e := range t.TransferEntity {
 		if only == "" || e.Table == only {
 			tables = append(tables, e.Table)
@@ -99,7 +99,7 @@ type Choice struct {
 // Forget makes files due again, and counts them. The next run that lists them
 // delivers them in place of their earlier copies or rows.
 func (s *Service) Forget(ctx context.Context, transferID string, choice Choice) (int64, error) {
-	changed, err := s.changeLedger(ctx, transferID, choice, (*transfer.History).Forget)
+	changed, err := s.changeLedger(ctx, transferID, choice, (*engine.History).Forget)
 	if changed > 0 {
 		err = errors.Join(err, s.runner.SweepNext(ctx, transferID))
 	}
@@ -108,10 +108,10 @@ func (s *Service) Forget(ctx context.Context, transferID string, choice Choice) 
 
 // Skip sets failed files aside until they change, and counts them.
 func (s *Service) Skip(ctx context.Context, transferID string, choice Choice) (int64, error) {
-	return s.changeLedger(ctx, transferID, choice, (*transfer.History).Skip)
+	return s.changeLedger(ctx, transferID, choice, (*engine.History).Skip)
 }
 
-type ledgerChange func(*transfer.History, context.Context, transfer.Filter, func(transfer.Record)) (int64, error)
+type ledgerChange func(*engine.History, context.Context, engine.Filter, func(engine.Record)) (int64, error)
 
 func (s *Service) changeLedger(ctx context.Context, transferID string, choice Choice, change ledgerChange) (changed int64, err error) {
 	ways := []bool{len(choice.Files) > 0, len(choice.Globs) > 0, choice.All}
@@ -125,7 +125,7 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 	if _, err := tablesOf(t, choice.Table); err != nil {
 		return 0, err
 	}
-	filter := transfer.Filter{Source: t.Datastore, Selection: transfer.Selection{Globs: choice.Globs}}
+	filter := engine.Filter{Source: t.Datastore, Selection: engine.Selection{Globs: choice.Globs}}
 	if filter.Files, err = pathsOf(ctx, t.Datastore, choice.Files); err != nil {
 		return 0, err
 	}
@@ -136,7 +136,7 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 		if choice.All {
 			filter.Selection = e.Selection
 		}
-		history, err := transfer.OpenHistory(ctx, t.Destination, []string{e.Table}, transfer.Options{State: s.config.State, LedgerDB: s.config.DB})
+		history, err := engine.OpenHistory(ctx, t.Destination, []string{e.Table}, engine.Options{State: s.config.State, LedgerDB: s.config.DB})
 		if err != nil {
 			return changed, unreachable(err)
 		}
@@ -150,8 +150,8 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 }
 
 // pathsOf returns each file's path below a datastore.
-func pathsOf(ctx context.Context, d transfer.Datastore, files []string) ([]string, error) {
-	source, err := transfer.OpenSource(ctx, d)
+func pathsOf(ctx context.Context, d engine.Datastore, files []string) ([]string, error) {
+	source, err := engine.OpenSource(ctx, d)
 	if err != nil {
 		return nil, unreachable(err)
 	}

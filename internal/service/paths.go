@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/sink/table"
-	"example.com/sluice/internal/transfer"
 )
 
 // A pathPolicy says which files of this machine the service's users may name.
@@ -76,7 +76,7 @@ func realPath(path string) (string, error) {
 
 // permit refuses a transfer that this process may not run. It is asked when a
 // transfer is saved, and again before each use, since links and flags change.
-func (s *Service) permit(t transfer.Transfer) error {
+func (s *Service) permit(t engine.Transfer) error {
 	err := cmp.Or(invalid.Under("datastore", s.permitDatastore(t.Datastore)), invalid.Under("destination", s.permitDestination(t.Destination)))
 	for i, e := range t.TransferEntity {
 		if e.ArchiveTo != "" {
@@ -86,7 +86,7 @@ func (s *Service) permit(t transfer.Transfer) error {
 	return err
 }
 
-func (s *Service) permitDatastore(d transfer.Datastore) error {
+func (s *Service) permitDatastore(d engine.Datastore) error {
 	return invalid.Under("url", s.permitAddress(connect.Parse(d.URL)))
 }
 
@@ -104,11 +104,11 @@ func (s *Service) permitAddress(address connect.Address, err error) error {
 	return s.paths.check(address.LocalPaths()...)
 }
 
-func (s *Service) permitDestination(d transfer.Destination) error {
+func (s *Service) permitDestination(d engine.Destination) error {
 	if folder, ok := d.Folder(); ok {
 		return invalid.Under("url", s.permitAddress(connect.ParseFolder(folder)))
 	}
-	path, embedded := table.LocalPath(d.URL)
+	path, embedded := sql.LocalPath(d.URL)
 	switch {
 	case !embedded:
 		return invalid.Under("url", s.permitServer(d.URL))

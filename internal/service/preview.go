@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // The bounds on a preview keep it within a request's time, and its cost under a cent.
@@ -24,16 +24,16 @@ const (
 
 // A PreviewRequest is a selection that need not have been saved.
 type PreviewRequest struct {
-	TransferEntity []transfer.Entity `json:"transferEntity"`
-	Seconds        float64           `json:"seconds,omitempty" minimum:"0" maximum:"20" doc:"how long to list for (default 2)"`
-	MaxRequests    int               `json:"maxRequests,omitempty" minimum:"0" maximum:"2000" doc:"how many listing requests to spend (default 200)"`
-	Samples        int               `json:"samples,omitempty" minimum:"0" maximum:"1000" doc:"how many matches and near misses to show (default 50)"`
+	TransferEntity []engine.Entity `json:"transferEntity"`
+	Seconds        float64         `json:"seconds,omitempty" minimum:"0" maximum:"20" doc:"how long to list for (default 2)"`
+	MaxRequests    int             `json:"maxRequests,omitempty" minimum:"0" maximum:"2000" doc:"how many listing requests to spend (default 200)"`
+	Samples        int             `json:"samples,omitempty" minimum:"0" maximum:"1000" doc:"how many matches and near misses to show (default 50)"`
 }
 
 // A Preview shows what a selection would pick. Its own fields add up those of its entities.
 type Preview struct {
-	transfer.Preview
-	Entities []transfer.Preview `json:"entities,omitempty" doc:"each entry's own preview, if there are several"`
+	engine.Preview
+	Entities []engine.Preview `json:"entities,omitempty" doc:"each entry's own preview, if there are several"`
 }
 
 // Preview validates a selection and lists as much of it as its budget allows.
@@ -43,13 +43,13 @@ func (s *Service) Preview(ctx context.Context, datastoreID string, request Previ
 	if n == 0 || n > mostPreviewEntities {
 		return Preview{}, invalid.Fieldf("transferEntity", "give between 1 and %d entries to preview", mostPreviewEntities)
 	}
-	budget := transfer.Budget{
+	budget := engine.Budget{
 		Time:     min(time.Duration(cmp.Or(request.Seconds, 2)*float64(time.Second)), longestPreview),
 		Requests: max(min(cmp.Or(request.MaxRequests, 200), mostPreviewRequests)/n, 1),
 		Samples:  min(request.Samples, mostPreviewSamples),
 	}
-	previews := make([]transfer.Preview, n)
-	err := s.WithSource(ctx, datastoreID, func(source *transfer.Source) error {
+	previews := make([]engine.Preview, n)
+	err := s.WithSource(ctx, datastoreID, func(source *engine.Source) error {
 		errs := make([]error, n)
 		var group sync.WaitGroup
 		for i, e := range request.TransferEntity {
@@ -69,10 +69,10 @@ func (s *Service) Preview(ctx context.Context, datastoreID string, request Previ
 	return Preview{Preview: sum(previews), Entities: previews}, err
 }
 
-func sum(previews []transfer.Preview) transfer.Preview {
+func sum(previews []engine.Preview) engine.Preview {
 	total := previews[0]
 	for _, p := range previews[1:] {
-		total = transfer.Preview{
+		total = engine.Preview{
 			Matches: slices.Concat(total.Matches, p.Matches), Misses: slices.Concat(total.Misses, p.Misses),
 			Prefixes: slices.Concat(total.Prefixes, p.Prefixes), Advice: slices.Concat(total.Advice, p.Advice),
 			Selected: total.Selected + p.Selected, Bytes: total.Bytes + p.Bytes, Scanned: total.Scanned + p.Scanned,

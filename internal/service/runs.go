@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/dest"
+	sqldest "example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/jobs"
-	"example.com/sluice/internal/sink"
-	"example.com/sluice/internal/sink/table"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/service/jobs"
 )
 
 // StartRun queues a run of a transfer: over its own windows or, as a backfill,
@@ -26,7 +26,7 @@ func (s *Service) StartRun(ctx context.Context, transferID string, window catalo
 		if replaces(t) {
 			return catalog.Run{}, invalid.Fieldf("modifiedAfter", "with mode replace, a window would leave the table with only its files; run without one")
 		}
-		if _, err := (transfer.Selection{ModifiedAfter: window.ModifiedAfter, ModifiedBefore: window.ModifiedBefore}).Window(time.Now()); err != nil {
+		if _, err := (engine.Selection{ModifiedAfter: window.ModifiedAfter, ModifiedBefore: window.ModifiedBefore}).Window(time.Now()); err != nil {
 			return catalog.Run{}, err
 		}
 	}
@@ -34,7 +34,7 @@ func (s *Service) StartRun(ctx context.Context, transferID string, window catalo
 }
 
 func replaces(t catalog.Transfer) bool {
-	return slices.ContainsFunc(t.TransferEntity, func(e transfer.Entity) bool { return e.Mode == table.Replace })
+	return slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Mode == sqldest.Replace })
 }
 
 // Run returns one run, with counts that are at most half a second old.
@@ -66,9 +66,9 @@ func (s *Service) Runs(ctx context.Context, filter RunFilter, paging catalog.Pag
 
 // RunFiles lists what a run did with each due file, or only the files with one
 // outcome. A file shows once its batch has ended.
-func (s *Service) RunFiles(ctx context.Context, id string, outcome sink.Outcome, paging catalog.Paging) (catalog.Page[transfer.Report], error) {
+func (s *Service) RunFiles(ctx context.Context, id string, outcome dest.Outcome, paging catalog.Paging) (catalog.Page[engine.Report], error) {
 	if _, err := s.Run(ctx, id); err != nil {
-		return catalog.Page[transfer.Report]{}, err
+		return catalog.Page[engine.Report]{}, err
 	}
 	return catalog.Files(ctx, s.catalog.Reader(), id, string(outcome), paging)
 }
@@ -107,7 +107,7 @@ func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) 
 
 func (s *Service) failedKeys(ctx context.Context, runID string) (keys []string, err error) {
 	for paging := (catalog.Paging{Limit: jobs.MostKeys}); ; {
-		page, err := s.RunFiles(ctx, runID, sink.Failed, paging)
+		page, err := s.RunFiles(ctx, runID, dest.Failed, paging)
 		for _, file := range page.Items {
 			keys = append(keys, file.Key)
 		}

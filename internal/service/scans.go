@@ -5,10 +5,10 @@ import (
 	"database/sql"
 	"time"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/scan"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A ScanReport is a folder's latest scan, beside its saved one.
@@ -36,7 +36,7 @@ func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanRep
 		options.Entities = append(options.Entities, t.TransferEntity...)
 	}
 	latest := catalog.Scan{At: catalog.Now()}
-	err = s.WithSource(ctx, datastoreID, func(source *transfer.Source) (err error) {
+	err = s.WithSource(ctx, datastoreID, func(source *engine.Source) (err error) {
 		if folder != "" {
 			if _, err := keyOf(source, folder); err != nil {
 				return invalid.Under("path", err)

@@ -24,11 +24,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/jobs"
-	"example.com/sluice/internal/secret"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/service/jobs"
+	"example.com/sluice/internal/service/secret"
 )
 
 // ErrNotFound means that there is nothing with the given ID.
@@ -174,5 +174,5 @@ func inUse(what string, users int, noun string) error {
 	if users == 0 {
 		return nil
 	}
-	return Conflict(fmt.Sprintf("the %s still has %s; delete them first", what, transfer.Count(int64(users), noun)))
+	return Conflict(fmt.Sprintf("the %s still has %s; delete them first", what, engine.Count(int64(users), noun)))
 }

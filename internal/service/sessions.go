@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // StartSession returns a secret that stands for a subject, such as a token's ID, for a time.

@@ -6,8 +6,8 @@ import (
 	"database/sql"
 	"errors"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // CreateShare saves a new share. It sends no request to the destination.

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // ErrBadToken means that a token is missing, wrong or revoked.

@@ -6,12 +6,12 @@ import (
 	"database/sql"
 	"fmt"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/events"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/jobs"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/service/events"
+	"example.com/sluice/internal/service/jobs"
 )
 
 // CreateTransfer saves a new transfer of a share. If it polls at intervals or
@@ -124,14 +124,14 @@ func (s *Service) DeleteTransfer(ctx context.Context, id string) error {
 }
 
 // definition returns a saved transfer in the engine's shape, ready to be opened.
-func (s *Service) definition(ctx context.Context, id string) (transfer.Transfer, error) {
+func (s *Service) definition(ctx context.Context, id string) (engine.Transfer, error) {
 	t, err := s.Transfer(ctx, id)
 	if err != nil {
-		return transfer.Transfer{}, err
+		return engine.Transfer{}, err
 	}
 	route, err := catalog.RouteOf(ctx, s.catalog.Reader(), t.Share)
 	if err != nil {
-		return transfer.Transfer{}, err
+		return engine.Transfer{}, err
 	}
 	err = cmp.Or(s.permit(route.Define(t)), s.unseal(datastoreLogin(&route.Datastore)), s.unseal(shareLogin(&route.Share)))
 	if t.Schedule.Repeats() && !t.Memory.PinnedAt.IsZero() {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 const chartDays = 30

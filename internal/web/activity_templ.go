@@ -14,8 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // polling has the element with the ID live fetched again from its own page.
@@ -273,7 +273,7 @@ func activityView(v activity) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = chart("Bytes delivered", v.days, func(d catalog.Day) int64 { return d.Bytes }, transfer.Size).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = chart("Bytes delivered", v.days, func(d catalog.Day) int64 { return d.Bytes }, engine.Size).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

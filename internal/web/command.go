@@ -7,17 +7,17 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/option"
+	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/shell"
-	"example.com/sluice/internal/transfer"
 )
 
 const nextLine = " \\\n  "
 
 // commandFor returns a command for a POSIX shell that does what a transfer does:
 // cp or load if flags can say it all, or else run.
-func commandFor(t transfer.Transfer) string {
+func commandFor(t engine.Transfer) string {
 	lines, ok := flagLines(t)
 	if !ok {
 		follow := pick(t.Schedule.Every == "", "", " --follow "+shell.Word(t.Schedule.Every))
@@ -34,7 +34,7 @@ func commandFor(t transfer.Transfer) string {
 }
 
 // flagLines returns the words of cp or load, with a line for each flag.
-func flagLines(t transfer.Transfer) (lines [][]string, ok bool) {
+func flagLines(t engine.Transfer) (lines [][]string, ok bool) {
 	if len(t.TransferEntity) != 1 {
 		return nil, false
 	}
@@ -74,8 +74,8 @@ func hereDocument(json string) string { return " <<'JSON'\n" + json + "JSON" }
 // A transferBody is the part of a transfer that a client of the API writes.
 type transferBody struct {
 	Name           string              `json:"name,omitempty"`
-	TransferEntity []transfer.Entity   `json:"transferEntity"`
-	Schedule       transfer.Schedule   `json:"schedule,omitzero"`
+	TransferEntity []engine.Entity     `json:"transferEntity"`
+	Schedule       engine.Schedule     `json:"schedule,omitzero"`
 	Expect         catalog.Expectation `json:"expect,omitzero"`
 	Paused         bool                `json:"paused,omitempty"`
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/sink/table"
+	"example.com/sluice/internal/dest/sql"
 )
 
 // A kind is a sort of store or database, as a form offers it.
@@ -37,7 +37,7 @@ func kindNamed(name string) kind {
 }
 
 func kindOf(url string) kind {
-	if _, embedded := table.LocalPath(url); embedded {
+	if _, embedded := sql.LocalPath(url); embedded {
 		return kindNamed("embedded")
 	}
 	if a, err := connect.Parse(url); err == nil && a.Scheme != "" {

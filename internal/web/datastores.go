@@ -5,8 +5,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func (a *app) addDatastores() {

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"context"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service/catalog"
 )
 
 var datastoresCrumb = link{"Datastores", "/datastores"}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
 )
 
 // newFieldWidth is a guess that is easy to see over the sample lines.
@@ -45,13 +45,13 @@ func (w *wizard) readDestination(form url.Values) (mistake error) {
 }
 
 // mergedInto returns the earlier entry whose table this one loads too, and whose mode it follows.
-func (w *wizard) mergedInto(at int) (transfer.Entity, bool) {
+func (w *wizard) mergedInto(at int) (engine.Entity, bool) {
 	table := w.draft.TransferEntity[at].Table
 	first := w.firstInto(table)
 	return w.draft.TransferEntity[first], first < at && table != ""
 }
 
-func sameGlobs(a, b transfer.Entity) bool {
+func sameGlobs(a, b engine.Entity) bool {
 	all := []string{selectAll}
 	return slices.Equal(pick(len(a.Globs) == 0, all, a.Globs), pick(len(b.Globs) == 0, all, b.Globs))
 }

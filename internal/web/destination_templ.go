@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/option"
-	"example.com/sluice/internal/transfer"
 )
 
 func (w *wizard) destinationParts() string {
@@ -76,7 +76,7 @@ func destinationStepView(w *wizard) templ.Component {
 	})
 }
 
-func folderCard(w *wizard, e *transfer.Entity) templ.Component {
+func folderCard(w *wizard, e *engine.Entity) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -147,7 +147,7 @@ func folderCard(w *wizard, e *transfer.Entity) templ.Component {
 // samplesAtOnce is how many entries read their sample before they are scrolled to.
 const samplesAtOnce = 4
 
-func tableCard(w *wizard, at int, e *transfer.Entity) templ.Component {
+func tableCard(w *wizard, at int, e *engine.Entity) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

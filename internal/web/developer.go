@@ -8,18 +8,18 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A selectionDocument is what developer mode shows: the API's request to create a transfer.
 type selectionDocument struct {
-	TransferEntity []transfer.Entity `json:"transferEntity"`
+	TransferEntity []engine.Entity `json:"transferEntity"`
 }
 
 type developerText struct {
 	text    string
-	mistake *transfer.DocumentError
+	mistake *engine.DocumentError
 	// before is the draft that Discard changes goes back to.
 	before catalog.Transfer
 }
@@ -37,13 +37,13 @@ func (w *wizard) switchMode() {
 		w.developer = nil
 		return
 	}
-	w.developer = &developerText{text: asJSON(selectionDocument{append([]transfer.Entity{}, w.draft.TransferEntity...)}), before: w.draft}
+	w.developer = &developerText{text: asJSON(selectionDocument{append([]engine.Entity{}, w.draft.TransferEntity...)}), before: w.draft}
 }
 
 // readDeveloperText takes the text into the draft, unless it has a mistake.
 func (a *app) readDeveloperText(r *request, w *wizard) error {
 	w.developer = &developerText{text: strings.ReplaceAll(r.PostFormValue("json"), "\r\n", "\n"), before: w.draft}
-	entities, err := decodeSelection(w.developer.text, func(entities []transfer.Entity) error {
+	entities, err := decodeSelection(w.developer.text, func(entities []engine.Entity) error {
 		if len(entities) == 0 {
 			return nil
 		}
@@ -56,7 +56,7 @@ func (a *app) readDeveloperText(r *request, w *wizard) error {
 }
 
 // decodeSelection takes only JSON, as the API does. Each mistake is a [*transfer.DocumentError].
-func decodeSelection(text string, validate func([]transfer.Entity) error) ([]transfer.Entity, error) {
+func decodeSelection(text string, validate func([]engine.Entity) error) ([]engine.Entity, error) {
 	var document selectionDocument
 	err := json.Unmarshal([]byte(text), &document)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -67,7 +67,7 @@ func decodeSelection(text string, validate func([]transfer.Entity) error) ([]tra
 		return nil, mistakeAt(text, misfit.Offset, fmt.Sprintf("%s cannot be given as this %s", field, misfit.Value))
 	}
 	// This finds unknown and repeated fields, and the line of whatever validate refuses.
-	_, err = transfer.Decode("", []byte(text), func(selectionDocument) error { return validate(document.TransferEntity) })
+	_, err = engine.Decode("", []byte(text), func(selectionDocument) error { return validate(document.TransferEntity) })
 	return document.TransferEntity, err
 }
 
@@ -75,5 +75,5 @@ func decodeSelection(text string, validate func([]transfer.Entity) error) ([]tra
 func mistakeAt(text string, read int64, problem string) error {
 	before := text[:max(read-1, 0)]
 	line := before[strings.LastIndexByte(before, '\n')+1:]
-	return &transfer.DocumentError{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Problem: problem}
+	return &engine.DocumentError{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Problem: problem}
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // rootPath is how pathNames spells the top of a datastore.
@@ -27,7 +27,7 @@ func (t target) key() string {
 }
 
 // keysOf returns the key of each path that an entry selects from.
-func (w *wizard) keysOf(e transfer.Entity) (keys []string) {
+func (w *wizard) keysOf(e engine.Entity) (keys []string) {
 	top, _, _ := strings.Cut(w.Datastore.URL, "?")
 	for _, name := range pick(len(e.PathNames) == 0, []string{rootPath}, e.PathNames) {
 		keys = append(keys, target{strings.TrimPrefix(name, strings.TrimSuffix(top, "/")+"/"), e.Alias}.key())
@@ -45,7 +45,7 @@ func (w *wizard) tickedKeys() string {
 
 // toggle takes a target out of every entry that has it or, if none does, gives it an entry.
 func (w *wizard) toggle(t target) {
-	var kept []transfer.Entity
+	var kept []engine.Entity
 	found := false
 	for _, e := range w.draft.TransferEntity {
 		if at := slices.Index(w.keysOf(e), t.key()); at >= 0 {
@@ -62,8 +62,8 @@ func (w *wizard) toggle(t target) {
 	w.draft.TransferEntity = kept
 }
 
-func (w *wizard) entityFor(t target) transfer.Entity {
-	e := transfer.Entity{EntityType: "files"}
+func (w *wizard) entityFor(t target) engine.Entity {
+	e := engine.Entity{EntityType: "files"}
 	if e.Alias = t.alias; t.path != "" {
 		e.PathNames = []string{t.path}
 	}
@@ -92,11 +92,11 @@ func (w *wizard) freeTable(name string) string {
 
 // firstInto returns the first entry that loads a table, or -1.
 func (w *wizard) firstInto(table string) int {
-	return slices.IndexFunc(w.draft.TransferEntity, func(e transfer.Entity) bool { return e.Table == table })
+	return slices.IndexFunc(w.draft.TransferEntity, func(e engine.Entity) bool { return e.Table == table })
 }
 
 // asJSON writes a value as a person would read it.
-func asJSON[T catalog.Transfer | transfer.Transfer | selectionDocument | transferBody](value T) string {
+func asJSON[T catalog.Transfer | engine.Transfer | selectionDocument | transferBody](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/a-h/templ"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 )
 
 const (
@@ -79,14 +79,14 @@ func (a *app) savedAliases(ctx context.Context, datastoreID, folder string) (gro
 }
 
 // familyIn previews the files that an alias or a wildcard stands for in one folder.
-func (a *app) familyIn(r *request, family transfer.Selection, samples int) (service.Preview, error) {
+func (a *app) familyIn(r *request, family engine.Selection, samples int) (service.Preview, error) {
 	if folder := r.FormValue("path"); folder != "" {
 		family.PathNames = []string{folder}
 	}
-	return a.service.Preview(r.ctx, r.id(), service.PreviewRequest{TransferEntity: []transfer.Entity{{Selection: family}}, Samples: samples})
+	return a.service.Preview(r.ctx, r.id(), service.PreviewRequest{TransferEntity: []engine.Entity{{Selection: family}}, Samples: samples})
 }
 
 func (a *app) showMembers(r *request) (templ.Component, error) {
-	found, err := a.familyIn(r, transfer.Selection{Alias: r.FormValue("alias")}, entriesPerPage)
+	found, err := a.familyIn(r, engine.Selection{Alias: r.FormValue("alias")}, entriesPerPage)
 	return members(found.Preview), err
 }

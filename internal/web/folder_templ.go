@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 // skipTab leaves a control to the arrow keys in the wizard's tree, which keyboard.js makes one tab stop.
@@ -428,9 +428,9 @@ func sizeAndTime(size int64, modified time.Time) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var15 string
-		templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(transfer.Size(size))
+		templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(engine.Size(size))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `folder.templ`, Line: 78, Col: 41}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `folder.templ`, Line: 78, Col: 39}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 		if templ_7745c5c3_Err != nil {
@@ -457,7 +457,7 @@ func sizeAndTime(size int64, modified time.Time) templ.Component {
 	})
 }
 
-func members(found transfer.Preview) templ.Component {
+func members(found engine.Preview) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

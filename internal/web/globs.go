@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
 	"example.com/sluice/pattern"
 )
 
@@ -22,7 +22,7 @@ const (
 type globEditor struct {
 	at int
 	// selection's Globs are the rows, blank ones included.
-	selection transfer.Selection
+	selection engine.Selection
 
 	recipe      string
 	ingredients ingredients
@@ -60,7 +60,7 @@ func readGlobEditor(r *request, w *wizard, at int) *globEditor {
 func (e *globEditor) hasFamily() bool { return e.selection.Alias != "" || e.selection.Wildcard != "" }
 
 // result returns the selection as it would be saved.
-func (e *globEditor) result() transfer.Selection {
+func (e *globEditor) result() engine.Selection {
 	s := e.selection
 	s.Globs = slices.DeleteFunc(slices.Clone(s.Globs), func(glob string) bool { return strings.TrimSpace(glob) == "" })
 	// A path may name one file only while it has no globs, and for a folder none means all.
@@ -85,7 +85,7 @@ func (e *globEditor) check(w *wizard) {
 			syntax.Index, e.rowMistakes[i] = i, syntax
 		}
 	}
-	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, inEditor(w.checkSelections(transfer.Entity{Selection: e.result()})))
+	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, inEditor(w.checkSelections(engine.Entity{Selection: e.result()})))
 	if e.mistake == nil && !written && !e.hasFamily() {
 		e.mistake = errors.New("add at least one glob; ** selects every file")
 	}

@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/option"
-	"example.com/sluice/internal/transfer"
 )
 
 func globDialog(w *wizard, e *globEditor) templ.Component {
@@ -53,9 +53,9 @@ func globDialog(w *wizard, e *globEditor) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var3 string
-		templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(entityTitle(transfer.Entity{Selection: e.selection}))
+		templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(entityTitle(engine.Entity{Selection: e.selection}))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `globs.templ`, Line: 15, Col: 94}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `globs.templ`, Line: 15, Col: 92}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 		if templ_7745c5c3_Err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/sluice/internal/cli"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 const testToken = "the-token-of-these-tests"
@@ -38,7 +38,7 @@ type server struct {
 
 // environment keeps sluice from the machine's own state and cloud accounts.
 func environment(t testing.TB) []string {
-	return append(testserver.AWSEnvironment("http://127.0.0.1:1"),
+	return append(servers.AWSEnvironment("http://127.0.0.1:1"),
 		"PATH="+os.Getenv("PATH"), "TMPDIR="+t.TempDir(), "HOME="+t.TempDir(), "SLUICE_STATE="+t.TempDir(), "SLUICE_TOKEN="+testToken)
 }
 

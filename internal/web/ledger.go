@@ -6,10 +6,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 var ledgerStates = []choice{
@@ -41,11 +41,11 @@ func (a *app) showLedger(r *request) (templ.Component, error) {
 
 type ledgerResults struct {
 	ledgerSearch
-	entities []transfer.Entity
+	entities []engine.Entity
 	fates    []service.Fate
 	// unexplained is why there are no fates. The ledger can be read without the store.
 	unexplained error
-	records     []transfer.Record
+	records     []engine.Record
 	next        string
 }
 

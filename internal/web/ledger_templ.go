@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/transfer"
 )
 
 func ledgerPage(transfers []choice, search ledgerSearch) templ.Component {
@@ -278,11 +278,11 @@ func ledgerResultsView(v ledgerResults) templ.Component {
 	})
 }
 
-func changeRecord(transferID, change string, record transfer.Record) templ.Attributes {
+func changeRecord(transferID, change string, record engine.Record) templ.Attributes {
 	return post(address(transferPath(transferID)+"/"+change, "file", record.ID, "table", record.Table))
 }
 
-func ledgerRow(transferID string, record transfer.Record) templ.Component {
+func ledgerRow(transferID string, record engine.Record) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -320,9 +320,9 @@ func ledgerRow(transferID string, record transfer.Record) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var12 string
-		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(transfer.Size(record.Size))
+		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(engine.Size(record.Size))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ledger.templ`, Line: 69, Col: 55}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `ledger.templ`, Line: 69, Col: 53}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 		if templ_7745c5c3_Err != nil {

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
-	"example.com/sluice/internal/transfer"
 )
 
 // commandLineTerms finds quoted text, which is the user's and stays as it is, and
@@ -45,7 +45,7 @@ func forPage(message string) string {
 func flagAsField(term string) string {
 	before, rest, _ := strings.Cut(term, "--")
 	flag, word, _ := strings.Cut(rest, " ")
-	options := option.All(&transfer.Entity{})
+	options := option.All(&engine.Entity{})
 	at := slices.IndexFunc(options, func(o option.Option) bool { return o.Flag == flag })
 	if at < 0 {
 		return term

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 // expectRows runs a query that counts, in the demo's database.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/a-h/templ"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 type previewView struct {
-	transfer.Preview
+	engine.Preview
 	hints []string
 	// deeper is the request for the full preview, which replaces this glance.
 	deeper templ.Attributes
@@ -31,7 +31,7 @@ type previewView struct {
 func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	entities, into := w.draft.TransferEntity, "preview"
 	if w.editor != nil {
-		entities, into = []transfer.Entity{{Selection: w.editor.result()}}, "editor-preview"
+		entities, into = []engine.Entity{{Selection: w.editor.result()}}, "editor-preview"
 	}
 	if len(entities) == 0 {
 		return noPreview(), nil
@@ -58,7 +58,7 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 }
 
 // costHint speaks up when a listing takes several pages and most of it is thrown away.
-func costHint(p transfer.Preview) string {
+func costHint(p engine.Preview) string {
 	if p.Scanned <= onePage || p.Selected*2 > p.Scanned {
 		return ""
 	}
@@ -70,7 +70,7 @@ func costHint(p transfer.Preview) string {
 	return waste + "A narrower path would be cheaper, and so would a glob that starts with folder names rather than **."
 }
 
-func commonFolder(files []transfer.Sample) string {
+func commonFolder(files []engine.Sample) string {
 	if len(files) == 0 {
 		return ""
 	}
@@ -84,7 +84,7 @@ func commonFolder(files []transfer.Sample) string {
 	}
 }
 
-func allUnder(files []transfer.Sample, folder string) bool {
+func allUnder(files []engine.Sample, folder string) bool {
 	for _, file := range files {
 		if !strings.HasPrefix(file.Path, folder) {
 			return false

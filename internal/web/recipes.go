@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/pattern"
 )
 
@@ -16,20 +16,20 @@ type recipe struct {
 	name, label string
 	// asks names the ingredients that it needs.
 	asks  []string
-	apply func(*transfer.Selection, ingredients) error
+	apply func(*engine.Selection, ingredients) error
 }
 
 var recipes = []recipe{
 	{"extension", "By extension", []string{"extensions"}, onlyExtensions},
 	{"without", "Leave out an extension", []string{"extensions"}, withoutExtensions},
-	{"since", "From a date on", []string{"from", "style", "depth"}, func(s *transfer.Selection, in ingredients) error {
+	{"since", "From a date on", []string{"from", "style", "depth"}, func(s *engine.Selection, in ingredients) error {
 		return onlyDates(s, in, "")
 	}},
 	{"between", "Between two dates", []string{"from", "through", "style", "depth"}, betweenDates},
-	{"partition", "One partition value", []string{"key", "value", "depth"}, func(s *transfer.Selection, in ingredients) error {
+	{"partition", "One partition value", []string{"key", "value", "depth"}, func(s *engine.Selection, in ingredients) error {
 		return onlyPartition(s, in["key"], in["value"], in["depth"])
 	}},
-	{"region", "One region", []string{"region", "depth"}, func(s *transfer.Selection, in ingredients) error {
+	{"region", "One region", []string{"region", "depth"}, func(s *engine.Selection, in ingredients) error {
 		return onlyPartition(s, "region", in["region"], in["depth"])
 	}},
 }
@@ -113,7 +113,7 @@ func extensionGlob(list string) (string, error) {
 	return "*.{" + strings.Join(extensions, ",") + "}", nil
 }
 
-func onlyExtensions(s *transfer.Selection, in ingredients) error {
+func onlyExtensions(s *engine.Selection, in ingredients) error {
 	names, err := extensionGlob(in["extensions"])
 	if err != nil {
 		return err
@@ -124,13 +124,13 @@ func onlyExtensions(s *transfer.Selection, in ingredients) error {
 	return nil
 }
 
-func withoutExtensions(s *transfer.Selection, in ingredients) error {
+func withoutExtensions(s *engine.Selection, in ingredients) error {
 	names, err := extensionGlob(in["extensions"])
 	s.Globs = append(s.Globs, "!**/"+names)
 	return err
 }
 
-func betweenDates(s *transfer.Selection, in ingredients) error {
+func betweenDates(s *engine.Selection, in ingredients) error {
 	last, err := time.Parse(time.DateOnly, in["through"])
 	if err != nil || in["through"] < in["from"] {
 		return errors.New("choose a last day that is not before the first")
@@ -139,7 +139,7 @@ func betweenDates(s *transfer.Selection, in ingredients) error {
 }
 
 // onlyDates writes date tokens and a window. A range such as {2026..} would also take numeric IDs.
-func onlyDates(s *transfer.Selection, in ingredients, before string) error {
+func onlyDates(s *engine.Selection, in ingredients, before string) error {
 	if _, err := time.Parse(time.DateOnly, in["from"]); err != nil {
 		return errors.New("choose the first day")
 	}
@@ -150,7 +150,7 @@ func onlyDates(s *transfer.Selection, in ingredients, before string) error {
 	return nil
 }
 
-func onlyPartition(s *transfer.Selection, key, value, depth string) error {
+func onlyPartition(s *engine.Selection, key, value, depth string) error {
 	if value = strings.TrimPrefix(value, key+"="); key == "" || value == "" || strings.Contains(key+value, "/") {
 		return errors.New("give the two sides of a folder's name, such as region=EU, without slashes")
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/pattern"
 )
 
@@ -31,7 +31,7 @@ func TestRecipesNarrowASelectionInTurn(t *testing.T) {
 		{"**", "since from=2026-01-01 " + hive + " + region region=EU", "fh"},
 		{"**", "partition key=tenant value=a|b", "j"},
 	} {
-		e := &globEditor{selection: transfer.Selection{Globs: []string{c.start}}}
+		e := &globEditor{selection: engine.Selection{Globs: []string{c.start}}}
 		for step := range strings.SplitSeq(c.steps, " + ") {
 			words := strings.Fields(step)
 			e.recipe, e.ingredients = words[0], ingredients{"depth": "**/"}
@@ -62,7 +62,7 @@ func TestRecipesNarrowASelectionInTurn(t *testing.T) {
 
 func TestSavingSelectAllKeepsAFileSelected(t *testing.T) {
 	for path, want := range map[string][]string{"a.csv": nil, "a/": {"**"}} {
-		e := globEditor{selection: transfer.Selection{PathNames: []string{path}, Globs: []string{"**", " "}}}
+		e := globEditor{selection: engine.Selection{PathNames: []string{path}, Globs: []string{"**", " "}}}
 		if got := e.result().Globs; !slices.Equal(got, want) {
 			t.Errorf("%s is saved with %q, want %q", path, got, want)
 		}

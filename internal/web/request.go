@@ -10,7 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A request is one that has been let in, with its form parsed.

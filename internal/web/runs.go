@@ -3,10 +3,10 @@ package web
 import (
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/sink"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func (a *app) addRuns() {
@@ -35,13 +35,13 @@ func runPath(id string) string { return "/runs/" + id }
 type runView struct {
 	catalog.Run
 	title      string
-	outcome    sink.Outcome
-	files      []transfer.Report
+	outcome    dest.Outcome
+	files      []engine.Report
 	self, next string
 }
 
 func (a *app) showRun(r *request) (_ templ.Component, err error) {
-	v := runView{outcome: sink.Outcome(r.FormValue("outcome")), self: r.URL.RequestURI()}
+	v := runView{outcome: dest.Outcome(r.FormValue("outcome")), self: r.URL.RequestURI()}
 	if v.Run, err = a.service.Run(r.ctx, r.id()); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (a *app) showRun(r *request) (_ templ.Component, err error) {
 }
 
 // handled counts the due files that have an outcome.
-func handled(s transfer.Summary) int64 {
+func handled(s engine.Summary) int64 {
 	return s.Delivered + s.Marked + s.Duplicates + s.Ignored + s.Vanished + s.Unsettled + s.Failed
 }
 

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"github.com/dustin/go-humanize"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/sink"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func runActions(v runView) templ.Component {
@@ -433,7 +433,7 @@ func runProgress(run catalog.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = figure("Size", transfer.Size(pick(run.Finished(), s.Bytes, run.MovedBytes))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = figure("Size", engine.Size(pick(run.Finished(), s.Bytes, run.MovedBytes))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -451,7 +451,7 @@ func runProgress(run catalog.Run) templ.Component {
 	})
 }
 
-func (v runView) filter(outcome sink.Outcome) link {
+func (v runView) filter(outcome dest.Outcome) link {
 	return link{pick(outcome == "", "All", capital(string(outcome))), address(runPath(v.ID), "outcome", string(outcome))}
 }
 
@@ -499,7 +499,7 @@ func runFiles(v runView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = filters(v.filter(v.outcome).label, v.filter(""), v.filter(sink.Delivered), v.filter(sink.Failed)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = filters(v.filter(v.outcome).label, v.filter(""), v.filter(dest.Delivered), v.filter(dest.Failed)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -578,9 +578,9 @@ func runFiles(v runView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var25 string
-					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(transfer.Size(file.Size))
+					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(engine.Size(file.Size))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 110, Col: 57}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 110, Col: 55}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 					if templ_7745c5c3_Err != nil {

@@ -10,10 +10,10 @@ import (
 	"github.com/a-h/templ"
 
 	"example.com/sluice/discover"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 	"example.com/sluice/store"
 )
 
@@ -43,7 +43,7 @@ func (a *app) showSample(r *request, w *wizard) (templ.Component, error) {
 		return nil, err
 	}
 	var v sampleView
-	err = a.service.WithSource(r.ctx, w.Datastore.ID, func(source *transfer.Source) error {
+	err = a.service.WithSource(r.ctx, w.Datastore.ID, func(source *engine.Source) error {
 		object, err := firstFile(r.ctx, source, e.Selection)
 		if err != nil || object.Key == "" {
 			return err
@@ -60,7 +60,7 @@ func (a *app) showSample(r *request, w *wizard) (templ.Component, error) {
 }
 
 // firstFile returns the first selected file that is not empty, or a zero Object.
-func firstFile(ctx context.Context, source *transfer.Source, selection transfer.Selection) (store.Object, error) {
+func firstFile(ctx context.Context, source *engine.Source, selection engine.Selection) (store.Object, error) {
 	p, err := source.Compile(selection, time.Now())
 	if err != nil {
 		return store.Object{}, err

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 )
 
 func changesPage(v datastoreView, report service.ScanReport) templ.Component {
@@ -503,9 +503,9 @@ func scanGroup(g scan.Group, iconName string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var24 string
-		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(transfer.Size(g.Bytes))
+		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(engine.Size(g.Bytes))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `scans.templ`, Line: 97, Col: 51}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `scans.templ`, Line: 97, Col: 49}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 		if templ_7745c5c3_Err != nil {

@@ -3,8 +3,8 @@ package web
 import (
 	"cmp"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
 )
 
 // A trigger is one way for a transfer to start. Its name is that of its field in a schedule.
@@ -18,11 +18,11 @@ var triggers = []trigger{
 }
 
 // field returns the trigger's place in a schedule. On request has none.
-func (t trigger) field(s *transfer.Schedule) *string {
+func (t trigger) field(s *engine.Schedule) *string {
 	return map[string]*string{"every": &s.Every, "cron": &s.Cron, "queue": &s.Queue}[t.name]
 }
 
-func (t trigger) starts(s transfer.Schedule) bool {
+func (t trigger) starts(s engine.Schedule) bool {
 	if t.name == "" {
 		return !s.Repeats()
 	}

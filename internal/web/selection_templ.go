@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
 )
 
 func filesStepView(w *wizard) templ.Component {
@@ -359,7 +359,7 @@ func selectedPaths(w *wizard) templ.Component {
 // chipsShown keeps a long list of globs from filling the page.
 const chipsShown = 6
 
-func globChips(e transfer.Entity) templ.Component {
+func globChips(e engine.Entity) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 const rowsPerPage = 50

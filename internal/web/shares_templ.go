@@ -9,7 +9,7 @@ package web
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "example.com/sluice/internal/catalog"
+import "example.com/sluice/internal/service/catalog"
 
 var sharesCrumb = link{"Shares", "/shares"}
 

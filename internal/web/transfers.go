@@ -3,9 +3,9 @@ package web
 import (
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
 )
 
 const recentRuns = 10

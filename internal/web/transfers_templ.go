@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/option"
+	"example.com/sluice/internal/service/catalog"
 )
 
 func transferActions(t catalog.Transfer) templ.Component {

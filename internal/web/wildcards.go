@@ -6,11 +6,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/pattern"
 )
 
@@ -67,7 +67,7 @@ func (a *app) showWildcardMatches(r *request) (templ.Component, error) {
 	if _, err := pattern.Compile(pattern.Options{Wildcard: value}); err != nil {
 		return problem(err), nil
 	}
-	found, err := a.familyIn(r, transfer.Selection{Wildcard: value}, matchesShown)
+	found, err := a.familyIn(r, engine.Selection{Wildcard: value}, matchesShown)
 	return wildcardMatches(found.Preview), err
 }
 

@@ -13,8 +13,8 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
-	"example.com/sluice/internal/transfer"
 	"example.com/sluice/pattern"
 )
 
@@ -526,7 +526,7 @@ func wildcardHelp() templ.Component {
 	})
 }
 
-func wildcardMatches(found transfer.Preview) templ.Component {
+func wildcardMatches(found engine.Preview) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // The wizard keeps nothing on the server. Its form holds the whole draft as JSON,
@@ -134,8 +134,8 @@ func (a *app) check(r *request, w *wizard) error {
 }
 
 // checkSelections looks only at which files the entries pick.
-func (w *wizard) checkSelections(entities ...transfer.Entity) error {
-	_, err := transfer.Transfer{Datastore: w.Datastore.Datastore, TransferEntity: entities}.Wants()
+func (w *wizard) checkSelections(entities ...engine.Entity) error {
+	_, err := engine.Transfer{Datastore: w.Datastore.Datastore, TransferEntity: entities}.Wants()
 	return err
 }
 

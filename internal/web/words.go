@@ -10,11 +10,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/sluice/internal/catalog"
-	"example.com/sluice/internal/transfer"
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
 )
 
-func count[N int | int64](n N, noun string) string { return transfer.Count(int64(n), noun) }
+func count[N int | int64](n N, noun string) string { return engine.Count(int64(n), noun) }
 
 // capital starts a sentence, unless its first word looks like a file's name or a URL.
 func capital(text string) string {
@@ -45,7 +45,7 @@ func dollars(cost float64) string {
 	return fmt.Sprintf("$%.4f", cost)
 }
 
-func scheduleInWords(s transfer.Schedule) string {
+func scheduleInWords(s engine.Schedule) string {
 	switch {
 	case s.Every != "":
 		return "Every " + s.Every
@@ -70,7 +70,7 @@ func windowInWords(after, before string) string {
 }
 
 // entityTitle names an entry by what it selects from.
-func entityTitle(e transfer.Entity) string {
+func entityTitle(e engine.Entity) string {
 	paths := strings.Join(e.PathNames, ", ")
 	if paths == rootPath {
 		paths = ""

@@ -15,12 +15,12 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
 
-func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
+func TestMain(m *testing.M) { servers.MainWithoutLeaks(m) }
 
 func open(t *testing.T, name string, opts Options) *Store {
 	t.Helper()
@@ -30,8 +30,8 @@ func open(t *testing.T, name string, opts Options) *Store {
 	return s
 }
 
-func openWithKey(t *testing.T, c testserver.AzureContainer) *Store {
-	return open(t, c.Name, Options{Endpoint: c.Endpoint, Account: testserver.AzureAccount, AccountKey: testserver.AzureKey})
+func openWithKey(t *testing.T, c servers.AzureContainer) *Store {
+	return open(t, c.Name, Options{Endpoint: c.Endpoint, Account: servers.AzureAccount, AccountKey: servers.AzureKey})
 }
 
 func must(t *testing.T, err error) {
@@ -76,11 +76,11 @@ func list(t *testing.T, s *Store, req store.ListRequest) (keys []string) {
 }
 
 func TestConformance(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) store.Store { return openWithKey(t, testserver.Azure(t)) }, storetest.Quirks{})
+	storetest.Run(t, func(t *testing.T) store.Store { return openWithKey(t, servers.Azure(t)) }, storetest.Quirks{})
 }
 
 func TestNamesThatUTF16SortsDifferentlyComeInByteOrder(t *testing.T) {
-	s := openWithKey(t, testserver.Azure(t))
+	s := openWithKey(t, servers.Azure(t))
 	keys := []string{"a", "a（1）", "a（2）", "a😀1", "a😀～", "a😀😀", "a😁", "b😀1", "b😀2", "c（1）", "c（2）"}
 	for _, key := range keys {
 		put(t, s, key, nil)
@@ -131,7 +131,7 @@ func TestSeeksOnlyWhereItIsSafe(t *testing.T) {
 }
 
 func TestCopyStaysInTheService(t *testing.T) {
-	source, to := testserver.Azure(t), openWithKey(t, testserver.Azure(t))
+	source, to := servers.Azure(t), openWithKey(t, servers.Azure(t))
 	want := storetest.Noise(9 << 20)
 	version := put(t, openWithKey(t, source), "a b", want)
 	readOnly := open(t, source.Name, Options{Endpoint: source.Endpoint, SAS: source.SAS(t, sas.ContainerPermissions{Read: true})})
@@ -148,7 +148,7 @@ func TestCopyStaysInTheService(t *testing.T) {
 }
 
 func TestReadsAreAsStoredOrNamedFailures(t *testing.T) {
-	c := testserver.Azure(t)
+	c := servers.Azure(t)
 	s := openWithKey(t, c)
 	upload := func(key string, opts blockblob.UploadBufferOptions) *blockblob.Client {
 		client := c.Client.NewBlockBlobClient(key)
@@ -172,7 +172,7 @@ func TestReadsAreAsStoredOrNamedFailures(t *testing.T) {
 }
 
 func TestErrorsHideTheSignature(t *testing.T) {
-	c := testserver.Azure(t)
+	c := servers.Azure(t)
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	for _, endpoint := range []string{c.Endpoint, gone.URL} {

@@ -18,12 +18,12 @@ import (
 
 	"google.golang.org/api/storage/v1"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
 
-func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
+func TestMain(m *testing.M) { servers.MainWithoutLeaks(m) }
 
 func open(t *testing.T, bucket string, opts Options) *Store {
 	t.Helper()
@@ -36,7 +36,7 @@ func open(t *testing.T, bucket string, opts Options) *Store {
 }
 
 func openEmulator(t *testing.T) *Store {
-	bucket := testserver.GCS(t)
+	bucket := servers.GCS(t)
 	return open(t, bucket.Name, Options{Endpoint: bucket.Endpoint})
 }
 
@@ -62,7 +62,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestEmulatorVariable(t *testing.T) {
-	bucket := testserver.GCS(t)
+	bucket := servers.GCS(t)
 	t.Setenv("STORAGE_EMULATOR_HOST", strings.TrimPrefix(bucket.Endpoint, "http://"))
 	s := open(t, bucket.Name, Options{})
 	if _, err := s.List(t.Context(), store.ListRequest{}); err != nil || s.ID("k") != bucket.Endpoint+"/"+bucket.Name+"/k" {

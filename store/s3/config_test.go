@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
 )
@@ -26,7 +26,7 @@ import (
 func withoutKeys(t *testing.T, configFile string) *s3sim.Server {
 	sim := s3sim.Start(t, s3sim.Options{})
 	sim.Bucket("b")
-	testserver.SetAWSEnvironment(t, sim.URL)
+	servers.SetAWSEnvironment(t, sim.URL)
 	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"} {
 		t.Setenv(name, "")
 	}
@@ -173,7 +173,7 @@ func TestRegionIsFollowedOnce(t *testing.T) {
 		if _, err := list(t, s, store.ListRequest{}); err != nil || len(sim.Counts()) != 1 || sim.Counts()[s3sim.List] != requests {
 			t.Errorf("%s: %v, after the requests %v", region, err, sim.Counts())
 		}
-		checkRequests(t, sim, s, signedBy(testserver.S3AccessKey, region))
+		checkRequests(t, sim, s, signedBy(servers.S3AccessKey, region))
 
 		fresh := open(t, sim.URL, "b", s3.Options{})
 		sim.Script(nil)
@@ -244,8 +244,8 @@ func TestWrongEndpoints(t *testing.T) {
 }
 
 func TestWrongSecretOnVersityGW(t *testing.T) {
-	bucket := testserver.VersityGW(t)
-	s := open(t, bucket.Endpoint, bucket.Name, s3.Options{AccessKeyID: testserver.S3AccessKey, SecretAccessKey: "hunter2"})
+	bucket := servers.VersityGW(t)
+	s := open(t, bucket.Endpoint, bucket.Name, s3.Options{AccessKeyID: servers.S3AccessKey, SecretAccessKey: "hunter2"})
 	_, err := s.Stat(t.Context(), "file")
 	wantError(t, err, store.ErrDenied, "SignatureDoesNotMatch", "its secret")
 }

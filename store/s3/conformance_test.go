@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
 	"example.com/sluice/store/storetest"
 )
 
-func TestMain(m *testing.M) { testserver.MainWithoutLeaks(m) }
+func TestMain(m *testing.M) { servers.MainWithoutLeaks(m) }
 
 // quick retries without making tests wait.
 var quick = store.RetryPolicy{FirstDelay: time.Millisecond, Patience: 100 * time.Millisecond, Stall: time.Minute}
@@ -21,7 +21,7 @@ var quick = store.RetryPolicy{FirstDelay: time.Millisecond, Patience: 100 * time
 // open returns the bare driver, set up from the environment as the AWS CLI would be.
 func open(t testing.TB, endpoint, bucket string, opts s3.Options) *s3.Store {
 	t.Helper()
-	testserver.SetAWSEnvironment(t, endpoint)
+	servers.SetAWSEnvironment(t, endpoint)
 	return openAsConfigured(t, bucket, opts)
 }
 
@@ -64,7 +64,7 @@ func TestConformanceOnSimulator(t *testing.T) {
 	}
 }
 
-func conformOn(t *testing.T, server func(testing.TB) testserver.S3Bucket, quirks storetest.Quirks) {
+func conformOn(t *testing.T, server func(testing.TB) servers.S3Bucket, quirks storetest.Quirks) {
 	storetest.Run(t, func(t *testing.T) store.Store {
 		bucket := server(t)
 		return open(t, bucket.Endpoint, bucket.Name, s3.Options{})
@@ -72,12 +72,12 @@ func conformOn(t *testing.T, server func(testing.TB) testserver.S3Bucket, quirks
 }
 
 func TestConformanceOnVersityGW(t *testing.T) {
-	conformOn(t, testserver.VersityGW, storetest.Quirks{
+	conformOn(t, servers.VersityGW, storetest.Quirks{
 		// It ignores encoding-type, and XML has no spelling for this byte.
 		Unholdable: func(key string) bool { return strings.Contains(key, "\x01") },
 	})
 }
 
 func TestConformanceOnMinIO(t *testing.T) {
-	conformOn(t, testserver.MinIO, storetest.Quirks{FileHidesFolder: true})
+	conformOn(t, servers.MinIO, storetest.Quirks{FileHidesFolder: true})
 }

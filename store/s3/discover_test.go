@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/discover"
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
@@ -53,15 +53,15 @@ func (b smallPages) Capabilities() store.Capabilities {
 }
 
 func TestDiscoveryEqualsListAllThenFilter(t *testing.T) {
-	simulated := func(opts s3sim.Options) func(testing.TB) testserver.S3Bucket {
-		return func(t testing.TB) testserver.S3Bucket {
+	simulated := func(opts s3sim.Options) func(testing.TB) servers.S3Bucket {
+		return func(t testing.TB) servers.S3Bucket {
 			sim := s3sim.Start(t, opts)
 			sim.Bucket("b")
-			return testserver.S3Bucket{Endpoint: sim.URL, Name: "b"}
+			return servers.S3Bucket{Endpoint: sim.URL, Name: "b"}
 		}
 	}
-	for name, server := range map[string]func(testing.TB) testserver.S3Bucket{
-		"versitygw": testserver.VersityGW, "MinIO": testserver.MinIO, "SeaweedFS": testserver.SeaweedFS,
+	for name, server := range map[string]func(testing.TB) servers.S3Bucket{
+		"versitygw": servers.VersityGW, "MinIO": servers.MinIO, "SeaweedFS": servers.SeaweedFS,
 		"faulty": simulated(s3sim.Options{Faults: 0.1}), "quirky": simulated(s3sim.Options{Quirky: true}),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
 )
@@ -62,10 +62,10 @@ func TestSeekNeedsAKnownServer(t *testing.T) {
 
 func TestRealServersAreRecognized(t *testing.T) {
 	for name, test := range map[string]struct {
-		server        func(testing.TB) testserver.S3Bucket
+		server        func(testing.TB) servers.S3Bucket
 		ordered, seek bool
 	}{
-		"versitygw": {testserver.VersityGW, true, true}, "MinIO": {testserver.MinIO, true, false}, "SeaweedFS": {testserver.SeaweedFS, false, false},
+		"versitygw": {servers.VersityGW, true, true}, "MinIO": {servers.MinIO, true, false}, "SeaweedFS": {servers.SeaweedFS, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bucket := test.server(t)

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/testkit/s3sim"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
 	"example.com/sluice/store/storetest"

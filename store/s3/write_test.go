@@ -11,8 +11,8 @@ import (
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/s3"
 	"example.com/sluice/store/storetest"
@@ -61,7 +61,7 @@ func TestFailedUploadIsAborted(t *testing.T) {
 
 func TestDiscardPartialAbortsOnlyThatKey(t *testing.T) {
 	sim, _, s := simulate(t, s3sim.Options{})
-	client := testserver.S3Bucket{Endpoint: sim.URL}.Client()
+	client := servers.S3Bucket{Endpoint: sim.URL}.Client()
 	for _, key := range []string{"file", "file", "file2"} {
 		if _, err := client.CreateMultipartUpload(t.Context(), &awss3.CreateMultipartUploadInput{Bucket: new("b"), Key: &key}); err != nil {
 			t.Fatal(err)
@@ -158,7 +158,7 @@ func TestMissingDestinationBucketIsNotAMissingFile(t *testing.T) {
 
 // The simulator checks no signatures and keeps no CRCs, so a real server must.
 func TestWritesWithCRCsOnVersityGW(t *testing.T) {
-	bucket := testserver.VersityGW(t)
+	bucket := servers.VersityGW(t)
 	driver := open(t, bucket.Endpoint, bucket.Name, s3.Options{})
 	driver.SendAsToAmazon()
 	driver.SetCopyPartSize(8 << 20)
@@ -180,7 +180,7 @@ func TestWritesWithCRCsOnVersityGW(t *testing.T) {
 }
 
 func TestPutDamagedLeavesNothing(t *testing.T) {
-	for _, server := range []func(testing.TB) testserver.S3Bucket{testserver.VersityGW, testserver.MinIO} {
+	for _, server := range []func(testing.TB) servers.S3Bucket{servers.VersityGW, servers.MinIO} {
 		bucket := server(t)
 		s := open(t, bucket.Endpoint, bucket.Name, s3.Options{})
 		wantError(t, s.PutDamaged(t.Context(), "probe"), store.ErrCorrupt)

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
@@ -51,7 +51,7 @@ func serve(t *testing.T, network, address string, handle func(net.Conn)) string 
 }
 
 func TestHostKeys(t *testing.T) {
-	f := testserver.SFTP(t)
+	f := servers.SFTP(t)
 	opts := optionsFor(t, f)
 	opts.HostKey, opts.KnownHosts = "", filepath.Join(t.TempDir(), "known_hosts")
 	withHosts := func(line string) error {
@@ -79,7 +79,7 @@ func TestHostKeys(t *testing.T) {
 }
 
 func TestKeys(t *testing.T) {
-	opts := optionsFor(t, testserver.SFTP(t))
+	opts := optionsFor(t, servers.SFTP(t))
 	plain := opts.PrivateKey
 	key, err := ssh.ParseRawPrivateKey(plain)
 	must(t, err)
@@ -159,7 +159,7 @@ func TestPasswordFromTheEnvironmentIsALastResort(t *testing.T) {
 	opts := plainServer(t, func(password string) bool { sent.Add(1); return password == "shared" })
 	opts.Password = ""
 	must(t, tryLogin(t, opts))
-	opts.PrivateKey = optionsFor(t, testserver.SFTP(t)).PrivateKey
+	opts.PrivateKey = optionsFor(t, servers.SFTP(t)).PrivateKey
 	if must(t, tryLogin(t, opts)); sent.Load() != 1 {
 		t.Error("the password went to a server that takes the key")
 	}

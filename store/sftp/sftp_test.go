@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"HOME", "USERPROFILE", "SSH_AUTH_SOCK", "SLUICE_SFTP_PASSWORD", "SLUICE_SFTP_PASSPHRASE"} {
 		os.Unsetenv(name)
 	}
-	testserver.MainWithoutLeaks(m)
+	servers.MainWithoutLeaks(m)
 }
 
 func must(t *testing.T, err error) {
@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func optionsFor(t *testing.T, f testserver.SFTPFolder) Options {
+func optionsFor(t *testing.T, f servers.SFTPFolder) Options {
 	t.Helper()
 	key, err := os.ReadFile(f.KeyFile)
 	must(t, err)
@@ -51,13 +51,13 @@ func openAt(t *testing.T, root string, opts Options) *Store {
 
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) store.Store {
-		f := testserver.SFTP(t)
+		f := servers.SFTP(t)
 		return openAt(t, f.Dir+"/not/yet", optionsFor(t, f))
 	}, storetest.Quirks{})
 }
 
 func TestSpellingsOfOneFileHaveOneID(t *testing.T) {
-	f := testserver.SFTP(t)
+	f := servers.SFTP(t)
 	must(t, os.Mkdir(f.Dir+"/in", 0o755))
 	must(t, os.WriteFile(f.Dir+"/in/a", nil, 0o644))
 	must(t, os.Symlink("in", f.Dir+"/link"))
@@ -77,7 +77,7 @@ func TestSpellingsOfOneFileHaveOneID(t *testing.T) {
 }
 
 func TestLinks(t *testing.T) {
-	f, outside := testserver.SFTP(t), t.TempDir()
+	f, outside := servers.SFTP(t), t.TempDir()
 	must(t, os.WriteFile(outside+"/file", []byte("abc"), 0o644))
 	for name, target := range map[string]string{"file": outside + "/file", "folder": outside, "circle": ".", "dangling": "none"} {
 		must(t, os.Symlink(target, f.Dir+"/"+name))
@@ -107,8 +107,8 @@ type readerFunc func()
 func (f readerFunc) Read([]byte) (int, error) { f(); return 0, io.EOF }
 
 func TestBrokenConnectionIsMadeAgain(t *testing.T) {
-	f := testserver.SFTP(t)
-	relay := testserver.NewRelay(t, f.Host, 0)
+	f := servers.SFTP(t)
+	relay := servers.NewRelay(t, f.Host, 0)
 	opts := optionsFor(t, f)
 	opts.Host = relay.Host
 	s, want := store.Retrying(openAt(t, f.Dir, opts)), storetest.Noise(12<<20)
@@ -134,7 +134,7 @@ func TestBrokenConnectionIsMadeAgain(t *testing.T) {
 }
 
 func TestFileThatGrowsDuringAReadFails(t *testing.T) {
-	f := testserver.SFTP(t)
+	f := servers.SFTP(t)
 	must(t, os.WriteFile(f.Dir+"/log", make([]byte, inFlight), 0o644))
 	s := openAt(t, f.Dir, optionsFor(t, f))
 	version, err := s.Stat(t.Context(), "log")
@@ -149,7 +149,7 @@ func TestFileThatGrowsDuringAReadFails(t *testing.T) {
 }
 
 func TestUnfinishedFilesAreHiddenAndRemoved(t *testing.T) {
-	f := testserver.SFTP(t)
+	f := servers.SFTP(t)
 	s := openAt(t, f.Dir, optionsFor(t, f))
 	must(t, os.WriteFile(f.Dir+"/"+tempStem("a")+"KILLED", nil, 0o644))
 	must(t, s.ReadFolder(t.Context(), store.FolderRequest{}, func(entry store.Entry) error { return errors.New(entry.Key + " is listed") }))

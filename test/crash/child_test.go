@@ -13,7 +13,7 @@ import (
 
 	"example.com/sluice/internal/cli"
 	"example.com/sluice/internal/fault"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // childVariable turns the test binary into sluice.
@@ -64,7 +64,7 @@ func (w *world) start(args ...string) *child {
 
 	steps := make(chan string, 1)
 	c := &child{Cmd: exec.CommandContext(ctx, os.Args[0], args...), steps: steps}
-	c.Env = append(testserver.AWSEnvironment(w.sim.URL), childVariable+"=1", "PATH="+os.Getenv("PATH"),
+	c.Env = append(servers.AWSEnvironment(w.sim.URL), childVariable+"=1", "PATH="+os.Getenv("PATH"),
 		"HOME="+w.disk, "TMPDIR="+w.disk, "SLUICE_STATE="+w.stateFolder(), "SLUICE_TOKEN="+token)
 	c.Stderr, c.ExtraFiles = &w.log, []*os.File{stepWriter}
 	// One that hangs says where.

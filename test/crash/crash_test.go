@@ -23,7 +23,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 var (
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) != "" {
 		os.Exit(runChild())
 	}
-	testserver.Main(m)
+	servers.Main(m)
 }
 
 // TestKillAtEveryPoint fails if no scenario reaches a point that the source names.

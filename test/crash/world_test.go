@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // A world is the source, destination and state of one round.
@@ -32,7 +32,7 @@ type world struct {
 	source, destination, stored string
 
 	sim   *s3sim.Server
-	relay *testserver.Relay
+	relay *servers.Relay
 	// cuts counts the requests to sim that are yet to be cut off.
 	cuts           atomic.Int64
 	denied, slowed atomic.Bool
@@ -80,15 +80,15 @@ func (w *world) chooseDestination() {
 		w.sim.Bucket("out")
 		w.destination = "s3://out/"
 	case sftp:
-		server := testserver.SFTP(w.T)
+		server := servers.SFTP(w.T)
 		w.destination, w.stored = server.URL(""), server.Dir
 	case duckDB, sqlite, parquet:
 		w.destination = string(w.to) + ":" + w.stored
 	case postgres:
-		w.stored = testserver.Postgres(w.T)
+		w.stored = servers.Postgres(w.T)
 		address, err := url.Parse(w.stored)
 		must(w.T, err)
-		w.relay = testserver.NewRelay(w.T, address.Host, 0)
+		w.relay = servers.NewRelay(w.T, address.Host, 0)
 		address.Host = w.relay.Host
 		w.destination = address.String()
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/sluice/internal/catalog"
+	"example.com/sluice/internal/service/catalog"
 )
 
 var write = flag.String("write", "", "write this version's fixture, as testdata/`NAME`.zip")

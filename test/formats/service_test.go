@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/catalog"
 	"example.com/sluice/internal/cli"
-	"example.com/sluice/internal/s3sim"
+	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 // A reply has the fields that these tests read, of any record or list.

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"example.com/sluice/internal/cli"
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 const (
@@ -84,7 +84,7 @@ func newSite(t *testing.T) *site {
 		s.sim.Bucket(name)
 	}
 	proxied.Store(s.sim)
-	testserver.SetAWSEnvironment(t, endpoint)
+	servers.SetAWSEnvironment(t, endpoint)
 	t.Chdir(t.TempDir())
 	t.Setenv("SLUICE_STATE", "state")
 	t.Setenv("SLUICE_SECRET_KEY", secretKey)

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 	"example.com/sluice/store/storetest"
 )
@@ -83,12 +83,12 @@ var listingJobs = []listingJob{
 }
 
 func BenchmarkListing(b *testing.B) {
-	rclone, sluice := testserver.Program(b, "rclone"), testserver.Sluice(b)
+	rclone, sluice := servers.Program(b, "rclone"), servers.Sluice(b)
 	for _, job := range listingJobs {
 		for _, server := range []string{"gcs-simulated", "azure-simulated", "gcs-emulator", "azure-emulator"} {
 			b.Run(server+"/"+job.name, func(b *testing.B) {
 				host, bucket := serveKeys(b, server, job)
-				host = testserver.NewRelay(b, host, latency).Host
+				host = servers.NewRelay(b, host, latency).Host
 				url, remote := gcsURL(host, bucket), `:gcs,anonymous,endpoint="http://`+host+`/storage/v1/":`
 				if strings.HasPrefix(server, "azure") {
 					url, remote = azureURL(host, bucket), `:azureblob,account=test,key="dGVzdA==",endpoint="http://`+host+`/test":`
@@ -121,11 +121,11 @@ func serveKeys(b *testing.B, server string, job listingJob) (host, bucket string
 	var url string
 	switch server {
 	case "gcs-emulator":
-		g := testserver.GCS(b)
+		g := servers.GCS(b)
 		host, bucket, url = g.Endpoint, g.Name, g.URL("")
 	case "azure-emulator":
-		a := testserver.Azure(b)
-		host, bucket, url = strings.TrimSuffix(a.Endpoint, "/"+testserver.AzureAccount), a.Name, a.URL("")
+		a := servers.Azure(b)
+		host, bucket, url = strings.TrimSuffix(a.Endpoint, "/"+servers.AzureAccount), a.Name, a.URL("")
 	default:
 		return (&simulator{keys: job.keys(24)}).start(b), "b"
 	}
@@ -141,11 +141,11 @@ func serveKeys(b *testing.B, server string, job listingJob) (host, bucket string
 
 // BenchmarkSFTP fetches small files. The peer takes minutes over 2,000.
 func BenchmarkSFTP(b *testing.B) {
-	peer, sluice := testserver.Program(b, "sftp"), testserver.Sluice(b)
+	peer, sluice := servers.Program(b, "sftp"), servers.Sluice(b)
 	for _, files := range []int{200, 2000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
-			f := testserver.SFTP(b)
-			f.Host = testserver.NewRelay(b, f.Host, latency).Host
+			f := servers.SFTP(b)
+			f.Host = servers.NewRelay(b, f.Host, latency).Host
 			for i := range files {
 				path := fmt.Sprintf("%s/%04d.csv", f.Dir, i)
 				must(b, os.WriteFile(path, storetest.Noise(4<<10), 0o644))

@@ -10,12 +10,12 @@ import (
 
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
 
-func TestMain(m *testing.M) { testserver.Main(m) }
+func TestMain(m *testing.M) { servers.Main(m) }
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -1,4 +1,4 @@
-// Package tables races `sluice load` against each database's own tools.
+// Package sqls races `sluice load` against each database's own tools.
 //
 //	go test ./test/tables -bench . -benchtime 1x -timeout 30m
 package tables
@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/sluice/internal/s3sim"
-	"example.com/sluice/internal/testserver"
+	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
-func TestMain(m *testing.M) { testserver.Main(m) }
+func TestMain(m *testing.M) { servers.Main(m) }
 
 // A measure is what one command took and printed.
 type measure struct {
@@ -93,7 +93,7 @@ func trips(b *testing.B, files, rows int) string {
 const totals = "SELECT count(*), sum(trip), sum(round(fare * 100)::bigint), sum(length(postcode)) FROM "
 
 func BenchmarkOneLargeFileIntoDuckDB(b *testing.B) {
-	sluice, duckdb := testserver.Sluice(b), testserver.Program(b, "duckdb")
+	sluice, duckdb := servers.Sluice(b), servers.Program(b, "duckdb")
 	for _, megabytes := range []int{100, 1000} {
 		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
 			folder := trips(b, 1, megabytes*1e6/85)
@@ -125,22 +125,22 @@ var postgresPeers = []struct {
 	}},
 	{"pgloader", func(b *testing.B, folder, url string) ([]string, string) {
 		// With its default buffers it runs out of memory on this many files.
-		return []string{testserver.Program(b, "pgloader"), "--quiet", "--root-dir", b.TempDir()}, fmt.Sprintf(
+		return []string{servers.Program(b, "pgloader"), "--quiet", "--root-dir", b.TempDir()}, fmt.Sprintf(
 			`LOAD CSV FROM ALL FILENAMES MATCHING ~/csv$/ IN DIRECTORY '%s/' WITH ENCODING 'utf-8' INTO %s TARGET TABLE peer
 			WITH batch rows = 1000, prefetch rows = 1000, skip header = 1, fields optionally enclosed by '"', fields terminated by ',';`, folder, url)
 	}},
 }
 
 func psql(b *testing.B, url string) []string {
-	return []string{testserver.Program(b, "psql"), "-XqAt", "-v", "ON_ERROR_STOP=1", url}
+	return []string{servers.Program(b, "psql"), "-XqAt", "-v", "ON_ERROR_STOP=1", url}
 }
 
 func BenchmarkSmallFilesIntoPostgres(b *testing.B) {
-	sluice := testserver.Sluice(b)
+	sluice := servers.Sluice(b)
 	for _, peer := range postgresPeers {
 		for _, rows := range []int{10, 100, 1000} {
 			b.Run(fmt.Sprintf("%s/%drows", peer.name, rows), func(b *testing.B) {
-				folder, url, path := trips(b, smallFiles, rows), testserver.Postgres(b), filepath.Join(b.TempDir(), "script")
+				folder, url, path := trips(b, smallFiles, rows), servers.Postgres(b), filepath.Join(b.TempDir(), "script")
 				sql := func(statement string) string { return run(b, append(psql(b, url), "-c", statement)...).output }
 				args, script := peer.command(b, folder, url)
 				if err := os.WriteFile(path, []byte(script), 0o666); err != nil {
@@ -165,15 +165,15 @@ var databases = []struct {
 	url  func(testing.TB) string
 }{
 	{"duckdb", func(b testing.TB) string { return filepath.Join(b.TempDir(), "a.duckdb") }},
-	{"postgres", testserver.Postgres},
+	{"postgres", servers.Postgres},
 	{"sqlite", func(b testing.TB) string { return filepath.Join(b.TempDir(), "a.sqlite") }},
-	{"mariadb", testserver.MariaDB},
+	{"mariadb", servers.MariaDB},
 }
 
 // bucket serves n small files, a thousand in each folder, as s3://b/NAME/.
 func bucket(b *testing.B, options s3sim.Options, n int) {
 	sim := s3sim.Start(b, options)
-	testserver.SetAWSEnvironment(b, sim.URL)
+	servers.SetAWSEnvironment(b, sim.URL)
 	random, files := rand.New(rand.NewPCG(1, 2)), make([]s3sim.File, 1000)
 	for i := range files {
 		var body bytes.Buffer
@@ -185,7 +185,7 @@ func bucket(b *testing.B, options s3sim.Options, n int) {
 
 // The peer is sluice's own listing of the same million files.
 func BenchmarkNothingNew(b *testing.B) {
-	sluice := testserver.Sluice(b)
+	sluice := servers.Sluice(b)
 	for _, db := range databases {
 		b.Run(db.name, func(b *testing.B) {
 			bucket(b, s3sim.Options{Latency: 25 * time.Millisecond, EntryLatency: 75 * time.Microsecond}, 1e6)
@@ -203,7 +203,7 @@ func BenchmarkNothingNew(b *testing.B) {
 // The last 50,000 files of two million, against the first 50,000. Those between
 // are only marked, which gives the ledger its size.
 func BenchmarkEndOfABackfill(b *testing.B) {
-	sluice := testserver.Sluice(b)
+	sluice := servers.Sluice(b)
 	for _, db := range databases {
 		b.Run(db.name, func(b *testing.B) {
 			bucket(b, s3sim.Options{}, 2e6)

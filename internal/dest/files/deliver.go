@@ -1,0 +1,200 @@
+package files
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
+	"example.com/sluice/store"
+	"example.com/sluice/store/local"
+)
+
+const (
+	// remoteTransfers hides the round trips of small files: at 25 ms each, it
+	// moves 10,000 a second. The stores send fewer when they are throttled.
+	remoteTransfers = 256
+	// diskTransfers keeps a disk busy without threads fighting over its folders.
+	diskTransfers = 8
+	// claimBatch is how many files one transaction claims, and how many wait
+	// between two stages.
+	claimBatch = 1000
+	// largestGroup is how many files one transaction records.
+	largestGroup = 4000
+	// busyPoll is how often a file that another worker has claimed is tried again.
+	busyPoll = 50 * time.Millisecond
+)
+
+// A job is a claimed file on its way through a delivery.
+type job struct {
+	file     dest.File
+	id, path string
+	earlier  ledger.Entry
+	// repair says that the file is wanted only if its copy is gone.
+	repair bool
+	// inDoubt says that a run was stopped while it may have been sending the file.
+	inDoubt bool
+	// twin is another file whose path some file systems take for this one's.
+	twin *ledger.Entry
+
+	// The rest is filled in by send.
+	outcome dest.Outcome // empty if the delivery stopped first
+	err     error
+	output  Output
+	staged  *local.Staged
+}
+
+// A delivery is one call of Deliver: files are claimed in batches, sent in
+// parallel, and recorded in groups. Every claimed file reaches the last stage,
+// even after a stop, so that its claim is released.
+type delivery struct {
+	*Sink
+	held     *session
+	observer dest.Observer
+	stop     context.CancelCauseFunc
+	// refused counts the files that the destination has failed since it last took one.
+	refused atomic.Int64
+}
+
+// Deliver implements [dest.Sink]. It takes the lock when the first file comes.
+func (s *Sink) Deliver(ctx context.Context, files iter.Seq[dest.File], observer dest.Observer) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	offered := make(chan dest.File, claimBatch)
+	var stages sync.WaitGroup
+	start := sync.OnceFunc(func() {
+		stages.Go(func() {
+			err := s.locked(ctx, func(text string) { observer.Note(remedy.Message{Text: text}) }, func(held *session) error {
+				(&delivery{Sink: s, held: held, observer: observer, stop: stop}).run(ctx, offered)
+				// Only the settings tell of files that were put off, and another call may hold the lock until a kill.
+				return s.saveSettings(held)
+			})
+			if err != nil {
+				stop(err)
+			}
+		})
+	})
+	for file := range files {
+		start()
+		select {
+		case offered <- file:
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	close(offered)
+	stages.Wait()
+	return context.Cause(ctx)
+}
+
+func (d *delivery) run(ctx context.Context, offered <-chan dest.File) {
+	claimed, sent := make(chan *job, claimBatch), make(chan *job, largestGroup)
+	if d.disk == nil {
+		// Each file that waits here has appeared and is not yet recorded.
+		sent = make(chan *job, remoteTransfers)
+	}
+	go func() {
+		defer close(claimed)
+		if err := d.claimAll(ctx, offered, claimed); err != nil {
+			d.stop(err)
+		}
+	}()
+	go func() {
+		defer close(sent)
+		d.sendAll(ctx, claimed, sent)
+	}()
+	d.recordAll(sent)
+}
+
+func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<- *job) {
+	sending, release := d.withGrace(ctx)
+	defer release()
+	room := semaphore.NewWeighted(remoteTransfers)
+	ready := make(chan *job)
+	var workers sync.WaitGroup
+	for j := range claimed {
+		if room.Acquire(ctx, d.weight(j)) != nil {
+			sent <- j
+			continue
+		}
+		// Workers are reused, since a new goroutine has to grow its stack.
+		select {
+		case ready <- j:
+		default:
+			workers.Go(func() {
+				for more := true; more; j, more = <-ready {
+					weight := d.weight(j)
+					d.send(sending, j)
+					sent <- j
+					room.Release(weight)
+				}
+			})
+		}
+	}
+	close(ready)
+	workers.Wait()
+}
+
+// weight is a file's share of the transfers in flight. Large files go a few at
+// a time, since each is sent in parallel parts and a stop wastes what is unfinished.
+func (d *delivery) weight(j *job) int64 {
+	const heaviest = remoteTransfers / diskTransfers
+	_, fromDisk := store.Driver(j.file.Source).(*local.Store)
+	switch {
+	case d.config.Converter != nil && (fromDisk || j.file.Size > 1<<20):
+		return int64(max(remoteTransfers/(runtime.GOMAXPROCS(0)+1), heaviest/2))
+	case d.config.Converter != nil:
+		return 4
+	case fromDisk && d.disk != nil:
+		return heaviest
+	}
+	return min(1+j.file.Size>>20, heaviest)
+}
+
+// stopGrace is how long writes in flight may go on after a stop.
+const stopGrace = 2 * time.Second
+
+// withGrace returns a context for sending. A write that is cut off may still
+// take effect unrecorded, so where nothing is staged, it outlasts ctx a little.
+func (d *delivery) withGrace(ctx context.Context) (context.Context, func()) {
+	if d.disk != nil {
+		return ctx, func() {}
+	}
+	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
+	return sending, func() { unwatch(); cancel() }
+}
+
+// gather appends what is waiting in a channel, up to most in all, and reports
+// whether the channel is still open. It waits for more until patience is ready;
+// if that is nil, it does not wait.
+func gather[T any](from <-chan T, into []T, most int, patience <-chan time.Time) (_ []T, open bool) {
+	for open = true; open && len(into) < most; {
+		var next T
+		select {
+		case next, open = <-from:
+		default:
+			if patience == nil {
+				return into, true
+			}
+			select {
+			case next, open = <-from:
+			case <-patience:
+				return into, true
+			}
+		}
+		if open {
+			into = append(into, next)
+		}
+	}
+	return into, open
+}

@@ -1,0 +1,158 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/store"
+)
+
+// A plan decides, within one transaction, what becomes of a batch of files.
+type plan struct {
+	*Sink
+	jobs    []*job        // are claimed
+	busy    []dest.File   // must wait for another claim
+	settled []dest.Result // need nothing sent
+
+	claimedIDs   map[string]bool
+	claimedSlots map[string]bool
+	inDoubt      map[string]bool
+	occupants    map[string][]ledger.Entry // by slot
+	changes      map[string]ledger.Entry
+}
+
+func (p *plan) make(tx *ledger.Tx, files []dest.File) error {
+	jobs := make([]*job, len(files))
+	ids, slots := make([]string, len(files)), make([]string, len(files))
+	for i, file := range files {
+		ids[i] = file.ID()
+	}
+	earlier, err := tx.Get(ids)
+	if err != nil {
+		return err
+	}
+	for i, file := range files {
+		j := &job{file: file, id: ids[i], path: file.Path, earlier: earlier[ids[i]]}
+		if converter := p.config.Converter; converter != nil {
+			j.path = converter.Path(j.id, j.earlier.Archivals)
+		}
+		jobs[i], slots[i] = j, ledger.Slot(j.path)
+	}
+	if err := p.survey(tx, slots); err != nil {
+		return err
+	}
+	for i, j := range jobs {
+		j.inDoubt = p.inDoubt[j.id]
+		p.decide(j, slots[i])
+	}
+	return p.write(tx)
+}
+
+// survey reads who else is sending what, and who has these slots.
+func (p *plan) survey(tx *ledger.Tx, slots []string) error {
+	claims, err := tx.Claims()
+	if err != nil {
+		return err
+	}
+	size := len(claims) + len(slots)
+	p.claimedIDs, p.claimedSlots = make(map[string]bool, size), make(map[string]bool, size)
+	p.inDoubt, p.occupants, p.changes = map[string]bool{}, map[string][]ledger.Entry{}, map[string]ledger.Entry{}
+	for _, c := range claims {
+		if c.Writer == ledger.Nobody {
+			p.inDoubt[c.ID] = true
+		} else {
+			p.claimedIDs[c.ID], p.claimedSlots[ledger.Slot(c.Path)] = true, true
+		}
+	}
+	occupants, err := tx.Occupants(slots)
+	for _, e := range occupants {
+		slot := ledger.Slot(e.Occupies())
+		p.occupants[slot] = append(p.occupants[slot], e)
+	}
+	return err
+}
+
+func (p *plan) decide(j *job, slot string) {
+	version := j.file.Version()
+	due := j.earlier.Due(version)
+	j.repair = !due && p.config.Repair && repairable(j.earlier)
+	changed := j.earlier.Held != "" && j.earlier.Held != version
+	switch {
+	case p.claimedIDs[j.id] || p.claimedSlots[slot]:
+		p.busy = append(p.busy, j.file)
+	case !due && !j.repair:
+		p.settled = append(p.settled, dest.Result{File: j.file, Outcome: dest.Unchanged})
+	case changed && p.config.OnChange == "ignore":
+		p.settle(j, dest.Ignored, nil)
+	case changed && p.config.OnChange == "fail":
+		p.settle(j, dest.Failed, errChangedSince)
+	default:
+		if err := cmp.Or(checkPath(j.path), p.takePath(j, slot)); err != nil {
+			p.settle(j, dest.Failed, fmt.Errorf("%s: %w", p.url(j.path), err))
+			return
+		}
+		p.claimedIDs[j.id], p.claimedSlots[slot] = true, true
+		p.jobs = append(p.jobs, j)
+	}
+}
+
+var errChangedSince = errors.New("it has changed since it was delivered, and --on-change is fail; " +
+	"`sluice forget` lets this version replace the copy, and `sluice skip` sets it aside")
+
+func (p *plan) settle(j *job, outcome dest.Outcome, err error) {
+	j.outcome, j.err = outcome, err
+	p.changes[j.id] = j.entry()
+	p.settled = append(p.settled, j.result())
+}
+
+// checkPath refuses a path that a store, or whoever downloads from it, could
+// take to lead out of the destination. Each store has further rules of its own.
+func checkPath(path string) error {
+	if path == "" || strings.HasSuffix(path, "/") {
+		return fmt.Errorf("%w: it names a folder", store.ErrBadKey)
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "." || name == ".." {
+			return fmt.Errorf("%w: one of its parts is %q", store.ErrBadKey, name)
+		}
+	}
+	return nil
+}
+
+// takePath fails if the job's path belongs to another source file.
+func (p *plan) takePath(j *job, slot string) error {
+	for _, other := range p.occupants[slot] {
+		switch {
+		case other.ID == j.id:
+		case other.Occupies() != j.path:
+			j.twin = &other
+		case other.Held != "" || other.State == ledger.Archived:
+			return fmt.Errorf("that path already belongs to %s; copy to another folder, or `sluice forget` that file to let this one take its place", other.ID)
+		default: // it was forgotten, and now its copy is no longer its own
+			other.Copy = ""
+			p.changes[other.ID] = other
+		}
+	}
+	return nil
+}
+
+func (p *plan) write(tx *ledger.Tx) error {
+	var claims []ledger.Claim
+	var takenOver []string
+	for _, j := range p.jobs {
+		claims = append(claims, ledger.Claim{Writer: tx.Writer(), ID: j.id, Path: j.path})
+		if j.inDoubt {
+			takenOver = append(takenOver, j.id)
+		}
+	}
+	return inTurn(
+		func() error { return tx.Put(slices.Collect(maps.Values(p.changes))) },
+		func() error { return tx.Release(ledger.Nobody, takenOver) },
+		func() error { return tx.Claim(claims) })
+}

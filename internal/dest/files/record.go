@@ -1,0 +1,114 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"slices"
+	"time"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/store/local"
+)
+
+// groupPatience is how long a staged file waits for others to share its syncs.
+const groupPatience = 200 * time.Millisecond
+
+// recordAll records files as they are sent, each group in one transaction.
+func (d *delivery) recordAll(sent <-chan *job) {
+	for first := range sent {
+		// A file that is not staged has appeared already, so it waits for nothing.
+		var patience <-chan time.Time
+		if first.staged != nil {
+			patience = time.After(groupPatience)
+		}
+		group, _ := gather(sent, []*job{first}, largestGroup, patience)
+		slices.SortFunc(group, func(a, b *job) int { return cmp.Compare(a.id, b.id) })
+		if err := d.held.vital(d.publish(group)); err != nil {
+			d.stop(err)
+			continue
+		}
+		for _, j := range group {
+			if j.outcome != "" {
+				d.observer.Done(j.result())
+			}
+		}
+	}
+}
+
+// publish gives the group's staged files their names, and records the group.
+func (d *delivery) publish(group []*job) error {
+	var staged []*local.Staged
+	var entries []ledger.Entry
+	for _, j := range group {
+		if j.staged != nil {
+			staged, entries = append(staged, j.staged), append(entries, j.entry())
+		}
+	}
+	if len(staged) == 0 {
+		return d.record(group)
+	}
+	var receipt bytes.Buffer
+	if err := cmp.Or(d.held.broken(), gob.NewEncoder(&receipt).Encode(entries)); err != nil {
+		return err
+	}
+	return d.held.staging.Publish(staged, receipt.Bytes(), func() error { return d.record(group) })
+}
+
+func (d *delivery) record(group []*job) error {
+	var entries []ledger.Entry
+	var doubtful []ledger.Claim
+	ids := make([]string, len(group))
+	for i, j := range group {
+		ids[i] = j.id
+		if j.staged != nil && j.staged.Err != nil {
+			j.outcome, j.err = dest.Failed, notMovedOn(j.staged.Err)
+		}
+		switch {
+		case j.outcome == dest.Delivered, j.outcome == dest.Failed && !dest.MovedOn(j.err):
+			entries = append(entries, j.entry())
+		case j.outcome == "" && j.inDoubt:
+			doubtful = append(doubtful, ledger.Claim{ID: j.id, Path: j.path})
+		}
+	}
+	if err := fault.At("files.record"); err != nil {
+		return err
+	}
+	// What has been sent is recorded even if the run has been told to stop.
+	err := d.held.Update(context.Background(), func(tx *ledger.Tx) error {
+		return inTurn(
+			func() error { return tx.Put(entries) },
+			func() error { return leaveInDoubt(tx, doubtful) },
+			func() error { return tx.Release(d.held.ID, ids) })
+	})
+	return cmp.Or(err, fault.At("files.recorded"))
+}
+
+// entry returns what the ledger is to hold once the job's outcome is final.
+func (j *job) entry() ledger.Entry {
+	e := ledger.Entry{ID: j.id, Path: j.file.Path, Size: j.file.Size, ModTime: j.file.ModTime}
+	e.Version = j.file.Version()
+	switch j.outcome {
+	case dest.Delivered:
+		e.State, e.Held, e.Copy, e.Archivals = ledger.Delivered, e.Version, j.path, j.earlier.Archivals
+		e.Hash, e.Rows, e.CopySize = j.output.Hash, j.output.Rows, j.output.Size
+		return e
+	case dest.Ignored:
+		e.State = ledger.Skipped
+	default:
+		e.State, e.Error = ledger.Failed, j.err.Error()
+	}
+	return e.After(j.earlier)
+}
+
+func (j *job) result() dest.Result {
+	result := dest.Result{File: j.file, Outcome: j.outcome, Err: j.err}
+	if j.outcome == dest.Delivered {
+		result.Rows = j.output.Rows
+		result.Replaced = j.earlier.Held != "" && j.earlier.Held != j.file.Version()
+	}
+	return result
+}

@@ -1,0 +1,146 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/store"
+)
+
+// mostRefused is how many new files in a row the destination may fail before
+// the run gives up. Files that failed before do not count, so that however many
+// there are, each run gets further than the last.
+const mostRefused = 100
+
+// send writes one file and sets its outcome.
+func (d *delivery) send(ctx context.Context, j *job) {
+	j.outcome, j.err = d.attempt(ctx, j)
+	switch {
+	case j.err == nil:
+		d.refused.Store(0)
+	case errors.Is(j.err, ErrLater):
+		j.outcome = ""
+	case ctx.Err() != nil:
+		j.outcome, j.inDoubt = "", j.inDoubt || j.staged == nil
+	default:
+		j.outcome, j.err = dest.Failed, d.blame(ctx, j)
+	}
+	if j.outcome != dest.Delivered {
+		j.staged = nil
+	}
+}
+
+func (d *delivery) attempt(ctx context.Context, j *job) (dest.Outcome, error) {
+	if j.repair {
+		if missing, err := d.missing(ctx, j.earlier); err != nil || !missing {
+			return dest.Unchanged, err
+		}
+	}
+	if err := cmp.Or(d.checkTwin(ctx, j), fault.At("files.send")); err != nil {
+		return dest.Failed, err
+	}
+	if j.inDoubt && d.config.Converter == nil {
+		if hash, ok := d.arrived(ctx, j); ok {
+			j.output = Output{Hash: hash, Size: j.file.Size}
+			d.observer.Moved(j.file.Size)
+			return dest.Delivered, nil
+		}
+	}
+	to, key := d.store, d.prefix+j.path
+	if staging := d.stagingFor(d.held); staging != nil {
+		j.staged = staging.Stage()
+		to = j.staged
+	}
+	var err error
+	if d.config.Converter != nil {
+		j.output, err = d.config.Converter.Convert(ctx, j.file, to, key, d.observer)
+	} else {
+		j.output.Size = j.file.Size
+		j.output.Hash, err = store.Transfer(ctx, j.file.Source, j.file.Object, to, key, store.TransferOptions{Moved: d.observer.Moved})
+	}
+	return dest.Delivered, cmp.Or(err, fault.At("files.sent"))
+}
+
+// blame works out which side failed. The engine takes a missing file for one
+// that has left the source, so that must not be said of a missing bucket.
+func (d *delivery) blame(ctx context.Context, j *job) error {
+	if errors.Is(j.err, store.ErrBadKey) {
+		return j.err
+	}
+	body, sourceErr := j.file.Source.Open(ctx, j.file.Object, 0, min(1, j.file.Size))
+	if sourceErr == nil {
+		body.Close()
+	}
+	if dest.MovedOn(sourceErr) {
+		return sourceErr
+	}
+	failure, ok := errors.AsType[*store.Error](j.err)
+	atDestination := ok && strings.HasPrefix(failure.URL, d.url(""))
+	if sourceErr == nil && atDestination && j.earlier.State != ledger.Failed && d.refused.Add(1) == mostRefused {
+		d.stop(fmt.Errorf("gave up after %d files in a row could not be written: %s", mostRefused, j.err.Error()))
+	}
+	return notMovedOn(j.err)
+}
+
+// notMovedOn returns an error of the destination that cannot be taken for the source's.
+func notMovedOn(err error) error {
+	if dest.MovedOn(err) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// arrived reports whether the destination already holds exactly this file. If
+// it may not be read, the file is sent again.
+func (d *delivery) arrived(ctx context.Context, j *job) (hash string, ok bool) {
+	there, err := d.store.Stat(ctx, d.prefix+j.path)
+	if err != nil || there.Size != j.file.Size {
+		return "", false
+	}
+	if hash, err = store.HashOf(ctx, d.store, there); err != nil {
+		return "", false
+	}
+	original, err := store.HashOf(ctx, j.file.Source, j.file.Object)
+	return hash, err == nil && hash == original
+}
+
+// checkTwin fails if writing the job's path would overwrite its twin's copy:
+// that is, if the path leads to a file, but not one that is spelled that way.
+func (d *delivery) checkTwin(ctx context.Context, j *job) error {
+	tree, ok := d.store.(store.Tree)
+	if j.twin == nil || !ok {
+		return nil
+	}
+	_, err := tree.Stat(ctx, d.prefix+j.path)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	folder, spelled := d.prefix, true
+	names, twinNames := strings.Split(j.path, "/"), strings.Split(j.twin.Occupies(), "/")
+	for i := 0; i < len(names) && spelled && err == nil; i++ {
+		if names[i] != twinNames[i] {
+			spelled, err = holdsName(ctx, tree, folder, names[i])
+		}
+		folder += names[i] + "/"
+	}
+	if err != nil {
+		return fmt.Errorf("cannot tell whether the destination takes %+q and %+q for one name: %w", j.path, j.twin.Occupies(), err)
+	}
+	if !spelled {
+		return fmt.Errorf("%s: %w: it takes %+q and %+q for one name, and that belongs to %s; rename one of the files, or leave one out",
+			d.url(j.path), store.ErrBadKey, j.path, j.twin.Occupies(), j.twin.ID)
+	}
+	return nil
+}
+
+func holdsName(ctx context.Context, tree store.Tree, folder, name string) (found bool, err error) {
+	req := store.FolderRequest{Folder: folder, KeysOnly: true, Want: func(entry string, _ bool) bool { return entry == name }}
+	err = tree.ReadFolder(ctx, req, func(store.Entry) error { found = true; return nil })
+	return found, err
+}

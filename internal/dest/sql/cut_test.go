@@ -1,0 +1,30 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/store/storetest"
+)
+
+func TestABrokenConnectionIsNotTheEndOfAFile(t *testing.T) {
+	r := newRig(t, engineSQLite)
+	r.Streamed = true
+	r.put("a.csv", "v\n"+strings.Repeat(strings.Repeat("x", 99)+"\n", 30_000))
+	for _, after := range []int64{100, 2 << 20} { // within the first batch, and while streaming
+		o := &outcome{results: map[string]dest.Result{}}
+		files, err := r.list(&o.opens)
+		r.must(err)
+		files[0].Source = storetest.CutOff{Store: files[0].Source, After: after}
+		r.withSink(func(s *Sink) { r.must(s.Deliver(r.Context(), slices.Values(files), o)) })
+		if got := o.results["a.csv"]; got.Outcome != dest.Failed {
+			t.Fatalf("cut off after %d bytes, it was %s with %d rows", after, got.Outcome, got.Rows)
+		}
+	}
+	r.load("a.csv")
+	if rows := r.rows("t", "v"); len(rows) != 30_000 {
+		t.Errorf("the next run left %d rows", len(rows))
+	}
+}

@@ -1,0 +1,228 @@
+//go:build cgo
+
+package duckdb
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	duck "github.com/duckdb/duckdb-go/v2"
+	"github.com/dustin/go-humanize"
+
+	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/wait"
+)
+
+const (
+	// catalog is the name under which the file is attached. The driver cannot
+	// open every path by itself, and would name the catalog after the file, which
+	// is ambiguous beside a schema of that name.
+	catalog = "_sluice_destination"
+
+	// Vacuuming may write every row of a load again, only to fill up row groups. A
+	// little at each checkpoint is enough to reclaim deleted rows in time.
+	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=1"
+
+	// DuckDB keeps what it has written in memory up to its limit, so only a low one
+	// keeps memory level. It rises with the width of a table, and whenever DuckDB
+	// runs out, up to DuckDB's own default.
+	leastMemory     = 64 << 20
+	memoryPerColumn = 4 << 20
+	widest          = 128 // columns; DuckDB spills the rest to disk
+
+	// storageVersion lets every DuckDB 1.x open a new file.
+	storageVersion = "v1.0.0"
+)
+
+// An instance is a file that this process holds. The operating system's lock
+// does not keep a process from itself, so all users of a file must share one.
+type instance struct {
+	file     fs.FileInfo
+	readOnly bool
+	users    int
+	pool     *sql.DB
+	writer   wait.Gate
+	feed     feed
+	// memory is the limit in force, and mostMemory the default.
+	memoryMu           sync.Mutex
+	memory, mostMemory int64
+}
+
+var (
+	instancesMu sync.Mutex
+	instances   = map[*instance]bool{}
+)
+
+var errHeld = errors.New("held by a reader in this process")
+
+// Open opens or creates a file, and holds it until its last user closes it.
+func Open(ctx context.Context, config Config) (dialect.Database, error) {
+	giveUp := time.Now().Add(config.Patience)
+	for attempt := 0; ; attempt++ {
+		shared, err := acquire(ctx, config)
+		if err == nil {
+			return &database{instance: shared}, nil
+		}
+		if !isHeld(err) {
+			return nil, err
+		}
+		if time.Now().After(giveUp) {
+			return nil, fmt.Errorf("still in use after %s; close the other program and run again: %w", config.Patience, err)
+		}
+		if attempt == 0 && config.Waiting != nil {
+			config.Waiting()
+		}
+		if !wait.For(ctx, min(20*time.Millisecond<<min(attempt, 8), 500*time.Millisecond)) {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func isHeld(err error) bool {
+	text := err.Error()
+	return errors.Is(err, errHeld) || strings.Contains(text, "Could not set lock") ||
+		strings.Contains(text, "being used by another process") // Windows
+}
+
+func acquire(ctx context.Context, config Config) (*instance, error) {
+	instancesMu.Lock()
+	defer instancesMu.Unlock()
+	path, err := filepath.Abs(config.Path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Stat(path)
+	if err != nil && (config.ReadOnly || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	for shared := range instances {
+		if os.SameFile(shared.file, file) {
+			if shared.readOnly && !config.ReadOnly {
+				return nil, errHeld
+			}
+			shared.users++
+			return shared, nil
+		}
+	}
+	connector, err := duck.NewConnector(settings+threads(), func(conn driver.ExecerContext) error {
+		_, _ = conn.ExecContext(context.Background(), "USE "+catalog, nil) // the first connection comes before the catalog
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	shared := &instance{readOnly: config.ReadOnly, users: 1, pool: sql.OpenDB(connector), writer: wait.NewGate()}
+	if err := shared.attach(ctx, path, file == nil); err != nil {
+		return nil, errors.Join(err, shared.pool.Close())
+	}
+	instances[shared] = true
+	return shared, nil
+}
+
+// threads keeps DuckDB to the calling thread where cores are few. An insert in
+// order is one task, and a caller that has not got that task spins until it is done.
+func threads() string {
+	if runtime.GOMAXPROCS(0) < 4 {
+		return "&threads=1"
+	}
+	return ""
+}
+
+func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
+	conn, err := in.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	var limit string
+	if err := conn.QueryRowContext(ctx, "SELECT current_setting('memory_limit')").Scan(&limit); err != nil {
+		return err
+	}
+	most, err := humanize.ParseBytes(limit)
+	if in.mostMemory = int64(most); err != nil {
+		return err
+	}
+	in.allow(conn, leastMemory)
+	options := "TYPE duckdb"
+	if in.readOnly {
+		options += ", READ_ONLY"
+	}
+	if isNew {
+		options += ", STORAGE_VERSION " + literal(storageVersion)
+		if err := create(ctx, conn, path, options); err != nil {
+			return err
+		}
+	}
+	_, err = conn.ExecContext(ctx, fmt.Sprintf("SET temp_directory = %s; ATTACH %s AS %s (%s); USE %[3]s",
+		literal(path+".tmp"), literal(path), catalog, options))
+	if err != nil {
+		return err
+	}
+	if in.file, err = os.Stat(path); err != nil {
+		return err
+	}
+	return in.feed.register(conn)
+}
+
+type execer interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+}
+
+// allow raises the memory limit to size, and reports whether that is a rise.
+func (in *instance) allow(via execer, size int64) bool {
+	in.memoryMu.Lock()
+	defer in.memoryMu.Unlock()
+	if size = min(size, in.mostMemory); size <= in.memory {
+		return false
+	}
+	in.memory = size
+	_, err := via.ExecContext(context.Background(), fmt.Sprintf("SET memory_limit = '%dB'", size))
+	return err == nil
+}
+
+// allowMore answers a lack of memory.
+func (in *instance) allowMore() bool {
+	in.memoryMu.Lock()
+	size := 4 * in.memory
+	in.memoryMu.Unlock()
+	return in.allow(in.pool, size)
+}
+
+// create makes an empty database appear whole, since DuckDB can never open one
+// whose creation was cut short. Where it cannot, ATTACH creates the file in place.
+func create(ctx context.Context, conn *sql.Conn, path, options string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if _, err := os.Stat(path + ".wal"); err == nil {
+		return nil // the log of a deleted database, which only DuckDB's own creation discards
+	}
+	draft := path + "." + rand.Text()[:8] + ".new"
+	defer os.Remove(draft)
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("ATTACH %s AS draft (%s); DETACH draft", literal(draft), options))
+	_ = os.Link(draft, path) // another process may have won, or the file system has no links
+	return err
+}
+
+func (in *instance) release() error {
+	instancesMu.Lock()
+	defer instancesMu.Unlock()
+	if in.users--; in.users > 0 {
+		return nil
+	}
+	delete(instances, in)
+	return in.pool.Close()
+}
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,66 @@
+package sql
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+// Each dialect writes values in its database's own layout. The database's own
+// spelling of them must be the file's.
+func TestBulkWritersKeepEveryValue(t *testing.T) {
+	onEach(t, func(r *rig) {
+		random := rand.New(rand.NewPCG(3, 4))
+		digits := func(n int) string {
+			text := make([]byte, n)
+			for i := range text {
+				text[i] = "0001239"[random.IntN(7)]
+			}
+			return string(text)
+		}
+		number := func(whole, scale int) string {
+			text := []string{"0", "1" + digits(random.IntN(whole)), "-9" + digits(random.IntN(whole))}[random.IntN(3)]
+			if scale > 0 {
+				text += "." + digits(scale)
+			}
+			return text
+		}
+		var want, keys []string
+		// Their sizes make files share chunks, and straddle them.
+		for f, size := range []int{1, 3, 1500, 1, 700, 2049} {
+			body := "id|a|b|c|d|e|day|s\n"
+			for range size {
+				row := []string{
+					number(18, 0), number(15, 1), number(10, 4), number(30, 7), number(3, 30),
+					fmt.Sprintf("%d-0%d-1%d", 1000+random.IntN(8000), 1+random.IntN(9), random.IntN(10)), "é" + digits(random.IntN(24)),
+				}
+				if random.IntN(3) == 0 {
+					row[random.IntN(len(row))] = "NULL"
+				}
+				line := fmt.Sprint(len(want), "|", strings.Join(row, "|"))
+				want, body = append(want, line), body+strings.ReplaceAll(line, "NULL", "")+"\n"
+			}
+			keys = append(keys, fmt.Sprint(f, ".csv"))
+			r.put(keys[f], body)
+		}
+		r.load(keys...)
+		r.wantTypes("id integer, a integer, b decimal(18,1), c decimal(18,4), d decimal(38,7), e decimal(38,30), day date, s text")
+		r.want("id,a,b,c,d,e,day,s", want...)
+	})
+}
+
+func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineDuckDB)
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_, _ = zipper.Write([]byte("id,note\n" + lines(groupBytes/1000, "#,"+strings.Repeat("long text.", 110))))
+	r.must(zipper.Close())
+	r.put("a.csv", "id\n-1\n")
+	r.put("b.csv.gz", packed.String())
+	r.load("a.csv", "b.csv.gz")
+	r.wantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", groupBytes/1000+1))
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
+)
+
+// A History is the open ledgers of one destination.
+type History struct {
+	targets []*target
+	dryRun  bool
+}
+
+// A Record is a ledger's entry, with its table if it has one.
+type Record struct {
+	Table string `json:"table,omitempty"`
+	ledger.Entry
+}
+
+// A Filter picks records. Its zero value picks all.
+type Filter struct {
+	// Source, if set, keeps the files of one datastore, and Selection then means
+	// what it does in a transfer. Otherwise it applies to each record's path.
+	Source    Datastore
+	Selection Selection
+	// Files, if set, keeps these: each a record's path or ID, or a file's URL.
+	Files []string
+	// State, Contains and After are as in [ledger.Query].
+	State           ledger.State
+	Contains, After string
+}
+
+// OpenHistory opens a destination's ledgers: those of the given tables or, with
+// none, all that it has. With opts.DryRun it only reads.
+func OpenHistory(ctx context.Context, d Destination, tables []string, opts Options) (*History, error) {
+	if err := invalid.Under("destination", d.Validate()); err != nil {
+		return nil, err
+	}
+	var err error
+	switch {
+	case !d.TakesRows():
+		if slices.ContainsFunc(tables, func(name string) bool { return name != "" }) {
+			return nil, invalid.Fieldf("table", "applies only to databases, and this destination is a folder")
+		}
+		tables = []string{""}
+	case len(tables) > 0:
+	case sql.IsDatabase(d.URL):
+		if tables, err = sql.Tables(ctx, d.URL, d.Credentials); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, invalid.Fieldf("table", "name the table")
+	}
+	h := &History{dryRun: opts.DryRun}
+	for _, name := range tables {
+		t, err := openTarget(ctx, d, Entity{Table: name}, opts)
+		if err != nil {
+			return nil, errors.Join(err, h.Close())
+		}
+		h.targets = append(h.targets, t)
+	}
+	return h, nil
+}
+
+// Close releases the ledgers.
+func (h *History) Close() error {
+	var errs []error
+	for _, t := range h.targets {
+		errs = append(errs, t.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Records yields the records that a filter picks, by table and then by ID.
+func (h *History) Records(ctx context.Context, f Filter) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		query, picks, err := f.compile(ctx)
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		for _, t := range h.targets {
+			for entry, err := range t.Entries(ctx, query) {
+				if (err != nil || picks(entry)) && !yield(Record{t.table, entry}, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Forget makes the picked files due again, and counts them. It leaves archived
+// files alone: they are gone, and a later file must not take their rows' place.
+func (h *History) Forget(ctx context.Context, f Filter, each func(Record)) (int64, error) {
+	return h.change(ctx, f, ledger.Forgotten, each, func(from ledger.State) bool {
+		return from != ledger.Archived && from != ledger.Forgotten
+	})
+}
+
+// Skip sets aside the picked files that are waiting for another try, and counts
+// them. A later version of such a file is due as usual.
+func (h *History) Skip(ctx context.Context, f Filter, each func(Record)) (int64, error) {
+	return h.change(ctx, f, ledger.Skipped, each, func(from ledger.State) bool {
+		return from == ledger.Failed || from == ledger.Forgotten
+	})
+}
+
+func (h *History) change(ctx context.Context, f Filter, to ledger.State, each func(Record), applies func(ledger.State) bool) (int64, error) {
+	var changed int64
+	var pending []ledger.Entry
+	var tableName string
+	flush := func() error {
+		if len(pending) > 0 && !h.dryRun {
+			t := h.targets[slices.IndexFunc(h.targets, func(t *target) bool { return t.table == tableName })]
+			if err := t.Record(ctx, pending); err != nil {
+				return fmt.Errorf("write the ledger: %w", err)
+			}
+		}
+		for _, entry := range pending {
+			if changed++; each != nil {
+				each(Record{tableName, entry})
+			}
+		}
+		pending = pending[:0]
+		return nil
+	}
+	for record, err := range h.Records(ctx, f) {
+		if err == nil && (record.Table != tableName || len(pending) == recordsAtOnce) {
+			err = flush()
+		}
+		if err != nil {
+			return changed, err
+		}
+		if tableName = record.Table; applies(record.State) {
+			record.State, record.At = to, time.Now()
+			if to == ledger.Forgotten {
+				record.Error = ""
+			}
+			pending = append(pending, record.Entry)
+		}
+	}
+	err := flush()
+	return changed, err
+}
+
+// compile splits a filter into what a ledger can answer and what is left.
+func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) bool, error) {
+	query := ledger.Query{State: f.State, Contains: f.Contains, After: f.After}
+	var within scope
+	keyOf := func(e ledger.Entry) string { return e.Path }
+	if f.Source.URL != "" {
+		source, err := OpenSource(ctx, f.Source)
+		if err != nil {
+			return query, nil, err
+		}
+		defer source.Close()
+		root := source.Store.ID("")
+		within, query.Prefix = source.scope, root+source.path
+		keyOf = func(e ledger.Entry) string { return strings.TrimPrefix(e.ID, root) }
+	}
+	selection, err := within.Compile(f.Selection, time.Now())
+	if err != nil {
+		return query, nil, err
+	}
+	paths, ids := map[string]bool{}, map[string]bool{}
+	for _, name := range f.Files {
+		paths[name], ids[name] = true, true
+		if id, ok := fileID(ctx, name); ok {
+			ids[id] = true
+		}
+	}
+	return query, func(e ledger.Entry) bool {
+		return (len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(keyOf(e), e.ModTime)
+	}, nil
+}
+
+// fileID returns the ID of the file that a user has named by its URL or local path.
+func fileID(ctx context.Context, name string) (string, bool) {
+	if !strings.Contains(name, "://") {
+		id, err := localID(name)
+		return id, err == nil
+	}
+	source, err := OpenSource(ctx, Datastore{URL: name})
+	if err != nil {
+		return "", false
+	}
+	defer source.Close()
+	return source.Store.ID(source.path + source.glob), true
+}

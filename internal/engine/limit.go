@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/sluice/discover"
+	"example.com/sluice/pattern"
+)
+
+const (
+	// The largest prefixes are sought this many folders down, among this many
+	// at each depth, and this many are named.
+	censusDepth    = 6
+	censusPrefixes = 20_000
+	censusShown    = 5
+)
+
+func (r *Run) checkLimits(ctx context.Context) error {
+	for _, p := range r.parts {
+		if err := r.source.CheckLimit(ctx, p.polled, p.MaxObjects, &r.listing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckLimit lists a selection, and fails if it holds more than maxObjects
+// files. Zero means no limit, and lists nothing.
+func (s *Source) CheckLimit(ctx context.Context, p *pattern.Pattern, maxObjects int, stats *discover.Stats) error {
+	if maxObjects == 0 {
+		return nil
+	}
+	var total int64
+	var sizes census
+	for object, err := range discover.Files(ctx, s.Store, p, discover.Options{Unsorted: true, KeysOnly: true, Stats: stats}) {
+		if err != nil {
+			return fmt.Errorf("count the selection for its limit: %w", err)
+		}
+		total++
+		sizes.add(s.Below(object.Key))
+	}
+	if total <= int64(maxObjects) {
+		return nil
+	}
+	var largest strings.Builder
+	for _, folder := range sizes.largest() {
+		fmt.Fprintf(&largest, "\n  %s  %s", s.Store.URL(s.folder()+folder.prefix), Count(folder.files, "file"))
+	}
+	return fmt.Errorf("the selection holds %s, over the limit of %d, so nothing was done; "+
+		"narrow it or raise --max-objects. Its largest prefixes:%s", Count(total, "file"), maxObjects, &largest)
+}
+
+// A census counts files by folder, at each of the first few depths. A file that
+// lies higher up counts for its own folder.
+type census [censusDepth]map[string]*prefixSize
+
+type prefixSize struct {
+	prefix string
+	files  int64
+}
+
+func (c *census) add(path string) {
+	end := 0
+	for depth := range c {
+		end += strings.IndexByte(path[end:], '/') + 1
+		if c[depth] == nil {
+			c[depth] = map[string]*prefixSize{}
+		}
+		if size := c[depth][path[:end]]; size != nil {
+			size.files++
+		} else if len(c[depth]) < censusPrefixes {
+			prefix := strings.Clone(path[:end])
+			c[depth][prefix] = &prefixSize{prefix, 1}
+		}
+	}
+}
+
+// largest returns the fullest folders at the first depth that has a choice.
+func (c *census) largest() []*prefixSize {
+	depth := 0
+	for depth < censusDepth-1 && len(c[depth]) < 2 {
+		depth++
+	}
+	sorted := slices.SortedFunc(maps.Values(c[depth]), func(a, b *prefixSize) int {
+		return cmp.Or(cmp.Compare(b.files, a.files), strings.Compare(a.prefix, b.prefix))
+	})
+	return sorted[:min(len(sorted), censusShown)]
+}

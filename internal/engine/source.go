@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/store"
+)
+
+// A Source is an open datastore.
+type Source struct {
+	Store store.Store
+	scope
+}
+
+// OpenSource connects to a datastore.
+func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
+	address, err := connect.Parse(d.URL)
+	if err != nil {
+		return nil, invalid.Under("datastore.url", err)
+	}
+	place, err := connect.Open(ctx, address, d.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{Store: place.Store, scope: scope{
+		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
+	}}, nil
+}
+
+// Close releases the source's connections.
+func (s *Source) Close() error { return s.Store.Close() }
+
+// display returns a ledger's ID as a user would type it, if it is in this store.
+func (s *Source) display(id string) string {
+	if key, ok := strings.CutPrefix(id, s.Store.ID("")); ok {
+		return s.Store.URL(key)
+	}
+	return id
+}
+
+// Wants returns a test for the keys that might give the transfer something to
+// do. It sends no request, so events can be sifted before a run is opened.
+func (t Transfer) Wants() (func(key string) bool, error) {
+	source, err := t.Datastore.scope()
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]part, len(t.TransferEntity))
+	for i, e := range t.TransferEntity {
+		parts[i].Entity = e
+		if parts[i].whole, err = source.Compile(e.Selection, time.Now()); err != nil {
+			return nil, err
+		}
+	}
+	return func(key string) bool {
+		return slices.ContainsFunc(parts, func(p part) bool { return p.whole.Match(key) || p.isMarker(key) })
+	}, nil
+}

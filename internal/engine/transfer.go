@@ -1,0 +1,125 @@
+// Package engine holds the one description of a job, [Transfer], and the
+// engine that carries it out. The commands, the REST API and the web pages all
+// build that value and hand it here.
+//
+// A run has three steps. [Run.Discover] lists the selection and asks the ledger
+// which files are due. [Run.Deliver] hands those to the destination.
+// [Run.Finish] does what is safe only once the rest has ended. [Execute] takes
+// all three in one process, and the service spreads them over jobs.
+package engine
+
+import (
+	"encoding/json"
+	"strings"
+
+	"example.com/sluice/internal/dest/parquet"
+	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/format"
+)
+
+// A Transfer says which files go where, and when.
+//
+// Each field with a doc tag is also a flag of the same name, or of the name in
+// its flag tag.
+type Transfer struct {
+	Datastore      Datastore   `json:"datastore"`
+	Destination    Destination `json:"destination"`
+	TransferEntity []Entity    `json:"transferEntity"`
+	Schedule       Schedule    `json:"schedule,omitzero"`
+}
+
+// Reading and Loading name two option sets, so that one struct can embed both.
+type (
+	Reading = format.Options
+	Loading = sql.Options
+)
+
+// A Datastore is a source of files.
+type Datastore struct {
+	URL         string            `json:"url"`
+	Credentials map[string]string `json:"credentials,omitempty"`
+	// Wildcards gives each alias its filename wildcard.
+	Wildcards map[string]string `json:"wildcards,omitempty"`
+	// Reading holds defaults for the entities.
+	Reading `json:",inline"`
+}
+
+// A Destination is a folder, a database, or "parquet:" and a folder.
+type Destination struct {
+	URL         string            `json:"url"`
+	Credentials map[string]string `json:"credentials,omitempty"`
+}
+
+// TakesRows reports whether files are loaded into tables rather than copied.
+func (d Destination) TakesRows() bool {
+	return strings.HasPrefix(d.URL, parquet.Scheme) || sql.IsDatabase(d.URL)
+}
+
+// Folder returns the URL of the folder that receives files. A database has none.
+func (d Destination) Folder() (url string, ok bool) {
+	if url, ok := strings.CutPrefix(d.URL, parquet.Scheme); ok {
+		return url, true
+	}
+	return d.URL, !sql.IsDatabase(d.URL)
+}
+
+// An Entity is one selection of files, and what to do with them.
+type Entity struct {
+	EntityType  string `json:"entityType,omitempty" enum:"files"`
+	Selection   `json:",inline"`
+	Handling    `json:",inline"`
+	Copying     `json:",inline"`
+	Table       string `json:"table,omitempty"`
+	PathColumns bool   `json:"pathColumns,omitempty" doc:"add columns for the date tokens and key=value folders in each file's path"`
+	Reading     `json:",inline"`
+	Loading     `json:",inline"`
+}
+
+// A Selection picks files out of a datastore.
+type Selection struct {
+	PathNames      []string `json:"pathNames,omitempty" flag:"path" doc:"a folder or file inside the source to select from; repeat for several"`
+	Globs          []string `json:"globs,omitempty" flag:"glob,g" doc:"a glob to select, or with ! to leave out; repeat them, and the last that matches decides"`
+	Wildcard       string   `json:"wildcard,omitempty" doc:"a filename wildcard, such as ^Orders_[0-9]{8}.csv"`
+	Alias          string   `json:"alias,omitempty" flag:"-" doc:"the alias of one of the datastore's wildcards"`
+	ModifiedAfter  string   `json:"modifiedAfter,omitempty" doc:"only files from this time on: 2026-01-01, RFC 3339, or an age such as 7d"`
+	ModifiedBefore string   `json:"modifiedBefore,omitempty" doc:"only files from before this time"`
+	Timezone       string   `json:"timezone,omitempty" doc:"the zone of dates in the window and in keys, such as Europe/Paris (default UTC)"`
+	Dot            *bool    `json:"dot,omitempty" flag:"no-dot" doc:"whether wildcards match a leading dot (default true)"`
+	IgnoreCase     bool     `json:"ignoreCase,omitempty" doc:"match letters in either case"`
+	MaxObjects     int      `json:"maxObjects,omitempty" doc:"stop before doing anything if more files than this are selected"`
+}
+
+// Handling holds the options that copies and loads share.
+type Handling struct {
+	Settle        string `json:"settle,omitempty" doc:"how long a local or SFTP file must be still before it is read (default 2s)"`
+	Marker        string `json:"marker,omitempty" doc:"leave a folder's files until it holds a file of this name, such as _SUCCESS"`
+	ArchiveTo     string `json:"archiveTo,omitempty" doc:"move source files to this folder once they are delivered and a minute old"`
+	MarkDelivered bool   `json:"markDelivered,omitempty" doc:"record the selection as delivered without sending it"`
+	FailIfEmpty   bool   `json:"failIfEmpty,omitempty" doc:"fail, with exit status 3, if there is nothing to deliver"`
+}
+
+// Copying holds the options that only copies have.
+type Copying struct {
+	Repair bool `json:"repair,omitempty" doc:"also send delivered files that are no longer at the destination"`
+	Mirror bool `json:"mirror,omitempty" doc:"delete copies whose source file is gone"`
+	Force  bool `json:"force,omitempty" doc:"let a mirror delete most of its copies at once"`
+}
+
+// replaces reports whether each run makes the table equal to the selection.
+func (e *Entity) replaces() bool { return e.Mode == sql.Replace }
+
+// ReadingFor returns how an entity's files are read: the datastore's options,
+// overlaid with those that the entity sets.
+func (d Datastore) ReadingFor(e Entity) (*format.Options, error) {
+	var merged format.Options
+	for _, layer := range []Reading{d.Reading, e.Reading} {
+		set, err := json.Marshal(layer)
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(set, &merged); err != nil {
+			return nil, err
+		}
+	}
+	return &merged, nil
+}

@@ -1,0 +1,256 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/dest"
+)
+
+// A finding is what has been learnt of one column of a file.
+type finding struct {
+	name, key string
+	isLabel   bool
+	// misfits sums up the batches that did not fit. Thousands of files may wait for
+	// one transaction, and most have none.
+	misfits *column.Profile
+	// wholeDigits is the size of the numbers in the other batches.
+	wholeDigits int
+
+	// These belong to the current reading.
+	target    column.Target
+	ambiguity error
+}
+
+func (f finding) profile() (p column.Profile) {
+	if f.misfits != nil {
+		p = *f.misfits
+	}
+	p.WithPoint.Whole, p.WithComma.Whole = max(p.WithPoint.Whole, f.wholeDigits), max(p.WithComma.Whole, f.wholeDigits)
+	return p
+}
+
+// A Converter turns the batches of one file into typed rows. It is optimistic:
+// it converts to the types that it has, and studies only the values that do not
+// fit them. Where that changes a type after rows have been returned, the reading
+// is spoilt. It goes on to the end, to learn the rest, and must then be repeated.
+type Converter struct {
+	rules    Rules
+	labels   []dest.Label
+	findings []finding
+	byKey    map[string]int
+	// lateSigns has, by member, the signs that came after the first rows.
+	lateSigns map[string]column.Signs
+
+	// These belong to the current reading.
+	schema        Schema
+	begun         bool // rows have been returned
+	spoilt, ended bool
+	badRows       int
+}
+
+// NewConverter returns a converter for a file with these labels.
+func NewConverter(labels []dest.Label) *Converter {
+	return &Converter{labels: labels, byKey: map[string]int{}, lateSigns: map[string]column.Signs{}}
+}
+
+// Start begins a reading of the file, with all that earlier ones have learnt.
+func (c *Converter) Start(s Schema, rules Rules) {
+	c.schema, c.rules = s, rules
+	c.begun, c.spoilt, c.ended, c.badRows = false, false, false, 0
+	for i := range c.findings {
+		c.aim(i)
+	}
+}
+
+// aim sets the target of a finding from the schema and all that has been seen.
+func (c *Converter) aim(i int) {
+	f := &c.findings[i]
+	_, current := c.schema.columnFor(*f, i, c.rules)
+	adapted, err := c.schema.adapt(current, f.profile(), c.rules)
+	f.target, f.ambiguity = adapted.Target, err
+	f.target.NoNUL = c.rules.NoNUL
+	f.target.Required = f.target.Required || slices.ContainsFunc(c.rules.Key, func(name string) bool { return column.Key(name) == f.key })
+}
+
+// Spoilt reports whether the rows of this reading must be thrown away.
+func (c *Converter) Spoilt() bool { return c.spoilt }
+
+// End closes a reading that reached the end of the file. It returns a
+// [*column.Ambiguity] if neither the file nor the schema settles a column.
+func (c *Converter) End() error {
+	c.ended = true
+	for _, f := range c.findings {
+		if f.ambiguity != nil {
+			return f.ambiguity
+		}
+	}
+	return nil
+}
+
+// Positions returns the index in s of each of the file's columns, in the order
+// of [Rows.Vectors]. It returns false if the rows were converted to other types
+// than s has, so that the file must be read again.
+func (c *Converter) Positions(s Schema) ([]int, bool) {
+	positions := make([]int, len(c.findings))
+	for i, f := range c.findings {
+		if positions[i] = s.find(f.name, f.key, i); positions[i] < 0 {
+			return nil, false
+		}
+		used, final := f.target, s.Columns[positions[i]].Target
+		if used.Type != final.Type || used.Origin > final.Origin || !used.Notation.Agrees(final.Notation) {
+			return nil, false
+		}
+	}
+	return positions, !c.spoilt
+}
+
+// Convert adds the labels to b and converts it. The rows do not point into b.
+// A spoilt reading returns none. The error is the file's fault.
+func (c *Converter) Convert(b *column.Batch) (Rows, error) {
+	b.Signs |= c.lateSigns[b.Member]
+	indexes := c.match(b)
+	rows := Rows{Len: b.Rows(), Vectors: make([]*column.Vector, len(c.findings))}
+	misfits := make([][]int, len(indexes))
+	for i, at := range indexes {
+		rows.Vectors[at], misfits[i] = c.convertColumn(&b.Columns[i], b.Member, at)
+	}
+	// Values may have been read against a sign that is new, as 1.234 is against a late 2,5.
+	if fresh := c.lateSigns[b.Member] &^ b.Signs; fresh != 0 {
+		c.spoilt = c.spoilt || slices.ContainsFunc(c.findings, func(f finding) bool { return fresh.Oppose(f.target.Notation) })
+	}
+	c.begun = true
+	if c.spoilt {
+		rows.Release()
+		return Rows{}, nil
+	}
+	for _, name := range c.rules.Key {
+		if at, ok := c.byKey[column.Key(name)]; rows.Len > 0 && (!ok || rows.Vectors[at] == nil) {
+			return Rows{}, fmt.Errorf("line %d: the key column %q is missing; correct the file or --key", b.Lines[0], name)
+		}
+	}
+	return rows, c.reject(b, indexes, misfits, &rows)
+}
+
+// match returns the index of the finding for each column of b.
+func (c *Converter) match(b *column.Batch) []int {
+	indexes := make([]int, len(b.Columns), len(b.Columns)+len(c.labels))
+	for i := range b.Columns {
+		indexes[i] = c.findingFor(b.Columns[i].Name, i, false)
+	}
+	for _, label := range c.labels {
+		// A column of the file beats a folder of the same name.
+		if at := c.findingFor(label.Column, len(indexes), true); !slices.Contains(indexes, at) {
+			b.AddConstant(label.Column, label.Value)
+			indexes = append(indexes, at)
+		}
+	}
+	return indexes
+}
+
+func (c *Converter) findingFor(name string, likely int, isLabel bool) int {
+	if likely < len(c.findings) && c.findings[likely].name == name {
+		return likely
+	}
+	key := column.Key(name)
+	if key == column.Key(FileColumn) || key == column.Key(LoadedAtColumn) {
+		name = "_source" + name
+		key = column.Key(name)
+	}
+	at, ok := c.byKey[key]
+	if !ok {
+		at = len(c.findings)
+		c.byKey[key], c.findings = at, append(c.findings, finding{name: name, key: key, isLabel: isLabel})
+		c.aim(at)
+		c.spoilt = c.spoilt || c.begun
+	}
+	return at
+}
+
+func (c *Converter) convertColumn(source *column.Column, member string, at int) (*column.Vector, []int) {
+	f := &c.findings[at]
+	out := newVector(f.target.Type.Kind, source.Len())
+	misfits := source.Convert(f.target, out)
+	if signs := source.NewSigns(f.target, misfits); signs != 0 {
+		c.lateSigns[member] |= signs
+	}
+	declaresType := f.target.Type.Kind == column.Unknown && source.Declared.Kind != column.Unknown
+	if len(misfits) > 0 || declaresType {
+		before := f.target
+		if f.misfits == nil {
+			f.misfits = new(column.Profile)
+		}
+		f.misfits.Add(source)
+		if c.aim(at); f.target != before {
+			misfits = source.Convert(f.target, out)
+			c.spoilt = c.spoilt || c.begun && (f.target.Type != before.Type || !before.Notation.Agrees(f.target.Notation))
+		}
+		c.spoilt = c.spoilt || f.ambiguity != nil
+	}
+	switch {
+	case f.target.Type.Kind == column.Unknown:
+		// Blanks are values if the column turns out to be text.
+		source.Convert(column.Target{Type: stored(f.target.Type)}, out)
+	case f.target.Origin == column.Open && f.target.Type.Kind.IsExact():
+		// A later type with more places must still have room for these.
+		f.wholeDigits = max(f.wholeDigits, wholeDigits(out))
+	}
+	return out, misfits
+}
+
+// wholeDigits returns the most digits before the mark in an exact vector.
+func wholeDigits(v *column.Vector) int {
+	var most column.Int128
+	for _, n := range v.Ints {
+		most.Lo = max(most.Lo, uint64(max(n, -n)))
+	}
+	for _, n := range v.Decimals {
+		if n.Hi < 0 {
+			n = n.Neg()
+		}
+		if n.Hi > most.Hi || n.Hi == most.Hi && n.Lo > most.Lo {
+			most = n
+		}
+	}
+	var buffer [column.MaxPrecision + 1]byte
+	return max(len(most.AppendText(buffer[:0], 0))-v.Type.Scale, 0)
+}
+
+// reject moves the bad rows of b out of rows, and fails if there are too many.
+func (c *Converter) reject(b *column.Batch, indexes []int, misfits [][]int, rows *Rows) error {
+	culprits := map[int]int{} // the first column at fault in each row
+	var dropped []int
+	for i, bad := range misfits {
+		for _, row := range bad {
+			if _, seen := culprits[row]; !seen {
+				culprits[row], dropped = i, append(dropped, row)
+			}
+		}
+	}
+	if len(dropped) == 0 && len(b.Bad) == 0 {
+		return nil
+	}
+	slices.Sort(dropped)
+	rows.Bad = slices.Clone(b.Bad)
+	for _, row := range dropped[:min(len(dropped)-1, c.rules.MaxBadRows)+1] {
+		rows.Bad = append(rows.Bad, b.Misfit(culprits[row], row, c.findings[indexes[culprits[row]]].target))
+	}
+	slices.SortStableFunc(rows.Bad, func(a, b *column.BadRow) int { return cmp.Compare(a.Line, b.Line) })
+	allowed := c.rules.MaxBadRows - c.badRows
+	c.badRows += len(rows.Bad)
+	switch {
+	case len(rows.Bad) > allowed && c.rules.MaxBadRows == 0:
+		return fmt.Errorf("%w (or set such rows aside with --max-bad-rows)", rows.Bad[0])
+	case len(rows.Bad) > allowed:
+		return fmt.Errorf("%w (that is more bad rows than --max-bad-rows %d allows)", rows.Bad[allowed], c.rules.MaxBadRows)
+	}
+	for _, v := range rows.Vectors {
+		if v != nil {
+			v.Drop(dropped)
+		}
+	}
+	rows.Len -= len(dropped)
+	return nil
+}

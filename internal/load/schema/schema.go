@@ -1,0 +1,277 @@
+// Package schema settles the columns of a table from the files that it is given.
+// It knows nothing of SQL.
+//
+// A [Converter] reads one file against a [Schema] and finds what the file needs.
+// [Schema.Admit] gives the schema that takes the file too, and [Changes] says
+// what that means for the rows already stored. A new column stays open, so that
+// any file of the run can still change its type, until [Schema.Settle].
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
+)
+
+// The columns that every row carries.
+const (
+	FileColumn     = "_file"
+	LoadedAtColumn = "_loaded_at"
+)
+
+// A Column is one of a table's own columns.
+type Column struct {
+	Name string `json:"name"`
+	// Key matches the column with a file's, however either is spelled.
+	Key string `json:"key"`
+	column.Target
+	// Optional says that the destination fills the column where a file lacks it.
+	Optional bool `json:"optional,omitempty"`
+	// Profile sums up the values of an open column.
+	Profile column.Profile `json:"profile,omitzero"`
+	// Since is the revision of the table that added an open column.
+	Since int64 `json:"since,omitempty"`
+}
+
+// Stored returns the type to store the column as. One with no value yet is text.
+func (c Column) Stored() column.Type { return stored(c.Type) }
+
+func stored(t column.Type) column.Type {
+	if t.Kind == column.Unknown {
+		return column.Type{Kind: column.Text}
+	}
+	return t
+}
+
+// A Schema is a value that can be stored as JSON. No method changes its receiver.
+type Schema struct {
+	Columns []Column `json:"columns,omitempty"`
+	// Hints has, by key, what was seen in files that wait for an ambiguity to be
+	// settled. Two such files may well settle each other.
+	Hints map[string]column.Profile `json:"hints,omitempty"`
+}
+
+// Rules say how far files may bend a schema.
+type Rules struct {
+	// Types has the types that the user chose, by [column.Key].
+	Types map[string]column.Type
+	// Key names the columns in which every row needs a value.
+	Key []string
+	// Strict forbids new, missing and widened columns.
+	Strict bool
+	// Fixed forbids new columns, because the user made the table.
+	Fixed      bool
+	MaxBadRows int
+	// NoNUL refuses text with a zero byte.
+	NoNUL bool
+	// Name, if set, turns a file's column name into one that the destination takes.
+	Name func(string) string
+}
+
+// Find returns the index of the column that a name matches, or -1.
+func (s Schema) Find(name string) int { return s.find(name, column.Key(name), 0) }
+
+// find tries the likely index first, since most files keep the table's order.
+func (s Schema) find(name, key string, likely int) int {
+	if likely < len(s.Columns) && s.Columns[likely].Name == name {
+		return likely
+	}
+	if i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(s.Columns, func(c Column) bool { return c.Key == key })
+}
+
+// IsOpen reports whether any column has yet to be settled.
+func (s Schema) IsOpen() bool {
+	return slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Origin == column.Open })
+}
+
+// ReadsLike reports whether a file would be read in the same way against either schema.
+func (s Schema) ReadsLike(other Schema) bool {
+	return maps.Equal(s.Hints, other.Hints) &&
+		slices.EqualFunc(s.Columns, other.Columns, func(a, b Column) bool { return a.Name == b.Name && a.Target == b.Target })
+}
+
+// Choose applies the user's types to the columns that exist. Where the rules
+// allow, a column may become text or a wider type of its kind.
+func (s Schema) Choose(rules Rules) (Schema, error) {
+	s.Columns = slices.Clone(s.Columns)
+	for i, c := range s.Columns {
+		chosen, ok := rules.Types[c.Key]
+		if !ok {
+			continue
+		}
+		next := c
+		next.Origin, next.Profile = column.Chosen, column.Profile{}
+		switch {
+		case rules.Fixed && chosen.Kind == c.Type.Kind:
+		case !rules.Fixed && (c.Origin == column.Open || chosen == c.Type || chosen == stored(column.Type{}) || Widens(c.Type, chosen)):
+			next.Type = chosen
+		default:
+			return s, fmt.Errorf("column %q is %s already and cannot become %s; alter the table yourself, or load into a new one", c.Name, c.Type, chosen)
+		}
+		s.Columns[i] = next
+	}
+	return s, nil
+}
+
+// Admit returns the schema that also takes the file which c has read, or the
+// reason why the rules refuse it. New columns are marked with revision.
+func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
+	if err := s.checkNames(c); err != nil {
+		return s, err
+	}
+	next, shared := s, true
+	for i, f := range c.findings {
+		at, current := next.columnFor(f, i, c.rules)
+		adapted, err := next.adapt(current, f.profile(), c.rules)
+		if err != nil {
+			return s, err
+		}
+		if at >= 0 && adapted == current {
+			continue
+		}
+		if shared {
+			next.Columns, shared = slices.Clone(s.Columns), false
+		}
+		if at >= 0 {
+			next.Columns[at] = adapted
+		} else {
+			adapted.Since = revision
+			next.Columns = append(next.Columns, adapted)
+		}
+	}
+	return next, nil
+}
+
+// columnFor returns a finding's column and its index, or a new column and -1.
+func (s Schema) columnFor(f finding, likely int, rules Rules) (int, Column) {
+	if at := s.find(f.name, f.key, likely); at >= 0 {
+		return at, s.Columns[at]
+	}
+	fresh := Column{Name: f.name, Key: f.key}
+	if rules.Name != nil {
+		fresh.Name = rules.Name(f.name)
+	}
+	if chosen, ok := rules.Types[f.key]; ok {
+		fresh.Type, fresh.Origin = chosen, column.Chosen
+	}
+	return -1, fresh
+}
+
+// adapt returns c as it must be to take the values of p.
+func (s Schema) adapt(c Column, p column.Profile, rules Rules) (Column, error) {
+	if c.Origin == column.Open {
+		p.Merge(c.Profile)
+	}
+	if p == c.Profile {
+		return c, nil
+	}
+	target, err := c.Adapt(c.Name, p)
+	if hint, ok := s.Hints[c.Key]; ok && err != nil {
+		p.Merge(hint)
+		target, err = c.Adapt(c.Name, p)
+	}
+	if c.Origin == column.Open {
+		c.Profile = p
+	} else if rules.Strict {
+		target.Type = c.Type
+	}
+	c.Target = target
+	return c, err
+}
+
+// checkNames applies the rules on new and missing columns. What a file lacks is
+// known only once it has been read to its end.
+func (s Schema) checkNames(c *Converter) error {
+	if len(s.Columns) == 0 || len(c.findings) == 0 {
+		return nil
+	}
+	var fresh []string
+	present, related := make([]bool, len(s.Columns)), false
+	for i, f := range c.findings {
+		if at := s.find(f.name, f.key, i); at >= 0 {
+			present[at], related = true, related || !f.isLabel
+		} else {
+			fresh = append(fresh, f.name)
+		}
+	}
+	switch {
+	case !related:
+		return fmt.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, --delimiter and --skip, or leave the file out",
+			list(fresh), list(s.names()))
+	case len(fresh) > 0 && c.rules.Fixed:
+		return fmt.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column", list(fresh))
+	case len(fresh) > 0 && c.rules.Strict:
+		return fmt.Errorf("the table has no column %s, and --schema strict forbids new ones; add the column or correct the file", list(fresh))
+	}
+	for i, own := range s.Columns {
+		switch {
+		case present[i] || own.Optional:
+		case own.Required:
+			return fmt.Errorf("the file has no column %q, which the table requires; correct the file or give the column a default", own.Name)
+		case c.rules.Strict && c.ended:
+			return fmt.Errorf("the file has no column %q, and --schema strict forbids missing ones; correct the file", own.Name)
+		}
+	}
+	return nil
+}
+
+func (s Schema) names() []string {
+	names := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// list quotes the first few names.
+func list(names []string) string {
+	const most = 5
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", name))
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// Hint remembers what was seen in a file that failed with a [*column.Ambiguity].
+func (s Schema) Hint(c *Converter) Schema {
+	hints := map[string]column.Profile{}
+	maps.Copy(hints, s.Hints)
+	for _, f := range c.findings {
+		if cmp.Or(string(f.target.Notation.Dates), string(f.target.Notation.Mark)) != "" {
+			hint := hints[f.key]
+			hint.Merge(f.profile())
+			hints[f.key] = hint
+		}
+	}
+	s.Hints = hints
+	return s
+}
+
+// Settle fixes the types of the open columns. Its notes name the values that
+// kept columns text.
+func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
+	settled.Columns = slices.Clone(s.Columns)
+	for i, c := range settled.Columns {
+		if c.Origin != column.Open {
+			continue
+		}
+		if why := c.Profile.WhyText(c.Name); why.Text != "" {
+			notes = append(notes, why)
+		}
+		c.Type, c.Origin, c.Profile, c.Since = c.Stored(), column.Settled, column.Profile{}, 0
+		settled.Columns[i] = c
+	}
+	return settled, notes
+}

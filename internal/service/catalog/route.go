@@ -1,0 +1,48 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/secret"
+)
+
+// A Route is a share with its datastore: both ends of a transfer.
+type Route struct {
+	Datastore Datastore
+	Share     Share
+}
+
+// RouteOf returns a share's route.
+func RouteOf(ctx context.Context, q Querier, shareID string) (Route, error) {
+	share, err := Shares.Get(ctx, q, shareID)
+	if err != nil {
+		return Route{}, err
+	}
+	datastore, err := Datastores.Get(ctx, q, share.Datastore)
+	return Route{Datastore: datastore, Share: share}, err
+}
+
+// Define returns t in the engine's shape, without credentials.
+func (r Route) Define(t Transfer) engine.Transfer {
+	return engine.Transfer{
+		Datastore:      r.Datastore.Datastore,
+		Destination:    r.Share.Destination,
+		TransferEntity: t.TransferEntity,
+		Schedule:       t.Schedule,
+	}
+}
+
+// Unseal returns t with the route's credentials. It fails if they were given
+// for other hosts than those that t names.
+func (r Route) Unseal(key *secret.Key, t engine.Transfer) (engine.Transfer, error) {
+	var err error
+	if t.Datastore.Credentials, err = key.Open(r.Datastore.Sealed, t.Datastore.URL); err != nil {
+		return t, fmt.Errorf("the datastore's credentials: %w", err)
+	}
+	if t.Destination.Credentials, err = key.Open(r.Share.Sealed, t.Destination.URL); err != nil {
+		return t, fmt.Errorf("the destination's credentials: %w", err)
+	}
+	return t, nil
+}

@@ -1,0 +1,153 @@
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/service/catalog"
+)
+
+const (
+	tickInterval  = time.Second
+	pruneInterval = 10 * time.Minute
+	// idleHistory is how long a poll that found nothing is kept.
+	idleHistory = time.Hour
+	// sweepRetry is how soon a queue's sweep is made again after it broke off.
+	sweepRetry = 5 * time.Minute
+)
+
+// Edit changes a saved transfer, and brings its times and runs into line.
+func (r *Runner) Edit(ctx context.Context, id string, edit func(*sql.Tx, *catalog.Transfer) error) (catalog.Transfer, error) {
+	var edited catalog.Transfer
+	err := r.changeTransfer(ctx, id, func(c *change) error {
+		before := c.transfer
+		if err := edit(c.tx, &c.transfer); err != nil {
+			return err
+		}
+		Reschedule(before, &c.transfer)
+		edited, c.edited = c.transfer, true
+		return c.startNext(ctx)
+	})
+	return edited, err
+}
+
+// Reschedule sets a transfer's times, given what it was before: for a new one,
+// the zero Transfer.
+func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
+	now := catalog.Now()
+	t.NextRunAt, t.ExpectedBy, t.QueueError, t.Memory = before.NextRunAt, before.ExpectedBy, before.QueueError, before.Memory
+	sameStart := func(a, b engine.Entity) bool { return a.ModifiedAfter == b.ModifiedAfter }
+	if !slices.EqualFunc(before.TransferEntity, t.TransferEntity, sameStart) {
+		t.Memory.PinnedAt = time.Time{}
+	}
+	if t.Paused || t.Schedule.Queue != before.Schedule.Queue {
+		t.QueueError = ""
+	}
+	switch {
+	case t.Paused || !t.Schedule.Repeats():
+		t.NextRunAt = time.Time{}
+	case t.Schedule.Cron != "":
+		if t.Schedule != before.Schedule || before.Paused {
+			t.NextRunAt = t.Schedule.Next(now)
+		}
+	case t.Schedule != before.Schedule || before.Paused || !reflect.DeepEqual(t.TransferEntity, before.TransferEntity):
+		t.NextRunAt = now // no event will come for what is there already
+	}
+	if t.Paused {
+		t.ExpectedBy = time.Time{}
+	} else if t.Expect != before.Expect || before.Paused {
+		t.ExpectedBy, t.Memory.Arrived = t.Expect.Deadlines().Next(now), nil
+	}
+}
+
+// SweepNext has a transfer's next poll list its whole window.
+func (r *Runner) SweepNext(ctx context.Context, id string) error {
+	return r.changeTransfer(ctx, id, func(c *change) error {
+		if c.transfer.Schedule.Queue != "" && !c.transfer.Paused {
+			c.transfer.NextRunAt = catalog.Now() // it has no polls to wait for
+		}
+		c.transfer.Memory.Swept, c.edited = "", true
+		return nil
+	})
+}
+
+// A tickJob starts whatever is due. River's leader enqueues one each second, but
+// the times are in the catalog, so a new leader misses none.
+type tickJob struct{}
+
+func (tickJob) Kind() string { return "tick" }
+
+func (r *Runner) tick(ctx context.Context, _ *river.Job[tickJob]) error {
+	due, err := catalog.Transfers.All(ctx, r.Catalog.Reader(), catalog.WakingBy(time.Now()))
+	for _, t := range due {
+		if failure := r.changeTransfer(ctx, t.ID, func(c *change) error { return c.wake(ctx) }); !errors.Is(failure, catalog.ErrNotFound) {
+			err = errors.Join(err, failure)
+		}
+	}
+	if err = errors.Join(err, r.startListeners(ctx)); err != nil && ctx.Err() == nil {
+		r.Log.Error("starting scheduled runs", "error", err)
+	}
+	return err
+}
+
+func (c *change) wake(ctx context.Context) error {
+	now, t := catalog.Now(), &c.transfer
+	if err := c.alertIfOverdue(ctx, now); err != nil || t.NextRunAt.IsZero() || t.NextRunAt.After(now) {
+		return err
+	}
+	// A poll waits for the runs before it, and those that were missed become one.
+	// A sweep takes its place in line, or a stream of events would starve it.
+	unfinished, err := c.unfinished(ctx)
+	blocks := func(run catalog.Run) bool { return run.Trigger != catalog.Event }
+	if err != nil || slices.ContainsFunc(unfinished, blocks) {
+		return err
+	}
+	if t.NextRunAt, c.edited = t.Schedule.Next(t.NextRunAt), true; !t.NextRunAt.After(now) {
+		t.NextRunAt = t.Schedule.Next(now)
+	}
+	_, err = c.queue(ctx, Order{Trigger: catalog.Schedule})
+	return err
+}
+
+// notePoll remembers how much of its transfer a run has seen.
+func (c *change) notePoll(run catalog.Run) {
+	t := &c.transfer
+	switch {
+	case run.Work.Recorded && run.Work.Fingerprint != "":
+		if t.Memory.LastPoll = run.StartedAt; run.Work.Since.IsZero() {
+			t.Memory.LastSweep, t.Memory.Swept = run.StartedAt, run.Work.Fingerprint
+		}
+	case run.Status == catalog.Failed && run.Trigger == catalog.Schedule && t.Schedule.Queue != "":
+		if soon := run.FinishedAt.Add(sweepRetry); soon.Before(t.NextRunAt) {
+			t.NextRunAt = soon
+		}
+	}
+}
+
+// A pruneJob deletes old history. Ledgers are not history, and are never pruned.
+type pruneJob struct{}
+
+func (pruneJob) Kind() string { return "prune" }
+
+func (r *Runner) prune(ctx context.Context, _ *river.Job[pruneJob]) error {
+	const atOnce = 50 // other writers wait meanwhile
+	for idle, keep := range map[bool]time.Duration{false: r.History, true: min(r.History, idleHistory)} {
+		for pruned := int64(atOnce); pruned == atOnce; {
+			err := r.Catalog.Write(ctx, func(tx *sql.Tx) (err error) {
+				pruned, err = catalog.PruneRuns(ctx, tx, idle, time.Now().Add(-keep), atOnce)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return r.dropUnsentAlerts(ctx)
+}
