@@ -13,6 +13,7 @@ import (
 	"example.com/sluice/internal/dest/parquet"
 	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/option"
 	"example.com/sluice/pattern"
 )
 
@@ -176,10 +177,9 @@ func orAll(globs []string) []string {
 
 // firstSet returns the JSON name of the first option that is set, or "".
 func firstSet[Options Copying | Reading | Loading](options Options) string {
-	for field, value := range reflect.ValueOf(options).Fields() {
-		if !value.IsZero() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			return name
+	for _, o := range option.All(&options) {
+		if !o.Value.IsZero() {
+			return o.Name
 		}
 	}
 	return ""

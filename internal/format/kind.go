@@ -45,6 +45,9 @@ func kindNamed(name string) kind {
 	return ""
 }
 
+// hasLines reports whether files of this kind are lines or rows, of which the last may be a trailer.
+func (k kind) hasLines() bool { return k != jsonKind && k != parquetKind }
+
 // cutExtension splits off a name's last extension, in lower case and without its dot.
 func cutExtension(name string) (stem, extension string) {
 	extension = path.Ext(name)
@@ -99,6 +102,9 @@ func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (deco
 	case fixedKind:
 		return &fixed{text: r.openText(body, held)}, nil
 	case linesKind:
+		if r.linePattern != nil {
+			return newPatternLines(r.openText(body, held)), nil
+		}
 		return &lines{r.openText(body, held)}, nil
 	default:
 		if head, _ := body.Peek(4); k == "" && string(head) == "PAR1" {

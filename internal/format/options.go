@@ -2,7 +2,6 @@ package format
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,7 +15,7 @@ import (
 
 // Options say how files are read. The zero value suits most files.
 type Options struct {
-	Format      string   `json:"format,omitempty" doc:"how to read the files, where their extension does not say: csv, tsv, fixed, json, parquet, xlsx or lines"`
+	Format      string   `json:"format,omitempty" doc:"how to read the files, where their extension does not say: csv, tsv, fixed, json, parquet, avro, xlsx, lines, or a log format: cloudtrail, w3c, alb, s3-access, vpc-flow or combined"`
 	Encoding    string   `json:"encoding,omitempty" doc:"character set of text files, such as windows-1252 (default UTF-8, or what a byte order mark says)"`
 	Delimiter   string   `json:"delimiter,omitempty" doc:"the character between fields, or tab (default: whichever of comma, semicolon, tab and pipe the file uses)"`
 	Quote       string   `json:"quote,omitempty" doc:"the character around fields, or none (default: the double quote)"`
@@ -31,6 +30,8 @@ type Options struct {
 	Layout      []Field  `json:"layout,omitempty" doc:"the fields of a fixed-width line: name, start, width, type and scale"`
 	LayoutUnit  string   `json:"layoutUnit,omitempty" doc:"what a layout counts: characters (the default) or bytes"`
 	Trailer     string   `json:"trailer,omitempty" doc:"regular expression for a last line that must be there; its group (?P<rows>...) must equal the number of rows"`
+
+	Contents `json:",inline"`
 }
 
 // A Field is one column of a fixed-width line.
@@ -52,6 +53,7 @@ func (o *Options) Validate() error {
 // settings are options that have been checked and parsed.
 type settings struct {
 	Options
+	contents
 	kind      kind              // "" leaves it to each file's name
 	encoding  encoding.Encoding // nil for UTF-8
 	delimiter string            // "" leaves it to each file's text
@@ -68,7 +70,7 @@ func (o *Options) settings() (*settings, error) {
 		return s, nil
 	}
 	s.Options = *o
-	for _, parse := range []func() error{s.parseFormat, s.parseSyntax, s.parseHeader, s.parseValues, s.parseLayout, s.parseTrailer} {
+	for _, parse := range []func() error{s.parseFormat, s.parseSyntax, s.parseHeader, s.parseValues, s.parseLayout, s.parseContents, s.parseTrailer} {
 		if err := parse(); err != nil {
 			return nil, err
 		}
@@ -144,7 +146,7 @@ func (s *settings) parseTrailer() (err error) {
 	if s.Trailer == "" {
 		return nil
 	}
-	if slices.Contains([]kind{jsonKind, parquetKind}, s.kind) {
+	if s.kind != "" && !s.kind.hasLines() {
 		return invalid.Fieldf("trailer", "%s files have no trailer; leave it out", s.kind)
 	}
 	s.trailer, err = regexp.Compile(s.Trailer)

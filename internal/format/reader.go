@@ -29,6 +29,9 @@ type File struct {
 	Glance bool
 	// Moved, if set, hears of stored bytes as they are read.
 	Moved func(n int64)
+	// HasColumn, if set, reports whether the table that the rows are for already
+	// has a column of this name.
+	HasColumn func(name string) bool
 }
 
 // A Reader reads one file as batches. It is for one goroutine at a time.
@@ -87,16 +90,25 @@ func NewReader(body io.Reader, name string, opts *Options) (*Reader, error) {
 // A file with columns but no rows gives one batch without rows.
 func (r *Reader) Next() (*column.Batch, error) {
 	for r.err == nil {
-		b := column.NewBatch()
-		r.err = r.fill(b)
-		if r.err == nil && (len(b.Columns) > 0 || len(b.Bad) > 0) {
-			r.annotate(b)
-			r.survey.Apply(b)
+		var b *column.Batch
+		if b, r.err = r.next(); b != nil {
 			return b, nil
 		}
-		b.Release()
 	}
 	return nil, r.err
+}
+
+// next returns a batch, or nil if the text that it read held nothing.
+func (r *Reader) next() (_ *column.Batch, err error) {
+	defer FailOnPanic(&err)
+	b := column.NewBatch()
+	if err = r.fill(b); err != nil || len(b.Columns) == 0 && len(b.Bad) == 0 {
+		b.Release()
+		return nil, err
+	}
+	r.annotate(b)
+	r.survey.Apply(b)
+	return b, nil
 }
 
 func (r *Reader) fill(b *column.Batch) error {
@@ -150,11 +162,12 @@ func (r *Reader) note(format string, args ...any) {
 }
 
 // Close frees the reader. Its batches stay valid.
-func (r *Reader) Close() error {
-	r.closers.run()
+func (r *Reader) Close() (err error) {
+	defer FailOnPanic(&err)
 	if r.err == nil {
 		r.err = io.ErrClosedPipe
 	}
+	r.closers.run()
 	return nil
 }
 
@@ -164,10 +177,11 @@ type closers []func()
 func (c *closers) add(free func()) { *c = append(*c, free) }
 
 func (c *closers) run() {
-	for _, free := range slices.Backward(*c) {
-		free()
-	}
+	all := *c
 	*c = nil
+	for _, free := range all {
+		defer free() // so that one's panic does not stop the rest
+	}
 }
 
 // stored is a file's bytes as its store has them.

@@ -29,19 +29,28 @@ type Column struct {
 const maxValue = 1000
 
 // SampleOf reads the first batch of a file, and keeps up to this many of its rows.
-func SampleOf(ctx context.Context, file format.File, rows int) (s Sample) {
+func SampleOf(ctx context.Context, file format.File, rows int) Sample {
+	s, err := sampleOf(ctx, file, rows)
+	if err != nil {
+		return Sample{Problem: err.Error()}
+	}
+	return s
+}
+
+func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err error) {
+	defer format.FailOnPanic(&err)
 	file.Glance = true
 	r, err := format.Open(ctx, file)
 	if err != nil {
-		return Sample{Problem: err.Error()}
+		return s, err
 	}
 	defer r.Close()
 	b, err := r.Next()
 	if eof.Reached(err) {
-		return Sample{Notes: []string{"the file has no rows"}}
+		return Sample{Notes: []string{"the file has no rows"}}, nil
 	}
 	if err != nil {
-		return Sample{Problem: err.Error()}
+		return s, err
 	}
 	defer b.Release()
 	for _, note := range r.Notes() {
@@ -54,7 +63,7 @@ func SampleOf(ctx context.Context, file format.File, rows int) (s Sample) {
 	for i := range b.Columns {
 		s.addColumn(b, i)
 	}
-	return s
+	return s, nil
 }
 
 func (s *Sample) addColumn(b *column.Batch, i int) {
