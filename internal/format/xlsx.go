@@ -3,6 +3,8 @@ package format
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -61,6 +63,9 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 		return nil, damaged(xlsxKind, err)
 	}
 	held.add(func() { book.Close() })
+	if err := readRenamedStyles(z, book); err != nil {
+		return nil, damaged(xlsxKind, err)
+	}
 	if err := values.showWholeValues(book); err != nil {
 		return nil, damaged(xlsxKind, err)
 	}
@@ -92,6 +97,24 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	return r.chooseSheet(sheets)
 }
 
+// readRenamedStyles finds the styles under a name that excelize does not look
+// for. Without them, dates would load as serial numbers.
+func readRenamedStyles(z *zip.Reader, book *excelize.File) error {
+	at := slices.IndexFunc(z.File, func(f *zip.File) bool {
+		found, _ := path.Match("xl/style*.xml", strings.ToLower(f.Name))
+		return found
+	})
+	if at < 0 || book.Styles.CellXfs != nil {
+		return nil
+	}
+	part, err := z.File[at].Open()
+	if err != nil {
+		return err
+	}
+	defer part.Close()
+	return xml.NewDecoder(part).Decode(book.Styles)
+}
+
 // checkWorkbook reads every part, since excelize takes a damaged one for a short one.
 func (r *Reader) checkWorkbook(z *zip.Reader, values *cellValues) error {
 	var held closers
@@ -112,6 +135,9 @@ func (r *Reader) checkWorkbook(z *zip.Reader, values *cellValues) error {
 		if held.run(); err != nil {
 			return damaged(xlsxKind, err)
 		}
+	}
+	if values.neededStrings > values.sharedStrings {
+		return damaged(xlsxKind, errors.New("its cells refer to texts that it lacks"))
 	}
 	return nil
 }

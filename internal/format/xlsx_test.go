@@ -3,6 +3,7 @@ package format
 import (
 	"archive/zip"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -34,17 +35,61 @@ func workbookOf(t *testing.T, edit func(*excelize.File)) string {
 	return out.String()
 }
 
-// withCutSheet cuts a sheet short inside an archive that is itself whole.
-func withCutSheet(workbook string) string {
+// withParts rewrites each part of a workbook, and leaves out those that get no name.
+func withParts(workbook string, edit func(name, content string) (string, string)) string {
 	z, _ := zip.NewReader(strings.NewReader(workbook), int64(len(workbook)))
 	var members []string
 	for _, f := range z.File {
 		part, _ := f.Open()
 		content, _ := io.ReadAll(part)
-		kept, _, _ := strings.Cut(string(content), `<row r="3"`)
-		members = append(members, f.Name, kept)
+		if name, content := edit(f.Name, string(content)); name != "" {
+			members = append(members, name, content)
+		}
 	}
 	return zipOf(members...)
+}
+
+// withCutSheet cuts a sheet short inside an archive that is itself whole.
+func withCutSheet(workbook string) string {
+	return withParts(workbook, func(name, content string) (string, string) {
+		kept, _, _ := strings.Cut(content, `<row r="3"`)
+		return name, kept
+	})
+}
+
+func TestWorkbooksWithPartsMissing(t *testing.T) {
+	whole := workbookOf(t, nil)
+	renamed := func(from, to string) string {
+		return withParts(whole, func(name, content string) (string, string) {
+			if name == from {
+				name = to
+			}
+			return name, content
+		})
+	}
+	withoutElement := func(element string) string {
+		return withParts(whole, func(name, content string) (string, string) {
+			return name, regexp.MustCompile(`(?s)<`+element+`[ >].*</`+element+`>`).ReplaceAllString(content, "")
+		})
+	}
+	want := strings.Replace(cleanTable, "1200.00", "1200.25", 1)
+	serials := strings.NewReplacer("due date", "due integer", "2025-09-04", "45904", "2025-09-25", "45925").Replace(want)
+	examples := []example{
+		{name: "styles", body: renamed("xl/styles.xml", ""), want: serials},
+		{name: "cell styles", body: withoutElement("cellXfs"), want: serials},
+		{name: "styles by another name", body: renamed("xl/styles.xml", "xl/styles2.xml"), want: want},
+		{name: "strings that cells refer to", body: renamed("xl/sharedStrings.xml", ""), fails: "damaged"},
+		{name: "the sheet", body: renamed("xl/worksheets/sheet1.xml", ""), fails: "damaged"},
+		{name: "the list of parts", body: renamed("xl/_rels/workbook.xml.rels", ""), fails: "damaged"},
+		{name: "every sheet", body: withoutElement("sheets"), fails: "sheet"},
+	}
+	for _, part := range []string{"xl/theme/theme1.xml", "docProps/app.xml", "docProps/core.xml", "[Content_Types].xml"} {
+		examples = append(examples, example{name: part, body: renamed(part, ""), want: want})
+	}
+	for _, element := range []string{"fonts", "fills", "borders", "cellStyleXfs", "cellStyles", "bookViews", "workbookPr", "sheetViews"} {
+		examples = append(examples, example{name: element, body: withoutElement(element), want: want})
+	}
+	check(t, "a.xlsx", examples)
 }
 
 func TestWorkbooks(t *testing.T) {

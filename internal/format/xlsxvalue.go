@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,11 +29,14 @@ type cellValues struct {
 	doubtful map[string]bool
 	// longIntegers says that some numbers have more digits than excelize shows.
 	longIntegers bool
+	// The workbook has this many shared strings, and its cells need that many.
+	// excelize gives the index of one that is missing as the cell's value.
+	sharedStrings, neededStrings int
 }
 
 // survey reads a sheet or the shared strings, which must be well-formed.
 func (v *cellValues) survey(part io.Reader) error {
-	bounded := &io.LimitedReader{R: part}
+	bounded, shared := &io.LimitedReader{R: part}, false
 	for tokens, inside := xml.NewDecoder(bounded), ""; ; {
 		bounded.N = maxRecord
 		token, err := tokens.Token()
@@ -50,8 +54,18 @@ func (v *cellValues) survey(part io.Reader) error {
 			v.doubtful[string(text)] = true
 		}
 		v.longIntegers = v.longIntegers || inside == "v" && isLongInteger(string(text))
+		if inside == "v" && shared {
+			if index, err := strconv.Atoi(string(text)); err == nil {
+				v.neededStrings = max(v.neededStrings, index+1)
+			}
+		}
 		element, _ := token.(xml.StartElement)
-		inside = element.Name.Local
+		switch inside = element.Name.Local; inside {
+		case "si":
+			v.sharedStrings++
+		case "c":
+			shared = slices.Contains(element.Attr, xml.Attr{Name: xml.Name{Local: "t"}, Value: "s"})
+		}
 	}
 }
 
@@ -68,6 +82,9 @@ func (v *cellValues) showWholeValues(book *excelize.File) error {
 	properties, err := book.GetWorkbookProps()
 	if err != nil {
 		return err
+	}
+	if book.Styles.CellXfs == nil {
+		return nil // styles are optional, and without them every value is shown as it is
 	}
 	tagged := `"` + dateTag + `"0.0000000000`
 	dateStyle, err := book.NewStyle(&excelize.Style{CustomNumFmt: &tagged})
