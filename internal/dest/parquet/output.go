@@ -1,28 +1,17 @@
 package parquet
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"io"
-
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	parquetschema "github.com/apache/arrow-go/v18/parquet/schema"
+	"slices"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/dest/parquetfile"
 	"example.com/sluice/internal/load/schema"
-	"example.com/sluice/internal/scratch"
 	"example.com/sluice/store"
 )
 
-const (
-	// A row group is held in memory until it has this many bytes of values.
-	rowGroupBytes = 32 << 20
-	// spoolMemory is the size above which an output waits on disk to be put.
-	spoolMemory = 4 << 20
-)
+// A row group is held in memory until it has this many bytes of values.
+const rowGroupBytes = 32 << 20
 
 var (
 	fileType     = column.Type{Kind: column.Text}
@@ -35,111 +24,45 @@ type origin struct {
 	loadedAt int64
 }
 
-// An output is a Parquet file that is being written. A store has to know a
-// file's size first, so it is spooled until it is whole.
+// An output is a Parquet file that is being written.
 type output struct {
-	spool      spool
-	writer     *file.Writer
-	group      file.BufferedRowGroupWriter
+	writer     *parquetfile.Writer
 	groupBytes int
-	encoder    encoder
 }
 
 func newOutput(s schema.Schema) (*output, error) {
-	fields := make(parquetschema.FieldList, 0, len(s.Columns)+2)
-	properties := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCreatedBy("sluice")}
-	all := append(s.Columns[:len(s.Columns):len(s.Columns)],
-		schema.Column{Name: schema.FileColumn, Target: column.Target{Type: fileType}},
-		schema.Column{Name: schema.LoadedAtColumn, Target: column.Target{Type: loadedAtType}})
-	for _, c := range all {
-		field, err := fieldFor(c.Name, c.Stored())
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, field)
+	var fields []parquetfile.Field
+	for _, c := range s.Columns {
+		fields = append(fields, parquetfile.Field{Name: c.Name, Type: c.Stored()})
 	}
-	root, err := parquetschema.NewGroupNode("schema", parquet.Repetitions.Required, fields, -1)
-	if err != nil {
-		return nil, err
-	}
-	o := new(output)
-	o.writer = file.NewParquetWriter(&o.spool, root, file.WithWriterProps(parquet.NewWriterProperties(properties...)))
-	return o, nil
+	fields = append(fields, parquetfile.Field{Name: schema.FileColumn, Type: fileType}, parquetfile.Field{Name: schema.LoadedAtColumn, Type: loadedAtType})
+	return &output{writer: parquetfile.NewWriter(fields)}, nil
 }
 
 // write adds rows. A nil vector stands for a column of nulls.
 func (o *output) write(rows int, vectors []*column.Vector, from origin) error {
-	if o.group == nil {
-		group, err := o.writer.AppendBufferedRowGroupChecked()
-		if err != nil {
-			return err
-		}
-		o.group = group
-	}
-	for i := range len(vectors) + 2 {
-		chunk, err := o.group.Column(i)
-		if err != nil {
-			return err
-		}
-		if i >= len(vectors) {
-			err = o.encoder.writeOrigin(chunk, rows, from)
-		} else if err = o.encoder.write(chunk, rows, vectors[i]); vectors[i] != nil {
-			o.groupBytes += 8*rows + len(vectors[i].Bytes)
-		}
-		if err != nil {
-			return err
+	for _, v := range vectors {
+		if v != nil {
+			o.groupBytes += 8*rows + len(v.Bytes)
 		}
 	}
-	if o.groupBytes < rowGroupBytes {
-		return o.spool.err
+	vectors = append(slices.Clip(vectors),
+		&column.Vector{Type: fileType, Nulls: []bool{false}, Offsets: []uint32{0, uint32(len(from.file))}, Bytes: from.file},
+		&column.Vector{Type: loadedAtType, Nulls: []bool{false}, Ints: []int64{from.loadedAt}})
+	if err := o.writer.Write(parquetfile.Rows{Len: rows, Vectors: vectors}); err != nil || o.groupBytes < rowGroupBytes {
+		return err
 	}
-	err := o.group.Close()
-	o.group, o.groupBytes = nil, 0
-	return cmp.Or(o.spool.err, err)
+	o.groupBytes = 0
+	return o.writer.EndGroup()
 }
 
 // put ends the file and stores it. It returns the file's size.
 func (o *output) put(ctx context.Context, to store.Store, key string) (int64, error) {
-	if err := cmp.Or(o.writer.Close(), o.spool.err); err != nil {
+	if err := o.writer.Close(); err != nil {
 		return 0, err
 	}
-	return o.spool.size, to.Put(ctx, key, o.spool.reader(), store.PutOptions{Size: o.spool.size})
+	size := o.writer.Size()
+	return size, to.Put(ctx, key, o.writer.Content(), store.PutOptions{Size: size})
 }
 
-func (o *output) discard() { o.spool.file.Discard() }
-
-// A spool holds bytes in memory, or in a temporary file once they are many.
-type spool struct {
-	memory []byte
-	file   *scratch.File
-	size   int64
-	// err is kept here, since the Parquet writer panics on some failures.
-	err error
-}
-
-func (s *spool) Write(p []byte) (int, error) {
-	if s.err != nil {
-		return len(p), nil
-	}
-	s.size += int64(len(p))
-	if s.file == nil && s.size > spoolMemory {
-		if s.file, s.err = scratch.New("parquet"); s.err == nil {
-			_, s.err = s.file.Write(s.memory)
-		}
-		s.memory = nil
-	}
-	if s.file == nil {
-		s.memory = append(s.memory, p...)
-	} else if s.err == nil {
-		_, s.err = s.file.Write(p)
-	}
-	return len(p), nil
-}
-
-// reader can seek, which lets a store retry.
-func (s *spool) reader() io.ReadSeeker {
-	if s.file == nil {
-		return bytes.NewReader(s.memory)
-	}
-	return io.NewSectionReader(s.file, 0, s.size)
-}
+func (o *output) discard() { o.writer.Discard() }
