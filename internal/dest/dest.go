@@ -4,8 +4,10 @@ package dest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
+	"time"
 
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
@@ -23,6 +25,27 @@ type File struct {
 	Format *format.Options
 	// Labels are the columns that a table takes from the file's path.
 	Labels []Label
+	// Reading is set for tables, and shared by the files that one entry selects.
+	Reading *Reading
+}
+
+// A Reading is how some files are read, in a form that a table can remember.
+type Reading struct {
+	// Fingerprint differs if the same file could give other rows. It is stored in
+	// each file's entry.
+	Fingerprint string
+	// Recipe is what it takes to open and read such a file again, as JSON, without secrets.
+	Recipe json.RawMessage
+	// Labels returns those of another file, by its ID, or false if the entry does not select it.
+	Labels func(id string) ([]Label, bool)
+}
+
+// Entry returns what a ledger records of this version of the file.
+func (f File) Entry(state ledger.State) ledger.Entry {
+	return ledger.Entry{
+		ID: f.ID(), Path: f.Path, Status: ledger.Status{State: state, Version: f.Version()},
+		Size: f.Size, ModTime: f.ModTime, At: time.Now(),
+	}
 }
 
 // ID returns the file's identity in a ledger.

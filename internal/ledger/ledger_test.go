@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +50,9 @@ func record(t testing.TB, db *DB, entries ...Entry) {
 	check(w.Leave())
 }
 
-func marked(id string) Entry { return Entry{ID: id, Path: id, Status: Status{Marked, "v" + id}} }
+func marked(id string) Entry {
+	return Entry{ID: id, Path: id, Status: Status{State: Marked, Version: "v" + id}}
+}
 
 func idsOf(t *testing.T, db *DB, q Query) (ids []string) {
 	for e, err := range db.Entries(t.Context(), q) {
@@ -105,7 +108,7 @@ func TestReadsAgreeWithAPlainList(t *testing.T) {
 				if _, ok := slices.BinarySearch(ids, asked[i]); ok {
 					want = marked(asked[i]).Status
 				}
-				if got != want {
+				if !reflect.DeepEqual(got, want) {
 					t.Fatalf("%q has %q, want %q", asked[i], got, want)
 				}
 			}
@@ -116,13 +119,13 @@ func TestReadsAgreeWithAPlainList(t *testing.T) {
 func TestRecordKeepsWhatTheDestinationHolds(t *testing.T) {
 	onBoth(t, func(t *testing.T, config Config) {
 		db, at := open(t, config), time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC)
-		want := Entry{ID: "a", Path: "p", Status: Status{Delivered, "1"}, Size: 2, ModTime: at, Hash: "h", Rows: 3, At: at, Copy: "c\xff", CopySize: 4, Held: "1"}
+		want := Entry{ID: "a", Path: "p", Status: Status{State: Delivered, Version: "1"}, Size: 2, ModTime: at, Hash: "h", Rows: 3, At: at, Copy: "c\xff", CopySize: 4, Held: "1"}
 		w := must(db.Join(t.Context(), func() {}))
 		check(w.Update(t.Context(), func(tx *Tx) error { return tx.Put([]Entry{want}) }))
 		check(w.Leave())
-		record(t, db, Entry{ID: "a", Path: "p", Status: Status{Failed, "2"}, Size: 2, ModTime: at, Error: "\x00\xff", At: at})
-		want.Status, want.Error = Status{Failed, "2"}, "\x00\xff"
-		if got := must(db.Get(t.Context(), []string{"a"}))["a"]; got != want {
+		record(t, db, Entry{ID: "a", Path: "p", Status: Status{State: Failed, Version: "2"}, Size: 2, ModTime: at, Error: "\x00\xff", At: at})
+		want.Status, want.Error = Status{State: Failed, Version: "2"}, "\x00\xff"
+		if got := must(db.Get(t.Context(), []string{"a"}))["a"]; !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		config.Destination += "other/"
@@ -219,7 +222,7 @@ func BenchmarkMillion(b *testing.B) {
 			path := fmt.Sprintf("orders/%04d/part-%08d.csv", i/5000, i)
 			version := "1024:1767225600:9e107d9d372bb6826bd81d3542a419d6"
 			ids = append(ids, "s3://bucket/"+path)
-			entries = append(entries, Entry{ID: ids[len(ids)-1], Path: path, Status: Status{Delivered, version}, Copy: path, Held: version, Hash: strings.Repeat("f", 71)})
+			entries = append(entries, Entry{ID: ids[len(ids)-1], Path: path, Status: Status{State: Delivered, Version: version}, Copy: path, Held: version, Hash: strings.Repeat("f", 71)})
 		}
 		return ids, entries
 	}

@@ -43,7 +43,7 @@ func (s scope) lookup(ids []string, statuses []Status) error {
 			if string(latest) != string(state) {
 				latest = State(state)
 			}
-			statuses[order[0]] = Status{latest, string(version)}
+			statuses[order[0]] = Status{State: latest, Version: string(version)}
 		}
 		return err
 	}

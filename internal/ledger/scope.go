@@ -102,6 +102,7 @@ func scanEntry(rows *sql.Rows) (Entry, error) {
 	var modified, recorded int64
 	err := rows.Scan(&e.ID, &e.State, &e.Version, &e.Path, &e.Size, &modified, &e.Hash, &e.Rows, &e.Error, &recorded, &e.Copy, &e.CopySize, &e.Held, &e.Archivals)
 	e.ModTime, e.At = time.UnixMicro(modified).UTC(), time.UnixMicro(recorded).UTC()
+	e.Moved = e.State == Archived
 	return e, err
 }
 

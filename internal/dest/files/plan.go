@@ -82,7 +82,7 @@ func (p *plan) decide(j *job, slot string) {
 	version := j.file.Version()
 	due := j.earlier.Due(version)
 	j.repair = !due && p.config.Repair && repairable(j.earlier)
-	changed := j.earlier.Held != "" && j.earlier.Held != version
+	changed := j.earlier.Held != "" && j.earlier.Held != version && !j.earlier.Moved
 	switch {
 	case p.claimedIDs[j.id] || p.claimedSlots[slot]:
 		p.busy = append(p.busy, j.file)

@@ -108,7 +108,7 @@ func (j *job) result() dest.Result {
 	result := dest.Result{File: j.file, Outcome: j.outcome, Err: j.err}
 	if j.outcome == dest.Delivered {
 		result.Rows = j.output.Rows
-		result.Replaced = j.earlier.Held != "" && j.earlier.Held != j.file.Version()
+		result.Replaced = j.earlier.Held != "" && j.earlier.Held != j.file.Version() && !j.earlier.Moved
 	}
 	return result
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 						r.must(s.Record(r.Context(), got)) // writing while iterating
 					}
 				}
-				if len(want) == 0 || !slices.Equal(got, want) {
+				if len(want) == 0 || !reflect.DeepEqual(got, want) {
 					r.Fatalf("%+v picked %d entries, want %d", q, len(got), len(want))
 				}
 			}
