@@ -76,6 +76,7 @@ func (p *Pattern) notesOn(g glob) []string {
 	if g.index == WildcardIndex {
 		return wildcardNotes(g.text)
 	}
+	g.nodes = withoutMarks(g.nodes)
 	var notes []string
 	if g.anchored && !g.negated && namesFolderAfterGlobstar(g.nodes) {
 		notes = append(notes, "starts with **, which forces a full scan: the folder that it names could be anywhere. "+
@@ -168,7 +169,7 @@ func slipNotes(nodes []node) []string {
 // wildcardSlips are tried in order, since .* would also pass for a glob.
 var wildcardSlips = []slip{
 	newSlip(`\.[*+]|\][*+?]|\\[dws]|\(.*\|.*\)`, "looks like a full regular expression. A wildcard has only classes and counts, as in [0-9]{8} or [A-Za-z]{1,}; every other character stands for itself."),
-	newSlip(`(^|[^\\])([*?]|\{(YYYY|MM|DD|HH|[^{}]*[^\d{},][^{}]*,[^{}]*|\w+\.\.\w*)\})`, "looks like a glob, but in a wildcard *, ? and such braces stand for themselves. Give it as a glob, or use classes and counts, as in [0-9]{8}."),
+	newSlip(`(^|[^\\])([*?]|\{([^{}]*[^\d{},][^{}]*,[^{}]*|\w+\.\.\w*)\})`, "looks like a glob, but in a wildcard *, ? and such braces stand for themselves. Give it as a glob, or use classes and counts, as in [0-9]{8}."),
 }
 
 func wildcardNotes(text string) []string {

@@ -25,7 +25,7 @@ func TestAdvice(t *testing.T) {
 		{globs("'*.csv'"), "has quotes"},
 		{globs("*").during("2026-02-01", "2026-01-01"), "window is empty"},
 		{Options{Wildcard: "Orders_*.csv"}, "The wildcard (Orders_*.csv) looks like a glob"},
-		{Options{Wildcard: "Orders_{YYYY}.csv"}, "looks like a glob"},
+		{Options{Wildcard: "Orders_{01..12}.csv"}, "looks like a glob"},
 		{Options{Wildcard: "Orders.{csv,tsv}"}, "looks like a glob"},
 		{Options{Wildcard: `^Orders_\d{8}\.csv$`}, "full regular expression"},
 		{Options{Wildcard: "Orders_[0-9]+.csv"}, "full regular expression"},

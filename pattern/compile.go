@@ -86,6 +86,10 @@ func (c *compiler) node(n *node, next int32) int32 {
 			next = c.emit(inst{op: opDate, arg: int32(place), next: next})
 		}
 		return next
+	case kindOpen:
+		return c.mark(opOpen, n.name, next)
+	case kindClose:
+		return c.mark(opClose, n.name, next)
 	case kindNot:
 		if c.hasNot = true; c.negations[n.text] == 0 {
 			c.negations[n.text] = c.choices(n.choices, c.emit(inst{op: opMatch}))
@@ -96,6 +100,11 @@ func (c *compiler) node(n *node, next int32) int32 {
 		return c.repeat(n, c.emit(inst{op: opWideGroup, next: next}))
 	}
 	return c.emit(inst{op: opGroup, next: c.repeat(n, c.emit(inst{op: opGroup, next: next}))})
+}
+
+func (c *compiler) mark(op op, name string, next int32) int32 {
+	c.markNames = append(c.markNames, name)
+	return c.emit(inst{op: op, arg: int32(len(c.markNames) - 1), next: next})
 }
 
 func (c *compiler) choices(choices [][]node, next int32) int32 {

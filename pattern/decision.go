@@ -34,6 +34,8 @@ type Decision struct {
 	Period Period    // what that glob's date tokens name; zero without {YYYY}
 	Time   time.Time // the modification time, clamped into Period
 
+	Captures []Capture // of that glob, unless it subtracts
+
 	// ByModTime is set if another modification time could change Selected.
 	ByModTime bool
 
@@ -62,7 +64,9 @@ func (p *Pattern) Decide(key string, modTime time.Time) Decision {
 		return d
 	}
 	d.ByModTime = d.window.isSet()
-	if period, ok := p.Date(key); ok {
+	fit := p.fit(key)
+	d.Captures = fit.captures()
+	if period, ok := fit.period(d.window.location()); ok {
 		d.Period, d.Time = period, period.clamp(modTime)
 		first, last := period.Start, period.clamp(period.End)
 		d.ByModTime = d.window.startsAfter(first) != d.window.startsAfter(last) || d.window.endsBefore(first) != d.window.endsBefore(last)
@@ -84,9 +88,9 @@ func (d Decision) String() string {
 	switch d.Reason {
 	case Selected:
 		if d.window.isSet() {
-			return fmt.Sprintf("selected by %s, and %s is within the window", by, d.timeInWords())
+			by += fmt.Sprintf(", and %s is within the window", d.timeInWords())
 		}
-		return "selected by " + by
+		return "selected by " + by + d.capturesInWords()
 	case Subtracted:
 		return "left out by " + by
 	case OutsidePaths:
@@ -107,6 +111,17 @@ func (d Decision) By() string {
 		return "the source path"
 	}
 	return describe(d.Index, d.Glob)
+}
+
+func (d Decision) capturesInWords() string {
+	if len(d.Captures) == 0 {
+		return ""
+	}
+	var pairs []string
+	for _, c := range d.Captures {
+		pairs = append(pairs, fmt.Sprintf("%s=%q", c.Name, c.Text))
+	}
+	return "; it captures " + strings.Join(pairs, ", ")
 }
 
 func (d Decision) timeInWords() string {

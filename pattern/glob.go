@@ -3,6 +3,7 @@ package pattern
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -14,6 +15,7 @@ type glob struct {
 	negated  bool
 	anchored bool // matched against the whole key, not from the source path
 	nodes    []node
+	captures []string // their names
 }
 
 var urlStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`) })
@@ -45,7 +47,9 @@ func parseGlob(text string, index int, roots []string) (glob, error) {
 		return g, nil
 	}
 	var err error
-	g.nodes, err = p.sequence("")
+	if g.nodes, err = p.sequence(""); err == nil && p.captures > 0 {
+		g.captures, err = p.captureNames(g.nodes)
+	}
 	return g, err
 }
 
@@ -76,7 +80,7 @@ func (p *globParser) sequence(stops string) ([]node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if n.kind == kindBraces && len(n.choices) == 1 { // brackets that turned out to be literal
+		if n.kind == kindBraces && len(n.choices) == 1 { // a capture, or brackets that turned out to be literal
 			nodes = append(nodes, n.choices[0]...)
 			continue
 		}
@@ -132,7 +136,7 @@ func (p *globParser) plus(n node) (node, error) {
 		return n, nil
 	}
 	repeated := node{kind: kindGroup, choices: [][]node{{n}}, min: 1, max: unbounded}
-	return repeated, p.refuseDates(repeated)
+	return repeated, p.refuseFields(repeated)
 }
 
 func (p *globParser) extglob() (node, error) {
@@ -165,10 +169,14 @@ func (p *globParser) extglob() (node, error) {
 			return n, p.fail(slash.at, "!(…) applies within one name, so it cannot hold /", "Subtract the path with a second glob, as in ** and then !a/b.")
 		}
 	}
-	return n, p.refuseDates(n)
+	return n, p.refuseFields(n)
 }
 
-func (p *globParser) refuseDates(n node) error {
+// refuseFields refuses date tokens and captures in a group that does not take its text exactly once.
+func (p *globParser) refuseFields(n node) error {
+	if mark := find((*node).isMark, n.choices...); mark != nil {
+		return p.fail(mark.at, "a capture cannot be repeated or negated", "Put the capture around the group, as in {name:+([0-9])}.")
+	}
 	if token := find((*node).isDate, n.choices...); token != nil {
 		return p.fail(token.at, "a date token cannot be repeated or negated", "Move it out of the group, or write the digits as a class, such as [0-9].")
 	}
@@ -201,6 +209,13 @@ func (p *globParser) braces() (node, error) {
 	}
 	if n, ok, err := p.rangeAt(start); ok {
 		return n, err
+	}
+	if name := p.captureNameAt(start); name != "" {
+		contents := choices[0][len(name+":"):]
+		if _, single := onlyText(contents); !single {
+			opening, closing := captureMarks(name, start, p.pos-1)
+			return node{kind: kindBraces, choices: [][]node{slices.Concat([]node{opening}, contents, []node{closing})}}, p.countCapture(start)
+		}
 	}
 	return p.literalBrackets(start, choices[0]), nil
 }

@@ -17,6 +17,9 @@ const (
 	// maxNotNesting is lower, since each level of !(…) runs automata of its own.
 	maxNotNesting = 8
 
+	// maxCaptures bounds those of one glob, since finding them takes a pass for each that starts or ends at a byte.
+	maxCaptures = 32
+
 	// maxDigits keeps a range's bounds within an int64, and maxStep its remainders within a thread.
 	maxDigits = 18
 	maxStep   = 1_000_000_000

@@ -77,6 +77,8 @@ func TestSyntaxErrorsPointAtTheFault(t *testing.T) {
 		"logs/‸[a-z": "never closed", "‸[]": "never closed", "a‸{b,{c}": "never closed", "@‸(a|b": "never closed", "a ‸(1": "never closed",
 		"‸(?=a)*": "lookaround", "*‸(?<!a)": "lookaround", `(a|b)‸\1`: "backreferences", `a‸\`: "nothing follows",
 		"!(a{‸/,b})": "cannot hold /", "+(‸{YYYY})": "date token", "!(‸{DD})": "date token", "(‸{MM}|x)+": "date token",
+		"+(‸{a:?})": "capture cannot", "!(‸{a:?})": "capture cannot", "{a:*}/{x,‸{a:*}}": "already", "{a:?‸{a:*}}": "already",
+		"{" + strings.Repeat("{a:?},", maxCaptures) + "‸{a:?}}": "captures",
 		"[‸z-a]": "backwards", "[‸[:digits:]]": "POSIX", "[‸\xff]": "UTF-8", "‸": "empty", "!‸": "empty",
 		"‸{1..9999999999999999999}": "18 digits", "!‸s3://other/a": "another store", "‸s3://b2/a": "another store",
 		strings.Repeat("{", maxNesting) + "‸{":      "nested",
@@ -87,6 +89,7 @@ func TestSyntaxErrorsPointAtTheFault(t *testing.T) {
 	}
 	for marked, problem := range map[string]string{
 		"a_‸[0-9": "never closed", "^‸{8}": "nothing to repeat", "a{2}‸{3}": "nothing to repeat", "a‸{3,1}": "backwards",
+		"{YYYY}‸{2}": "nothing to repeat", "{a:[ab]}‸{2}": "nothing to repeat", "{a:[ab]}‸{a:[ab]}": "already",
 		"a‸{99999999999999999999}": "at most", "in‸/a.csv": "cannot hold /", "^‸$": "empty",
 		strings.Repeat("a{1024}", 64) + "‸a": "add up",
 	} {

@@ -70,7 +70,7 @@ type dateOffsets [4]int
 const absent = 1 << 20
 
 var (
-	dateTokens   = []string{"{YYYY}", "{MM}", "{DD}", "{HH}"}
+	plainTokens  = []string{"{YYYY}", "{MM}", "{DD}", "{HH}"}
 	slashTerm    = term{text: "/", op: "char"}
 	globstarTerm = term{text: "**", op: "**"}
 )
@@ -141,7 +141,7 @@ func (m plainMatcher) match(terms []term, i int, startsSegment bool, at dateOffs
 			}
 		}
 	case t.op == "numbers" || t.op == "date":
-		if f := slices.Index(dateTokens, t.text); f >= 0 {
+		if f := slices.Index(plainTokens, t.text); f >= 0 {
 			at[f] = min(at[f], i)
 		}
 		for _, value := range t.values {
@@ -189,7 +189,7 @@ func (m plainMatcher) repeat(t term, i int, at dateOffsets, then func(int, dateO
 // date returns the year, month, day and hour at the offsets, as far as they go, and whether that date exists.
 func (m plainMatcher) date(at dateOffsets) (parts []int, exists bool) {
 	for f := 0; f < 4 && at[f] != absent; f++ {
-		value, _ := strconv.Atoi(m.key[at[f] : at[f]+len(dateTokens[f])-2])
+		value, _ := strconv.Atoi(m.key[at[f] : at[f]+len(plainTokens[f])-2])
 		parts = append(parts, value)
 	}
 	return parts, len(parts) < 3 || plainReading(parts).Day() == parts[2]

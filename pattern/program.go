@@ -10,6 +10,8 @@ type program struct {
 	rules   []rule
 	joined  bool // some rules stand for several globs: see planter.joins
 
+	markNames []string // of the captures that opOpen and opClose belong to
+
 	// The instructions below pathsEnd follow the source paths. Without a thread there, nothing is selected.
 	pathsEnd int32
 
@@ -35,7 +37,11 @@ type rule struct {
 	selects   bool
 	dated     bool // it has a date token
 	namesYear bool // every key that it matches has a {YYYY}
+	captures  []string
 }
+
+// hasFields reports whether the rule reads anything from a key, so that it matters how the key fits.
+func (r rule) hasFields() bool { return r.dated || len(r.captures) > 0 }
 
 type ruleKind uint8
 
@@ -80,6 +86,8 @@ const (
 	opGroup               // the edge of a group that lies within a segment
 	opWideGroup           // the end of a group that holds "/"
 	opNot                 // take the bytes, within a name, that the program at arg does not match
+	opOpen                // the capture markNames[arg] starts here
+	opClose               // and ends here
 	opMatch               // rule arg matches if the key ends here
 	opEnd                 // the same, and if the glob named a folder its contents go on at next
 	opContents            // rule arg matches whatever follows, apart from names hidden by NoDot

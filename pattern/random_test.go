@@ -155,7 +155,7 @@ func (s *scenario) date() []term {
 	var terms []term
 	separator := pick(s.Rand, nil, []term{slashTerm}, []term{{text: "-", op: "char"}})
 	for i, f := range pick(s.Rand, []int{0}, []int{0, 1}, []int{0, 1, 2}, []int{0, 1, 2, 3}, []int{0, 1, 2, 3}, []int{2, 1, 0}, []int{3, 1}, []int{2}) {
-		t := term{text: dateTokens[f], op: "date"}
+		t := term{text: plainTokens[f], op: "date"}
 		for n := []int{1, 1, 1, 0}[f]; n <= []int{0, 12, 31, 23}[f]; n++ {
 			t.values = append(t.values, fmt.Sprintf("%02d", n))
 		}
@@ -175,7 +175,7 @@ func (s *scenario) example(terms []term) (key string) {
 		case "char":
 			key += t.text
 		case "date":
-			key += date.Format([]string{"2006", "01", "02", "15"}[slices.Index(dateTokens, t.text)])
+			key += date.Format([]string{"2006", "01", "02", "15"}[slices.Index(plainTokens, t.text)])
 		case "numbers":
 			key += pick(s.Rand, t.values...)
 		case "class":

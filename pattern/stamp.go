@@ -16,8 +16,10 @@ const (
 	fields = 4
 )
 
+var dateTokens = [fields]string{"{YYYY}", "{MM}", "{DD}", "{HH}"}
+
 func fieldOf(token string) (field, bool) {
-	for f, name := range [fields]string{"{YYYY}", "{MM}", "{DD}", "{HH}"} {
+	for f, name := range dateTokens {
 		if token == name {
 			return field(f), true
 		}

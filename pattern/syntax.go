@@ -20,6 +20,7 @@ type node struct {
 	class    class    // kindClass
 	numbers  numbers  // kindNumbers
 	field    field    // kindDate
+	name     string   // kindOpen, kindClose
 	choices  [][]node // kindBraces, kindGroup, kindNot
 	min, max int      // kindGroup: how often it repeats
 }
@@ -37,6 +38,8 @@ const (
 	kindDate          // {YYYY}
 	kindGroup         // @(a|b) ?(a) *(a) +(a) [0-9]+, and a wildcard's a{1,3}
 	kindNot           // !(a|b)
+	kindOpen          // the start of {name:…}
+	kindClose         // its end
 )
 
 // unbounded is the max of a group that repeats any number of times.
@@ -48,6 +51,7 @@ func literal(char string, at int) node {
 
 func (n *node) isSlash() bool { return n.char == "/" }
 func (n *node) isDate() bool  { return n.kind == kindDate }
+func (n *node) isYear() bool  { return n.isDate() && n.field == year }
 
 // find returns the first node, at any depth, that passes the test.
 func find(test func(*node) bool, sequences ...[]node) *node {
@@ -64,13 +68,13 @@ func find(test func(*node) bool, sequences ...[]node) *node {
 	return nil
 }
 
-// namesYear reports whether every way through the sequence passes {YYYY}.
-func namesYear(sequence []node) bool {
+// always reports whether every way through the sequence meets a node that passes the test.
+func always(test func(*node) bool, sequence []node) bool {
 	return slices.ContainsFunc(sequence, func(n node) bool {
 		if n.kind == kindBraces || n.kind == kindGroup && n.min > 0 {
-			return !slices.ContainsFunc(n.choices, func(choice []node) bool { return !namesYear(choice) })
+			return !slices.ContainsFunc(n.choices, func(choice []node) bool { return !always(test, choice) })
 		}
-		return n.isDate() && n.field == year
+		return test(&n)
 	})
 }
 
@@ -137,6 +141,8 @@ type scanner struct {
 	text  string
 	index int // for errors
 	pos   int
+
+	captures int // so far
 }
 
 func (s *scanner) done() bool             { return s.pos == len(s.text) }

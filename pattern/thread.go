@@ -62,6 +62,10 @@ type stepper struct {
 
 	// out receives the threads that took the byte or, at endOfKey, stand at an instruction that matches.
 	out []thread
+
+	// With stopsAtMarks, atMarks receives the threads that reach the start or end of a capture.
+	stopsAtMarks bool
+	atMarks      []thread
 }
 
 // A visit is the first thread to have reached an instruction in some round.
@@ -107,6 +111,11 @@ func (s *stepper) execute(t thread, in *inst) thread {
 		}
 	case opBegin:
 		return thread{pc: in.next}
+	case opOpen, opClose:
+		if !s.stopsAtMarks {
+			return t.to(in.next)
+		}
+		s.atMarks = append(s.atMarks, t)
 	case opWideGroup:
 		t.wild = true
 		return t.to(in.next)

@@ -108,8 +108,11 @@ func folderOf(path string) string {
 }
 
 func (p *planter) plantGlob(g glob, kind ruleKind) {
-	r := rule{kind: kind, text: g.text, index: g.index, selects: !g.negated, dated: find((*node).isDate, g.nodes) != nil, namesYear: namesYear(g.nodes)}
-	if last := len(p.rules) - 1; p.joins && last >= 0 && p.rules[last].selects == r.selects && !p.rules[last].dated && !r.dated {
+	r := rule{
+		kind: kind, text: g.text, index: g.index, selects: !g.negated, captures: g.captures,
+		dated: find((*node).isDate, g.nodes) != nil, namesYear: always((*node).isYear, g.nodes),
+	}
+	if last := len(p.rules) - 1; p.joins && last >= 0 && p.rules[last].selects == r.selects && !p.rules[last].hasFields() && !r.hasFields() {
 		p.joined = true
 	} else {
 		contents := opAnything
@@ -121,7 +124,7 @@ func (p *planter) plantGlob(g glob, kind ruleKind) {
 		p.end = p.verdict(opEnd, p.contents)
 	}
 	if r.selects {
-		p.addEndings(g.nodes)
+		p.addEndings(withoutMarks(g.nodes))
 	}
 	t, nodes, exit := &p.relative, g.nodes, p.end
 	if g.anchored {
