@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"example.com/sluice/internal/remedy"
 )
 
 // MaxRows is the most rows in a batch. It is the size of DuckDB's own chunks.
@@ -31,6 +33,8 @@ type Cell struct {
 // A Column is one named column of a [Batch].
 type Column struct {
 	Name string
+	// Spelling is the file's own name for the column. It matters where Name has a number after it.
+	Spelling string
 	// Cells hold the values as text, unless Typed holds them.
 	Cells []Cell
 	Typed *Vector
@@ -181,8 +185,13 @@ type BadRow struct {
 	Column string
 	// Problem says what is wrong and what to do.
 	Problem string
-	Raw     string
+	// Named has the remedies that Problem names.
+	Named []remedy.Remedy
+	Raw   string
 }
+
+// Remedies implements [remedy.Carrier].
+func (r *BadRow) Remedies() []remedy.Remedy { return r.Named }
 
 func (r *BadRow) Error() string {
 	var s strings.Builder

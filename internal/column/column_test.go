@@ -144,6 +144,14 @@ func TestConversionByOrigin(t *testing.T) {
 		{Settled, "integer", "0071", `line 2, column "c": "0071" would lose its spelling`},
 		{Given, "integer", "0071", "--type c=integer"},
 		{Chosen, "integer", "0071", "71"},
+		{Chosen, "decimal(9,2)", "$1,234.50", "1234.50"},
+		{Chosen, "decimal(9,2)", "-$ 5", "-5.00"},
+		{Chosen, "decimal(9,2)", "($5.10)", "-5.10"},
+		{Chosen, "integer", "5 $", "5"},
+		{Chosen, "integer", "5$5", "not a valid integer"},
+		{Chosen, "integer", "CA$5", "values are in $"},
+		{Chosen, "float", "12.5%", "values are in $"},
+		{Settled, "integer", "$5", "--type c=integer"},
 		{Chosen, "integer", "2.6", "cannot be kept exactly"},
 		{Settled, "integer", "12.00", "12"},
 		{Open, "integer", "12.00", "cannot be kept exactly"},
@@ -171,7 +179,7 @@ func TestConversionByOrigin(t *testing.T) {
 		{Settled, "timestamptz", "2026-01-01 10:00", "--type c=timestamptz"},
 		{Given, "timestamp", "2026-01-01 10:00+01", "2026-01-01 09:00:00"},
 	} {
-		to := Target{Type: typeOf(t, e.to), Origin: e.origin, Notation: Notation{DayFirst, Point}}
+		to := Target{Type: typeOf(t, e.to), Origin: e.origin, Notation: Notation{Dates: DayFirst, Mark: Point, Unit: "$"}}
 		if got := converted(batchOf(e.value), to); got != e.want && (!strings.HasPrefix(got, "line 2") || len(e.want) < 8 || !strings.Contains(got, e.want)) {
 			t.Errorf("%s as %s, origin %d: got %s, want %s", e.value, e.to, e.origin, got, e.want)
 		}
@@ -285,7 +293,7 @@ func checkLaws(t *testing.T, first, second []string) {
 func TestLaws(t *testing.T) {
 	families := [][]string{
 		{"", "0", "-0", "7", "-128", "1234", "007", "1.5", "12.00", "1,5", "1.234", "1,234", "1,234.5", "1.234,5", "1.234.567", "0.125", "1.5e3", "1.5e-30", "1.5e300", "0.0e400",
-			"999999999999999999", "9223372036854775807", "9223372036854775808", "0.000000000000000000001", strings.Repeat("9", 38), "x"},
+			"999999999999999999", "9223372036854775807", "9223372036854775808", "0.000000000000000000001", strings.Repeat("9", 38), "x", "$5", "1,5 €"},
 		{"", "2024-02-29", "2023-02-29", "04/09/2025", "25/09/2025", "09/25/2025", "01/01/2025", "2026-01-01 00:00:00", "2026-01-01T23:59:60", "2026-01-01 10:00Z", "2026-01-01T10:00:00Z", "true"},
 	}
 	random := rand.New(rand.NewPCG(1, 1))

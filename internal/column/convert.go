@@ -183,6 +183,11 @@ func (v *converter) toBoolean(row int, text []byte) fault {
 func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	mark := v.markFor(class)
 	n, ok := parseNumber(text, mark)
+	if !ok {
+		if number, unit := cutUnit(text); len(unit) > 0 {
+			return v.toAmount(row, number, unit, class)
+		}
+	}
 	switch {
 	case !ok:
 		return v.notANumber(row, text, class)
@@ -190,7 +195,7 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 		return unsettledMark
 	case n.marked && v.doubting && class != Literal && v.column.doubts(text):
 		return unsettledMark
-	case n.decorated && class != Literal && v.Origin != Chosen && !v.column.Declared.Kind.isNumber():
+	case n.decorated && class != Literal && !v.isDeclared():
 		return decorated
 	case v.Type.Kind == Float:
 		return v.toFloat(row, n)
@@ -216,6 +221,22 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	}
 	v.out.Ints[row] = integer
 	return fits
+}
+
+// isDeclared reports whether the user or the file has said that the column holds numbers.
+func (v *converter) isDeclared() bool {
+	return v.Origin == Chosen || v.column.Declared.Kind.isNumber()
+}
+
+// toAmount converts a number that was written with a currency or percent sign.
+func (v *converter) toAmount(row int, number, unit []byte, class Class) fault {
+	switch {
+	case !v.isDeclared():
+		return decorated
+	case string(unit) != v.Notation.Unit:
+		return otherUnit
+	}
+	return v.toNumber(row, number, class)
 }
 
 func (v *converter) notANumber(row int, text []byte, class Class) fault {

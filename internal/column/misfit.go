@@ -1,10 +1,6 @@
 package column
 
-import (
-	"fmt"
-
-	"example.com/sluice/internal/shell"
-)
+import "example.com/sluice/internal/remedy"
 
 // A fault is the reason why a value does not fit a target.
 type fault uint8
@@ -23,6 +19,7 @@ const (
 	doubtfulOrder
 	otherOrder
 	otherZone
+	otherUnit
 )
 
 func faultIf(holds bool, f fault) fault {
@@ -51,38 +48,56 @@ func (b *Batch) Misfit(i, row int, to Target) *BadRow {
 	out.Reset(to.Type, 1)
 	v := newConverter(&single, to, &out)
 	problem := v.explain(v.convert(0).or(wrongKind), string(clip(text)))
-	return &BadRow{Member: b.Member, Line: b.Lines[row], Column: c.Name, Problem: problem, Raw: b.Raw(row)}
+	return &BadRow{Member: b.Member, Line: b.Lines[row], Column: c.Name, Problem: problem.Text, Named: problem.Remedies, Raw: b.Raw(row)}
 }
 
-func (v *converter) explain(f fault, value string) string {
-	retype := func(t string) string { return "--type " + shell.Word(v.column.Name+"="+t) }
+func (v *converter) explain(f fault, value string) remedy.Message {
+	retype := func(t Type) remedy.Remedy { return remedy.Set("type", v.column.Name+"="+t.String()) }
+	// The type of a column in a table that the user made is theirs to change.
+	asText := remedy.Sprintf("make the column text with %v", retype(Type{Kind: Text}))
+	if v.Origin == Given {
+		asText = remedy.Sprintf("make the column text")
+	}
 	switch f {
 	case missing:
-		return "it is empty, but the table requires a value; correct the file or allow null in the column"
+		return remedy.Sprintf("it is empty, but the table requires a value; correct the file or allow null in the column")
 	case decorated:
-		return fmt.Sprintf("%q would lose its spelling as %s; make the column text, or pass %s to keep only its value", value, v.Type, retype(v.Type.String()))
+		return remedy.Sprintf("%q would lose its spelling as %s; %v, or pass %v to keep only its value", value, v.Type, asText, retype(v.Type))
+	case otherUnit:
+		return remedy.Sprintf("%q has another unit: the column's other values are in %s; correct the file, or %v", value, v.Notation.Unit, asText)
 	case tooLarge:
-		return fmt.Sprintf("%q is too large for %s; correct the file or widen the column", value, v.Type)
+		return remedy.Sprintf("%q is too large for %s; correct the file or widen the column", value, v.Type)
 	case tooPrecise:
-		return fmt.Sprintf("%q cannot be kept exactly as %s; correct the file or give the column a finer type", value, v.Type)
+		return remedy.Sprintf("%q cannot be kept exactly as %s; correct the file or give the column a finer type", value, v.Type)
 	case holdsNUL:
-		return fmt.Sprintf("%q has a NUL character, which this database cannot store; remove it from the file", value)
+		return remedy.Sprintf("%q has a NUL character, which this database cannot store; remove it from the file", value)
 	case unsettledMark:
-		return fmt.Sprintf("the file's values do not settle the decimal mark of %q; load it with --decimal-mark point or --decimal-mark comma", value)
+		return remedy.Sprintf("the file's values do not settle the decimal mark of %q; load it with %v or %v", value, tryPoint, tryComma)
 	case otherMark:
-		return fmt.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %s", value, v.Notation.Mark, decimalMarkFlag)
+		other := tryComma
+		if v.Notation.Mark == Comma {
+			other = tryPoint
+		}
+		return remedy.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %v", value, v.Notation.Mark, other)
 	case unsettledOrder:
-		return fmt.Sprintf("%q is in a column whose values do not settle the order of day and month; pass --date-format dmy or --date-format mdy", value)
+		return remedy.Sprintf("%q is in a column whose values do not settle the order of day and month; pass %v or %v", value, tryDayFirst, tryMonthFirst)
 	case doubtfulOrder:
-		return fmt.Sprintf("%q may not be in the column's order, %s, going by how this file writes dates; load it with --date-format dmy or --date-format mdy", value, v.Notation.Dates.order())
+		return remedy.Sprintf("%q may not be in the column's order, %s, going by how this file writes dates; load it with %v or %v", value, v.Notation.Dates.order(), tryDayFirst, tryMonthFirst)
 	case otherOrder:
-		return fmt.Sprintf("%q is no date in the column's order, %s; if this file differs, load it with %s", value, v.Notation.Dates.order(), dateFormatFlag)
+		other := tryMonthFirst
+		if v.Notation.Dates.order() == MonthFirst {
+			other = tryDayFirst
+		}
+		return remedy.Sprintf("%q is no date in the column's order, %s; if this file differs, load it with %v", value, v.Notation.Dates.order(), other)
 	case otherZone:
-		return fmt.Sprintf("%q and the column differ in having a time zone; pass %s to treat times without one as UTC", value, retype(v.Type.String()))
+		return remedy.Sprintf("%q and the column differ in having a time zone; pass %v to treat times without one as UTC", value, retype(v.Type))
 	}
-	remedy := "correct the file, make the column text, or pass --null " + shell.Word(value) + " if it stands for no value"
+	advice := remedy.Sprintf("correct the file, or %v", asText)
+	if !v.Required {
+		advice = remedy.Sprintf("correct the file, %v, or pass %v if it stands for no value", asText, remedy.Set("null", value))
+	}
 	if v.Type.Kind.isMoment() {
-		remedy = "give its pattern with --date-format, " + remedy
+		advice = remedy.Sprintf("give its pattern with %v, %v", remedy.Option("dateFormat"), advice)
 	}
-	return fmt.Sprintf("%q is not a valid %s; %s", value, v.Type, remedy)
+	return remedy.Sprintf("%q is not a valid %s; %v", value, v.Type, advice)
 }

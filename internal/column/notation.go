@@ -104,15 +104,17 @@ func (f DateFormat) order() DateFormat {
 type Notation struct {
 	Dates DateFormat `json:"dates,omitempty"`
 	Mark  Mark       `json:"mark,omitempty"`
+	// Unit is the currency or percent sign that the column's numbers were written with.
+	Unit string `json:"unit,omitempty"`
 }
 
 // or fills in from other what n leaves open.
 func (n Notation) or(other Notation) Notation {
-	return Notation{cmp.Or(n.Dates, other.Dates), cmp.Or(n.Mark, other.Mark)}
+	return Notation{cmp.Or(n.Dates, other.Dates), cmp.Or(n.Mark, other.Mark), cmp.Or(n.Unit, other.Unit)}
 }
 
 // Agrees reports whether values that were read under n mean the same under a later notation.
 func (n Notation) Agrees(later Notation) bool {
-	return (n.Dates == "" || n.Dates == later.Dates) &&
+	return (n.Dates == "" || n.Dates == later.Dates) && (n.Unit == "" || n.Unit == later.Unit) &&
 		(n.Mark == "" || n.Mark == later.Mark || n.Mark == presumedPoint && later.Mark == Point)
 }

@@ -68,13 +68,38 @@ func (o *observer) value(text []byte, class Class) {
 	_, boolean := parseBoolean(text)
 	switch {
 	case class == Quoted:
-		o.noteIf(!o.moment(text), isString, text)
+		if !o.moment(text) {
+			o.note(isString, text)
+			o.quotedNumber(o.withoutUnit(text))
+		}
 	case boolean:
 		o.note(isBoolean, text)
 	case o.column.Told.Dates.isPattern() && o.numericMoment(text):
 	case o.number(text, class), o.moment(text):
 	default:
-		o.note(isWord, text)
+		number := o.withoutUnit(text)
+		if len(number) < len(text) && o.number(number, class) {
+			o.note(hasUnit, text)
+		} else {
+			o.note(isWord, text)
+		}
+	}
+}
+
+// withoutUnit notes a currency or percent sign, and returns the rest.
+func (o *observer) withoutUnit(text []byte) []byte {
+	number, unit := cutUnit(text)
+	if len(unit) > 0 && string(unit) != o.Unit {
+		o.Unit = leastUnit(o.Unit, string(unit))
+	}
+	return number
+}
+
+// quotedNumber notes the decimal mark of a string, which a chosen type may yet make a number.
+func (o *observer) quotedNumber(text []byte) {
+	if point, comma := marksIn(text); (point || comma) && o.column.Told.Mark == "" {
+		t := o.column.markTrait(text)
+		o.noteIf(t != isWord, t, text)
 	}
 }
 

@@ -34,6 +34,7 @@ const (
 
 	showsPoint // has the mark that its file shows, so other files have no bearing on it
 	showsComma
+	hasUnit // a number with a currency or percent sign
 
 	traitCount
 )
@@ -49,6 +50,8 @@ type Profile struct {
 	// Room is the most whole digits that a file's own number type has.
 	Room int      `json:"room,omitempty"`
 	Told Notation `json:"told,omitzero"`
+	// Unit is the least currency or percent sign among the values.
+	Unit string `json:"unit,omitempty"`
 }
 
 // Merge adds the values that other has seen.
@@ -60,7 +63,8 @@ func (p *Profile) Merge(other Profile) {
 	}
 	p.WithPoint, p.WithComma = p.WithPoint.atLeast(other.WithPoint), p.WithComma.atLeast(other.WithComma)
 	p.Room = max(p.Room, other.Room)
-	p.Told = Notation{max(p.Told.Dates, other.Told.Dates), max(p.Told.Mark, other.Told.Mark)}
+	p.Told = Notation{Dates: max(p.Told.Dates, other.Told.Dates), Mark: max(p.Told.Mark, other.Told.Mark)}
+	p.Unit = leastUnit(p.Unit, other.Unit)
 }
 
 // Add adds the values of c.
@@ -77,9 +81,18 @@ func (p *Profile) Add(c *Column) {
 		case kind == Unknown:
 			o.value(text, cell.Class)
 		case kind == Decimal || kind == Float:
-			o.number(text, cell.Class)
+			o.number(o.withoutUnit(text), cell.Class)
+		case kind == Integer:
+			o.withoutUnit(text)
 		case kind.isMoment():
 			o.moment(text)
+		case kind == Text:
+			o.quotedNumber(o.withoutUnit(text))
+		}
+	}
+	if c.Typed != nil && kind == Text {
+		for row := range c.Len() {
+			o.quotedNumber(o.withoutUnit(trimSpace(c.Typed.Text(row))))
 		}
 	}
 	for t, example := range o.examples {

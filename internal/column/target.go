@@ -3,6 +3,8 @@ package column
 import (
 	"cmp"
 	"fmt"
+
+	"example.com/sluice/internal/remedy"
 )
 
 // An Origin says where a target's type came from, and so how values may bend to it.
@@ -18,7 +20,7 @@ const (
 	// Given is from a table that the user made. It also takes yes and no as
 	// booleans, and treats times without a zone as UTC.
 	Given
-	// Chosen is from --type. It also takes 007 as a number.
+	// Chosen is from --type. It also takes 007 and $7 as numbers.
 	Chosen
 )
 
@@ -35,24 +37,30 @@ type Target struct {
 // An Ambiguity is a column that can be read in two ways. More values may settle it.
 type Ambiguity struct {
 	Column, Value string
-	// Flag is the option that settles it.
-	Flag string
+	// ofOrder says that the doubt is over day and month, not the decimal mark.
+	ofOrder bool
 }
 
-const (
-	dateFormatFlag  = "--date-format"
-	decimalMarkFlag = "--decimal-mark"
+// The remedies for a notation that is in doubt.
+var (
+	tryDayFirst   = remedy.Remedy{Option: "dateFormat", Value: string(DayFirst)}
+	tryMonthFirst = remedy.Remedy{Option: "dateFormat", Value: string(MonthFirst)}
+	tryPoint      = remedy.Remedy{Option: "decimalMark", Value: string(Point)}
+	tryComma      = remedy.Remedy{Option: "decimalMark", Value: string(Comma)}
 )
+
+// Remedies implements [remedy.Carrier].
+func (a *Ambiguity) Remedies() []remedy.Remedy { return a.problem().Remedies }
 
 func (a *Ambiguity) Error() string {
 	return fmt.Sprintf("column %q: %s", a.Column, a.problem())
 }
 
-func (a *Ambiguity) problem() string {
-	if a.Flag == dateFormatFlag {
-		return fmt.Sprintf("%q may have the day or the month first; pass --date-format dmy or --date-format mdy", a.Value)
+func (a *Ambiguity) problem() remedy.Message {
+	if a.ofOrder {
+		return remedy.Sprintf("%q may have the day or the month first; pass %v or %v", a.Value, tryDayFirst, tryMonthFirst)
 	}
-	return fmt.Sprintf("%q may have a decimal mark or a thousands separator; pass --decimal-mark point or --decimal-mark comma", a.Value)
+	return remedy.Sprintf("%q may have a decimal mark or a thousands separator; pass %v or %v", a.Value, tryPoint, tryComma)
 }
 
 // Adapt returns the target for a column with the values of p. An Open target
@@ -64,7 +72,7 @@ func (t Target) Adapt(name string, p Profile) (Target, error) {
 	seen := p.notation()
 	if t.Origin == Open {
 		t.Type, _ = p.infer()
-		t.Notation = Notation{}
+		t.Notation = Notation{Unit: t.Notation.Unit}
 	}
 	switch kind := t.Type.Kind; {
 	case kind.isNumber():
@@ -72,16 +80,20 @@ func (t Target) Adapt(name string, p Profile) (Target, error) {
 			t.Notation.Mark = ByFile
 		}
 		t.Notation.Mark = cmp.Or(t.Notation.Mark, seen.Mark)
+		// An amount that no type was declared for is refused, so its unit is not the column's.
+		if t.Origin == Chosen || !p.has(hasUnit) && !p.has(isString) {
+			t.Notation.Unit = cmp.Or(t.Notation.Unit, p.Unit)
+		}
 		if t.Origin == Settled && kind.IsExact() {
 			t.Type = p.widen(t.Type, t.Notation.Mark)
 		}
 		if t.Notation.Mark == "" && p.has(eitherMark) {
-			return t, &Ambiguity{name, p.Examples[eitherMark], decimalMarkFlag}
+			return t, &Ambiguity{Column: name, Value: p.Examples[eitherMark]}
 		}
 	case kind.isMoment():
 		t.Notation.Dates = cmp.Or(t.Notation.Dates, seen.Dates)
 		if t.Notation.Dates.order() == "" && p.has(eitherOrder) {
-			return t, &Ambiguity{name, p.Examples[eitherOrder], dateFormatFlag}
+			return t, &Ambiguity{Column: name, Value: p.Examples[eitherOrder], ofOrder: true}
 		}
 	}
 	return t, nil

@@ -1,6 +1,9 @@
 package format
 
-import "example.com/sluice/internal/column"
+import (
+	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
+)
 
 // cell returns the cell for data[start:end], which is null if that is empty.
 func cell(start, end int) column.Cell {
@@ -27,6 +30,13 @@ func addRow(b *column.Batch, line int64, record column.Cell) {
 
 func addBadRow(b *column.Batch, line int64, record column.Cell, problem string) {
 	b.Bad = append(b.Bad, &column.BadRow{Line: line, Problem: problem, Raw: string(b.Bytes(record))})
+}
+
+// addBadRowf is addBadRow for a problem that names remedies.
+func addBadRowf(b *column.Batch, line int64, record column.Cell, format string, args ...any) {
+	problem := remedy.Sprintf(format, args...)
+	addBadRow(b, line, record, problem.Text)
+	b.Bad[len(b.Bad)-1].Named = problem.Remedies
 }
 
 func isFull(b *column.Batch) bool {

@@ -14,7 +14,7 @@ import (
 // A grid sorts the rows of a CSV file or a worksheet into columns.
 type grid struct {
 	*Reader
-	names []string
+	names, spellings []string
 	// unnamed columns exist only where they have a value, since most are what a
 	// delimiter at the end of each line leaves.
 	unnamed []int
@@ -76,13 +76,16 @@ func (g *grid) name(header [][]byte) {
 		} else {
 			g.least = i + 1
 		}
-		g.names = append(g.names, names.add(name))
+		g.names, g.spellings = append(g.names, names.add(name)), append(g.spellings, name)
 	}
 }
 
 func (g *grid) begin(b *column.Batch) {
-	for _, name := range g.names {
-		b.AddColumn(name).Likely = g.likely
+	for i, name := range g.names {
+		c := b.AddColumn(name)
+		if c.Likely = g.likely; i < len(g.spellings) {
+			c.Spelling = g.spellings[i]
+		}
 	}
 }
 

@@ -28,12 +28,13 @@ type jsonRows struct {
 	// lined says that each record has a line, so a bad one can be stepped over.
 	lined, started bool
 
-	names   []string
-	taken   nameSet
-	byName  map[string]int // exactly as the file spells them
-	byKey   map[string]int
-	lastSet []int64 // the number of the last record with a value in each column
-	records int64
+	names     []string
+	spellings []string // of each name, before it was numbered
+	taken     nameSet
+	byName    map[string]int // exactly as the file spells them
+	byKey     map[string]int
+	lastSet   []int64 // the number of the last record with a value in each column
+	records   int64
 	// usual is the name and column of each member of the last record, which the
 	// next one most likely repeats.
 	usual []binding
@@ -173,7 +174,8 @@ func (j *jsonRows) add(b *column.Batch, record column.Cell) error {
 		return errTooManyColumns
 	}
 	for len(b.Columns) < len(j.names) {
-		b.AddColumn(j.names[len(b.Columns)]).Likely = column.Point
+		c := b.AddColumn(j.names[len(b.Columns)])
+		c.Spelling, c.Likely = j.spellings[len(b.Columns)-1], column.Point
 	}
 	for i, m := range j.parser.members {
 		c := &b.Columns[j.usual[i].column]
@@ -207,6 +209,7 @@ func (j *jsonRows) bind(name string) binding {
 	if at, ok = j.byKey[key]; !ok || j.lastSet[at] == j.records {
 		at = len(j.names)
 		j.names, j.lastSet = append(j.names, j.taken.add(spelling)), append(j.lastSet, 0)
+		j.spellings = append(j.spellings, spelling)
 		if !ok {
 			j.byKey[key] = at
 		}

@@ -2,17 +2,22 @@ package schema
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/remedy"
 )
 
 // A finding is what has been learnt of one column of a file.
 type finding struct {
 	name, key string
-	isLabel   bool
+	// spelling is the name as the file has it, and stem is that one's key. Columns
+	// are alike if they differ in spelling but not in stem.
+	spelling, stem string
+	alike          bool
+	isLabel        bool
 	// misfits sums up the batches that did not fit. Thousands of files may wait for
 	// one transaction, and most have none.
 	misfits *column.Profile
@@ -68,11 +73,11 @@ func (c *Converter) Start(s Schema, rules Rules) {
 // aim sets the target of a finding from the schema and all that has been seen.
 func (c *Converter) aim(i int) {
 	f := &c.findings[i]
-	_, current := c.schema.columnFor(*f, i, c.rules)
+	_, current := c.schema.columnFor(c.findings, i, c.rules)
 	adapted, err := c.schema.adapt(current, f.profile(), c.rules)
 	f.target, f.ambiguity = adapted.Target, err
 	f.target.NoNUL = c.rules.NoNUL
-	f.target.Required = f.target.Required || slices.ContainsFunc(c.rules.Key, func(name string) bool { return column.Key(name) == f.key })
+	f.target.Required = f.target.Required || c.rules.inKey(current.Key)
 }
 
 // Spoilt reports whether the rows of this reading must be thrown away.
@@ -96,7 +101,7 @@ func (c *Converter) End() error {
 func (c *Converter) Positions(s Schema) ([]int, bool) {
 	positions := make([]int, len(c.findings))
 	for i, f := range c.findings {
-		if positions[i] = s.find(f.name, f.key, i); positions[i] < 0 {
+		if positions[i] = s.place(c.findings, i); positions[i] < 0 {
 			return nil, false
 		}
 		used, final := f.target, s.Columns[positions[i]].Target
@@ -128,7 +133,7 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	}
 	for _, name := range c.rules.Key {
 		if at, ok := c.byKey[column.Key(name)]; rows.Len > 0 && (!ok || rows.Vectors[at] == nil) {
-			return Rows{}, fmt.Errorf("line %d: the key column %q is missing; correct the file or --key", b.Lines[0], name)
+			return Rows{}, remedy.Errorf("line %d: the key column %q is missing; correct the file or %v", b.Lines[0], name, remedy.Option("key"))
 		}
 	}
 	return rows, c.reject(b, indexes, misfits, &rows)
@@ -138,11 +143,11 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 func (c *Converter) match(b *column.Batch) []int {
 	indexes := make([]int, len(b.Columns), len(b.Columns)+len(c.labels))
 	for i := range b.Columns {
-		indexes[i] = c.findingFor(b.Columns[i].Name, i, false)
+		indexes[i] = c.findingFor(b.Columns[i].Name, b.Columns[i].Spelling, i, false)
 	}
 	for _, label := range c.labels {
 		// A column of the file beats a folder of the same name.
-		if at := c.findingFor(label.Column, len(indexes), true); !slices.Contains(indexes, at) {
+		if at := c.findingFor(label.Column, "", len(indexes), true); !slices.Contains(indexes, at) {
 			b.AddConstant(label.Column, label.Value)
 			indexes = append(indexes, at)
 		}
@@ -150,23 +155,38 @@ func (c *Converter) match(b *column.Batch) []int {
 	return indexes
 }
 
-func (c *Converter) findingFor(name string, likely int, isLabel bool) int {
+func (c *Converter) findingFor(name, spelling string, likely int, isLabel bool) int {
 	if likely < len(c.findings) && c.findings[likely].name == name {
 		return likely
 	}
 	key := column.Key(name)
 	if key == column.Key(FileColumn) || key == column.Key(LoadedAtColumn) {
-		name = "_source" + name
+		name, spelling = "_source"+name, ""
 		key = column.Key(name)
 	}
 	at, ok := c.byKey[key]
 	if !ok {
 		at = len(c.findings)
-		c.byKey[key], c.findings = at, append(c.findings, finding{name: name, key: key, isLabel: isLabel})
+		c.byKey[key], c.findings = at, append(c.findings, finding{name: name, key: key, spelling: name, stem: key, isLabel: isLabel})
+		c.noteSpelling(at, spelling)
 		c.aim(at)
 		c.spoilt = c.spoilt || c.begun
 	}
 	return at
+}
+
+// noteSpelling records how the file spells a column that it had to number, unless
+// it has that very spelling twice, so that only their order tells the two apart.
+func (c *Converter) noteSpelling(at int, spelling string) {
+	if spelling == "" || spelling == c.findings[at].name || slices.ContainsFunc(c.findings, func(f finding) bool { return f.spelling == spelling }) {
+		return
+	}
+	f := &c.findings[at]
+	f.spelling, f.stem, f.alike = spelling, column.Key(spelling), true
+	if first, ok := c.byKey[f.stem]; ok {
+		c.findings[first].alike = true
+		c.aim(first)
+	}
 }
 
 func (c *Converter) convertColumn(source *column.Column, member string, at int) (*column.Vector, []int) {
@@ -242,9 +262,9 @@ func (c *Converter) reject(b *column.Batch, indexes []int, misfits [][]int, rows
 	c.badRows += len(rows.Bad)
 	switch {
 	case len(rows.Bad) > allowed && c.rules.MaxBadRows == 0:
-		return fmt.Errorf("%w (or set such rows aside with --max-bad-rows)", rows.Bad[0])
+		return remedy.Errorf("%w (or set such rows aside with %v)", rows.Bad[0], remedy.Option("maxBadRows"))
 	case len(rows.Bad) > allowed:
-		return fmt.Errorf("%w (that is more bad rows than --max-bad-rows %d allows)", rows.Bad[allowed], c.rules.MaxBadRows)
+		return remedy.Errorf("%w (that is more bad rows than %v allows)", rows.Bad[allowed], remedy.Set("maxBadRows", strconv.Itoa(c.rules.MaxBadRows)))
 	}
 	for _, v := range rows.Vectors {
 		if v != nil {

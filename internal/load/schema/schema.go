@@ -29,6 +29,9 @@ type Column struct {
 	Name string `json:"name"`
 	// Key matches the column with a file's, however either is spelled.
 	Key string `json:"key"`
+	// Spelling is the files' name for a column that is numbered because another
+	// differs from it only in case or spacing.
+	Spelling string `json:"spelling,omitempty"`
 	column.Target
 	// Optional says that the destination fills the column where a file lacks it.
 	Optional bool `json:"optional,omitempty"`
@@ -36,6 +39,8 @@ type Column struct {
 	Profile column.Profile `json:"profile,omitzero"`
 	// Since is the revision of the table that added an open column.
 	Since int64 `json:"since,omitempty"`
+	// InKey says that an open column is one of [Rules.Key].
+	InKey bool `json:"inKey,omitempty"`
 }
 
 // Stored returns the type to store the column as. One with no value yet is text.
@@ -71,6 +76,10 @@ type Rules struct {
 	NoNUL bool
 	// Name, if set, turns a file's column name into one that the destination takes.
 	Name func(string) string
+}
+
+func (r Rules) inKey(key string) bool {
+	return slices.ContainsFunc(r.Key, func(name string) bool { return column.Key(name) == key })
 }
 
 // Find returns the index of the column that a name matches, or -1.
@@ -129,7 +138,7 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 	}
 	next, shared := s, true
 	for i, f := range c.findings {
-		at, current := next.columnFor(f, i, c.rules)
+		at, current := next.columnFor(c.findings, i, c.rules)
 		adapted, err := next.adapt(current, f.profile(), c.rules)
 		if err != nil {
 			return s, err
@@ -151,16 +160,20 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 }
 
 // columnFor returns a finding's column and its index, or a new column and -1.
-func (s Schema) columnFor(f finding, likely int, rules Rules) (int, Column) {
-	if at := s.find(f.name, f.key, likely); at >= 0 {
+func (s Schema) columnFor(findings []finding, i int, rules Rules) (int, Column) {
+	name, key := s.identify(findings, i)
+	if at := s.find(name, key, i); at >= 0 {
 		return at, s.Columns[at]
 	}
-	fresh := Column{Name: f.name, Key: f.key}
-	if rules.Name != nil {
-		fresh.Name = rules.Name(f.name)
+	fresh := Column{Name: name, Key: key, InKey: rules.inKey(key)}
+	if name != findings[i].spelling {
+		fresh.Spelling = findings[i].spelling
 	}
-	if chosen, ok := rules.Types[f.key]; ok {
-		fresh.Type, fresh.Origin = chosen, column.Chosen
+	if rules.Name != nil {
+		fresh.Name = rules.Name(name)
+	}
+	if chosen, ok := rules.Types[key]; ok {
+		fresh.Type, fresh.Origin, fresh.InKey = chosen, column.Chosen, false
 	}
 	return -1, fresh
 }
@@ -196,7 +209,7 @@ func (s Schema) checkNames(c *Converter) error {
 	var fresh []string
 	present, related := make([]bool, len(s.Columns)), false
 	for i, f := range c.findings {
-		if at := s.find(f.name, f.key, i); at >= 0 {
+		if at := s.place(c.findings, i); at >= 0 {
 			present[at], related = true, related || !f.isLabel
 		} else {
 			fresh = append(fresh, f.name)
@@ -204,12 +217,12 @@ func (s Schema) checkNames(c *Converter) error {
 	}
 	switch {
 	case !related:
-		return fmt.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, --delimiter and --skip, or leave the file out",
-			list(fresh), list(s.names()))
+		return remedy.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, %v and %v, or leave the file out",
+			list(fresh), list(s.names()), remedy.Option("delimiter"), remedy.Option("skip"))
 	case len(fresh) > 0 && c.rules.Fixed:
 		return fmt.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column", list(fresh))
 	case len(fresh) > 0 && c.rules.Strict:
-		return fmt.Errorf("the table has no column %s, and --schema strict forbids new ones; add the column or correct the file", list(fresh))
+		return remedy.Errorf("the table has no column %s, and %v forbids new ones; add the column or correct the file", list(fresh), remedy.Set("schema", "strict"))
 	}
 	for i, own := range s.Columns {
 		switch {
@@ -217,7 +230,7 @@ func (s Schema) checkNames(c *Converter) error {
 		case own.Required:
 			return fmt.Errorf("the file has no column %q, which the table requires; correct the file or give the column a default", own.Name)
 		case c.rules.Strict && c.ended:
-			return fmt.Errorf("the file has no column %q, and --schema strict forbids missing ones; correct the file", own.Name)
+			return remedy.Errorf("the file has no column %q, and %v forbids missing ones; correct the file", own.Name, remedy.Set("schema", "strict"))
 		}
 	}
 	return nil
@@ -267,10 +280,12 @@ func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
 		if c.Origin != column.Open {
 			continue
 		}
-		if why := c.Profile.WhyText(c.Name); why.Text != "" {
+		// No value of a key can stand for null.
+		why := c.Profile.WhyText(c.Name)
+		if nulls := slices.ContainsFunc(why.Remedies, func(r remedy.Remedy) bool { return r.Option == "null" }); why.Text != "" && (!c.InKey || !nulls) {
 			notes = append(notes, why)
 		}
-		c.Type, c.Origin, c.Profile, c.Since = c.Stored(), column.Settled, column.Profile{}, 0
+		c.Type, c.Origin, c.Profile, c.Since, c.InKey = c.Stored(), column.Settled, column.Profile{}, 0, false
 		settled.Columns[i] = c
 	}
 	return settled, notes
