@@ -7,11 +7,10 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
-	"example.com/sluice/internal/dest/parquet"
-	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/store"
 )
 
@@ -58,11 +57,15 @@ type Step struct {
 func URL(ctx context.Context, raw string, credentials map[string]string, opts Options) []Step {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	if sql.IsDatabase(raw) {
-		return checkDatabase(ctx, raw, credentials)
-	}
-	if folder, ok := strings.CutPrefix(raw, parquet.Scheme); ok {
-		raw, opts.Use = folder, AsDestination
+	kind, where := dest.Find(raw)
+	d, err := driver.Of(kind)
+	switch {
+	case err != nil:
+		return []Step{failed(Address, err, "")}
+	case d.Probe != nil:
+		return checkDatabase(ctx, d, driver.Config{URL: raw, Credentials: credentials}, kind.Home != dest.OnServer)
+	case kind.TakesRows():
+		raw, opts.Use = where, AsDestination
 	}
 	return checkStore(ctx, raw, credentials, opts.Use)
 }

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/store"
 )
 
 // checkDatabase always needs to write, since a database is never a source.
-func checkDatabase(ctx context.Context, raw string, credentials map[string]string) []Step {
-	_, embedded := sql.LocalPath(raw)
-	found, err := sql.Probe(ctx, raw, credentials)
+func checkDatabase(ctx context.Context, d driver.Driver, config driver.Config, embedded bool) []Step {
+	found, err := d.Probe(ctx, config)
 	if err != nil {
 		return notConnected(err, embedded)
 	}

@@ -26,39 +26,6 @@ const (
 // impatient retries for seconds, where a run would for minutes.
 var impatient = store.RetryPolicy{FirstDelay: 100 * time.Millisecond, Patience: 3 * time.Second, Stall: 10 * time.Second}
 
-// advice says how to mend a refusal at each step, for each kind of store.
-var advice = map[string]map[string]string{
-	connect.S3: {
-		Credentials: "Check AWS_PROFILE or the access key, and that its policy allows s3:ListBucket on this prefix.",
-		List:        "Allow s3:ListBucket on this prefix.",
-		Read:        "Allow s3:GetObject, and kms:Decrypt if the bucket has a KMS key.",
-		Write:       "Allow s3:PutObject on this prefix.",
-	},
-	connect.GCS: {
-		Credentials: "Run `gcloud auth application-default login` or give a service account's key, and grant it roles/storage.objectViewer.",
-		List:        "Grant storage.objects.list, as in roles/storage.objectViewer.",
-		Read:        "Grant storage.objects.get, as in roles/storage.objectViewer.",
-		Write:       "Grant storage.objects.create, as in roles/storage.objectUser.",
-	},
-	connect.Azure: {
-		Credentials: "Check the account and its key, that the SAS has not expired and allows l (list), or that the login is a Storage Blob Data Reader.",
-		List:        "Give the SAS the l permission, or the login the role Storage Blob Data Reader.",
-		Read:        "Give the SAS the r permission, or the login the role Storage Blob Data Reader.",
-		Write:       "Give the SAS the w permission, or the login the role Storage Blob Data Contributor.",
-	},
-	connect.SFTP: {
-		Credentials: "Check the user's name, and its key or password, with the server's owner.",
-		List:        "Ask the server's owner to let this user list the folder.",
-		Read:        "Ask the server's owner to let this user read the files.",
-		Write:       "Ask the server's owner to let this user create, rename and delete files in the folder.",
-	},
-	"": {
-		List:  "Give this user permission to read and enter the folder.",
-		Read:  "Give this user permission to read the files.",
-		Write: "Give this user permission to write in the folder.",
-	},
-}
-
 // A storeCheck is an open store under test.
 type storeCheck struct {
 	*connect.Place
@@ -149,7 +116,8 @@ func (c storeCheck) notOpened(err error) []Step {
 func (c storeCheck) refusal(name string, err error) Step {
 	switch {
 	case errors.Is(err, store.ErrDenied):
-		return failed(name, err, advice[c.address.Scheme][name])
+		advice := connect.KindOf(c.address.Scheme).Advice
+		return failed(name, err, map[string]string{Credentials: advice.Login, List: advice.List, Read: advice.Read, Write: advice.Write}[name])
 	case errors.Is(err, store.ErrNotFound):
 		return failed(name, err, "Check the name and its letter case. sluice creates a destination's folders, but never a bucket.")
 	case errors.Is(err, store.ErrThrottled), errors.Is(err, store.ErrTransient):

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/engine"
 )
 
@@ -24,12 +25,12 @@ A changed file loads again in place of its earlier rows.`,
 		Args: needs("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if t.Datastore.URL = args[0]; !t.Destination.TakesRows() {
-				return usagef("--to: %s is not a database; name %s", connect.Redact(t.Destination.URL), databases)
+				return usagef("--to: %s is not a database; name %s", connect.Redact(t.Destination.URL), dest.Forms())
 			}
 			return d.run(cmd.Context(), t)
 		},
 	}
-	cmd.Flags().StringVar(&t.Destination.URL, "to", "", "the `database`: "+databases)
+	cmd.Flags().StringVar(&t.Destination.URL, "to", "", "the `database`: "+dest.Forms())
 	cmd.Flags().StringVar(&entity.Table, "table", "", "the table to load, with its schema if it has one")
 	_, _ = cmd.MarkFlagRequired("to"), cmd.MarkFlagRequired("table")
 	bindOptions(cmd, &entity.Selection)
@@ -40,5 +41,3 @@ A changed file loads again in place of its earlier rows.`,
 	d.bind(cmd, &t.Schedule)
 	return cmd
 }
-
-const databases = "a .duckdb or .sqlite file, a postgres:// or mysql:// URL, or parquet:FOLDER"

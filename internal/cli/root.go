@@ -8,12 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 
-	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/engine"
 )
 
 // An app is what all the commands share.
@@ -27,7 +28,7 @@ type app struct {
 
 // state returns the folder that holds ledgers and the service's database.
 func (a *app) state() string {
-	return cmp.Or(a.stateFlag, os.Getenv("SLUICE_STATE"), filepath.Join(xdg.StateHome, "sluice"))
+	return cmp.Or(a.stateFlag, engine.DefaultState())
 }
 
 // Main runs the command that args name, and returns the exit status.
@@ -67,7 +68,7 @@ func newRootCommand(a *app) *cobra.Command {
 		Long: `sluice picks files out of large stores by pattern, lists only what can match,
 and delivers each file once, to storage or to a table.
 
-A store is a local folder, or an s3://, gs://, az:// or sftp:// URL.
+A store is a local folder, or an ` + connect.Schemes() + ` URL.
 
 Exit status: 0 done, also when nothing is new; 1 something failed or is
 incomplete; 2 wrong usage; 3 nothing to deliver under --fail-if-empty.`,

@@ -16,23 +16,8 @@ import (
 	"strings"
 )
 
-// The schemes of stores. A local path has none.
-const (
-	S3    = "s3"
-	GCS   = "gs"
-	Azure = "az"
-	SFTP  = "sftp"
-)
-
 // longestAddress holds a glob of the greatest length, and a key or two.
 const longestAddress = 80 << 10
-
-const storeForms = "use a local path, s3://, gs://, az:// or sftp://"
-
-// schemes maps the spellings in common use to ours.
-var schemes = map[string]string{
-	"s3": S3, "s3a": S3, "gs": GCS, "gcs": GCS, "az": Azure, "azure": Azure, "sftp": SFTP,
-}
 
 var (
 	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
@@ -104,12 +89,12 @@ func parse(raw string) (Address, error) {
 	if scheme == "file" {
 		return parseFileURL(rest)
 	}
-	a := Address{Scheme: schemes[scheme], Options: map[string]string{}, secrets: map[string]string{}}
+	a := Address{Scheme: KindOf(scheme).Scheme, Options: map[string]string{}, secrets: map[string]string{}}
 	if portal := azureHost.FindStringSubmatch(rest); portal != nil && scheme == "https" {
 		a.Scheme, a.Options["account"], rest = Azure, portal[1], rest[len(portal[0]):]
 	}
 	if a.Scheme == "" {
-		return Address{}, fmt.Errorf("%s:// is not a kind of store: %s", scheme, storeForms)
+		return Address{}, fmt.Errorf("%s:// is not a kind of store: use a local path, %s", scheme, Schemes())
 	}
 	if err := a.readURL(rest); err != nil {
 		return Address{}, fmt.Errorf("%s: %w", Redact(raw), err)
@@ -209,6 +194,9 @@ func (a Address) SameServer(other Address) bool {
 	return a.Scheme == other.Scheme && a.User == other.User && (a.Scheme != SFTP || strings.EqualFold(a.Host, other.Host)) &&
 		a.Options["endpoint"] == other.Options["endpoint"] && a.Options["account"] == other.Options["account"]
 }
+
+// IsDestination reports whether Path is a folder that need not exist yet.
+func (a Address) IsDestination() bool { return a.destination }
 
 // AsSource returns the same address, for a folder that [Open] requires to exist.
 func (a Address) AsSource() Address {

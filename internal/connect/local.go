@@ -28,7 +28,7 @@ func parseLocal(path string) (Address, error) {
 		return Address{}, fmt.Errorf("remove the space in front of %s", Redact(trimmed))
 	}
 	if strings.Contains(path, "://") && !exists(path) {
-		return Address{}, fmt.Errorf("%s is not a store: %s", Redact(path), storeForms)
+		return Address{}, fmt.Errorf("%s is not a store: use a local path, %s", Redact(path), Schemes())
 	}
 	path, err := expandHome(filepath.ToSlash(path))
 	return Address{Path: path}, err
@@ -63,7 +63,7 @@ func (a Address) LocalPaths() []string {
 		return []string{filepath.FromSlash(a.Path)}
 	}
 	var paths []string
-	for _, o := range options[a.Scheme] {
+	for _, o := range KindOf(a.Scheme).options {
 		if path := a.Options[o.name]; o.kind == localFile && path != "" {
 			paths = append(paths, path)
 		}

@@ -11,14 +11,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"example.com/sluice/store"
-	"example.com/sluice/store/azure"
-	"example.com/sluice/store/gcs"
 	"example.com/sluice/store/local"
-	"example.com/sluice/store/s3"
-	"example.com/sluice/store/sftp"
 )
 
 // A Place is a file or a folder in an open store.
@@ -35,10 +30,10 @@ type Place struct {
 // Open opens the store at a. Credentials, under the names of [CredentialNames],
 // override those in the URL. A local or SFTP source must exist.
 func Open(ctx context.Context, a Address, credentials map[string]string) (*Place, error) {
-	if err := CheckCredentials(a.Scheme, credentials); err != nil {
+	if err := cmp.Or(a.Linked(), CheckCredentials(a.Scheme, credentials)); err != nil {
 		return nil, err
 	}
-	driver, key, err := a.open(ctx, a.withSecrets(credentials))
+	driver, key, err := openers[a.Scheme](ctx, a, a.Secrets(credentials))
 	if err != nil {
 		if _, named := errors.AsType[*store.Error](err); !named {
 			err = &store.Error{Op: "open", URL: a.location(), Err: err}
@@ -56,7 +51,8 @@ func Open(ctx context.Context, a Address, credentials map[string]string) (*Place
 	return &Place{Store: store.Retrying(driver), Path: key, Roots: roots}, nil
 }
 
-func (a Address) withSecrets(credentials map[string]string) map[string]string {
+// Secrets returns the credentials that the URL held, overlaid with those given.
+func (a Address) Secrets(credentials map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, a.secrets)
 	for name, value := range credentials {
@@ -65,67 +61,7 @@ func (a Address) withSecrets(credentials map[string]string) map[string]string {
 	return all
 }
 
-func (a Address) open(ctx context.Context, secrets map[string]string) (driver store.Store, key string, err error) {
-	switch a.Scheme {
-	case S3:
-		driver, err = s3.Open(ctx, a.Host, a.S3Options(secrets))
-	case GCS:
-		driver, err = a.openGCS(ctx, secrets)
-	case Azure:
-		driver, err = azure.Open(a.Host, azure.Options{
-			Account: a.Options["account"], Endpoint: a.Options["endpoint"], Anonymous: a.isSet("anonymous"), Seek: a.seek(),
-			ConnectionString: secrets["connectionString"], AccountKey: secrets["accountKey"], SAS: secrets["sas"],
-			TenantID: secrets["tenantId"], ClientID: secrets["clientId"], ClientSecret: secrets["clientSecret"],
-		})
-	case SFTP:
-		return a.openSFTP(ctx, secrets)
-	default:
-		return a.openLocal()
-	}
-	return driver, a.Path, err
-}
-
-// S3Options returns the driver's options for an s3:// address.
-func (a Address) S3Options(credentials map[string]string) s3.Options {
-	secrets := a.withSecrets(credentials)
-	return s3.Options{
-		Endpoint: a.Options["endpoint"], Region: a.Options["region"], Profile: a.Options["profile"], RoleARN: a.Options["role"],
-		Anonymous: a.isSet("anonymous"), RequesterPays: a.isSet("requester-pays"), VirtualHosted: a.isSet("virtual-hosted"), Seek: a.seek(),
-		AccessKeyID: secrets["accessKeyId"], SecretAccessKey: secrets["secretAccessKey"], SessionToken: secrets["sessionToken"],
-	}
-}
-
-func (a Address) openGCS(ctx context.Context, secrets map[string]string) (store.Store, error) {
-	key, err := a.key(secrets["serviceAccountJson"])
-	if err != nil {
-		return nil, err
-	}
-	return gcs.Open(ctx, a.Host, gcs.Options{
-		Endpoint: a.Options["endpoint"], Anonymous: a.isSet("anonymous"), BillingProject: a.Options["billing-project"], ServiceAccountJSON: key,
-	})
-}
-
-func (a Address) openSFTP(ctx context.Context, secrets map[string]string) (store.Store, string, error) {
-	key, err := a.key(secrets["privateKey"])
-	if err != nil {
-		return nil, "", err
-	}
-	opts := sftp.Options{
-		Host: a.Host, User: a.User, KnownHosts: a.Options["known-hosts"], HostKey: a.Options["host-key"],
-		Password: secrets["password"], PrivateKey: key, Passphrase: secrets["passphrase"],
-	}
-	root := "/" + a.Path
-	if a.Path == "~" || strings.HasPrefix(a.Path, "~/") {
-		root = a.Path
-	}
-	if a.destination {
-		driver, err := sftp.Open(ctx, root, opts)
-		return driver, "", err
-	}
-	return sftp.OpenExisting(ctx, root, opts)
-}
-
-func (a Address) openLocal() (store.Store, string, error) {
+func openLocal(_ context.Context, a Address, _ map[string]string) (store.Store, string, error) {
 	root, name := a.Path, ""
 	if !a.destination {
 		info, err := os.Stat(root)
@@ -144,19 +80,21 @@ func (a Address) openLocal() (store.Store, string, error) {
 	return driver, name, err
 }
 
-// key returns a key that was given as a credential, or else the content of key-file.
-func (a Address) key(given string) ([]byte, error) {
+// PrivateKey returns a key that was given as a credential, or else the content of key-file.
+func (a Address) PrivateKey(given string) ([]byte, error) {
 	if given != "" || a.Options["key-file"] == "" {
 		return []byte(given), nil
 	}
 	return os.ReadFile(a.Options["key-file"])
 }
 
-func (a Address) isSet(option string) bool { return a.Options[option] == "true" }
+// IsSet reports whether an option of the URL is true.
+func (a Address) IsSet(option string) bool { return a.Options[option] == "true" }
 
-func (a Address) seek() *bool {
+// Seek returns the option of that name, or nil if the URL does not have it.
+func (a Address) Seek() *bool {
 	if a.Options["seek"] == "" {
 		return nil
 	}
-	return new(a.isSet("seek"))
+	return new(a.IsSet("seek"))
 }

@@ -26,17 +26,6 @@ type option struct {
 	kind optionKind
 }
 
-// options lists what each kind of URL takes after a question mark.
-var options = map[string][]option{
-	S3: {
-		{"endpoint", serverURL}, {"region", text}, {"profile", text}, {"role", text},
-		{"anonymous", boolean}, {"requester-pays", boolean}, {"virtual-hosted", boolean}, {"seek", boolean},
-	},
-	GCS:   {{"endpoint", serverURL}, {"key-file", localFile}, {"anonymous", boolean}, {"billing-project", text}},
-	Azure: {{"account", text}, {"endpoint", serverURL}, {"anonymous", boolean}, {"seek", boolean}},
-	SFTP:  {{"key-file", localFile}, {"known-hosts", localFile}, {"host-key", text}},
-}
-
 var (
 	optionStart   = regexp.MustCompile(`\?([A-Za-z][\w-]*)(=|&|$)`)
 	optionEscaper = strings.NewReplacer("%", "%25", "&", "%26")
@@ -113,16 +102,16 @@ func (o option) read(value string) (string, error) {
 }
 
 func findOption(scheme, name string) (option, bool) {
-	i := slices.IndexFunc(options[scheme], func(o option) bool { return fold(o.name) == fold(name) })
+	i := slices.IndexFunc(KindOf(scheme).options, func(o option) bool { return fold(o.name) == fold(name) })
 	if i < 0 {
 		return option{}, false
 	}
-	return options[scheme][i], true
+	return KindOf(scheme).options[i], true
 }
 
 func optionNames(scheme string) []string {
 	var names []string
-	for _, o := range options[scheme] {
+	for _, o := range KindOf(scheme).options {
 		names = append(names, o.name)
 	}
 	return names

@@ -9,14 +9,6 @@ import (
 	"strings"
 )
 
-// credentialNames lists the credentials that each kind of store takes.
-var credentialNames = map[string][]string{
-	S3:    {"accessKeyId", "secretAccessKey", "sessionToken"},
-	GCS:   {"serviceAccountJson"},
-	Azure: {"connectionString", "accountKey", "sas", "tenantId", "clientId", "clientSecret"},
-	SFTP:  {"password", "privateKey", "passphrase"},
-}
-
 var (
 	// secretName matches folded option names, ours and those of other tools, so
 	// that even a URL which we refuse is not shown with its secrets.
@@ -33,7 +25,7 @@ var (
 
 // CredentialNames returns the names of the credentials that a scheme takes.
 func CredentialNames(scheme string) []string {
-	return slices.Clone(credentialNames[scheme])
+	return slices.Clone(KindOf(scheme).Credentials)
 }
 
 // CheckCredentials refuses names that the scheme does not take.
@@ -42,8 +34,8 @@ func CheckCredentials(scheme string, credentials map[string]string) error {
 		if scheme == "" {
 			return errors.New("a local folder takes no credentials")
 		}
-		if !slices.Contains(credentialNames[scheme], name) {
-			return unknownName("credential", name, credentialNames[scheme])
+		if !slices.Contains(KindOf(scheme).Credentials, name) {
+			return unknownName("credential", name, KindOf(scheme).Credentials)
 		}
 	}
 	return nil
@@ -70,7 +62,7 @@ func SplitSecrets(raw string) (clean string, credentials map[string]string) {
 		return raw, nil
 	}
 	typed := strings.ToLower(prefix[strings.LastIndexByte(prefix, ':')+1:]) // after any "parquet:"
-	scheme := schemes[typed]
+	scheme := KindOf(typed).Scheme
 	login, rest := cutLogin(rest)
 
 	if typed == "https" && azureHost.MatchString(rest) {
@@ -179,7 +171,7 @@ func takeSecrets(scheme, query string) (plain []string, secrets map[string]strin
 
 // credentialName returns the documented spelling of a credential's name, if it is one.
 func credentialName(scheme, typed string) string {
-	for _, name := range credentialNames[scheme] {
+	for _, name := range KindOf(scheme).Credentials {
 		if fold(name) == fold(typed) {
 			return name
 		}

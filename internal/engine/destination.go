@@ -7,9 +7,8 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/dest/files"
-	"example.com/sluice/internal/dest/parquet"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/store/local"
 )
@@ -17,9 +16,8 @@ import (
 // A target is one open table or folder of a destination.
 type target struct {
 	dest.Sink
-	table  string
-	copies *files.Sink    // the same sink, where files are copied
-	place  *connect.Place // nil for a database
+	table string
+	place *connect.Place // nil unless it lives in a folder
 
 	replaces bool
 	// kept has the files that a dry run of mode replace has selected. They are
@@ -27,45 +25,60 @@ type target struct {
 	kept map[uint64]bool
 }
 
+// copies returns the sink of a target that is not a table.
+func (t *target) copies() *files.Sink { return t.Sink.(*files.Sink) }
+
+// connect returns the destination's driver, and what to give it. The caller
+// closes the store of any Place.
+func (d Destination) connect(ctx context.Context, opts Options) (driver.Driver, driver.Config, error) {
+	config := driver.Config{
+		URL: d.URL, Credentials: d.Credentials, State: opts.State, LedgerDB: opts.LedgerDB, RunID: opts.RunID,
+		ReadOnly: opts.DryRun, Note: opts.OnNote,
+	}
+	drv, err := driver.Of(d.Kind())
+	if url, isFolder := d.Folder(); isFolder && err == nil {
+		config.Place, err = openFolder(ctx, url, d.Kind().ForStore(d.Credentials))
+	}
+	return drv, config, err
+}
+
 // openTarget opens the table or folder that an entity delivers to.
 func openTarget(ctx context.Context, d Destination, e Entity, opts Options) (*target, error) {
-	t := &target{table: e.Table, replaces: e.replaces()}
-	url, isFolder := d.Folder()
-	var err error
-	if !isFolder {
-		t.Sink, err = sql.Open(ctx, sql.Config{
-			URL: url, Credentials: d.Credentials, Table: e.Table, Options: e.Loading, RunID: opts.RunID,
-			ReadOnly: opts.DryRun, Note: opts.OnNote,
-		})
-		return t, err
-	}
-	if t.place, err = openFolder(ctx, url, d.Credentials); err != nil {
+	drv, config, err := d.connect(ctx, opts)
+	if err != nil {
 		return nil, err
 	}
-	if d.TakesRows() {
-		t.Sink, err = parquet.Open(ctx, parquet.Config{
-			Place: t.place, Table: e.Table, State: opts.State, LedgerDB: opts.LedgerDB, Options: e.Loading, RunID: opts.RunID,
-			ReadOnly: opts.DryRun, Note: opts.OnNote,
-		})
-	} else {
-		t.copies, err = files.Open(ctx, files.Config{
-			Place: t.place, State: opts.State, LedgerDB: opts.LedgerDB, Repair: e.Repair, OnChange: e.OnChange,
-			ReadOnly: opts.DryRun, Note: opts.OnNote,
-		})
-		t.Sink = t.copies
-	}
-	if err != nil {
-		return nil, errors.Join(err, t.place.Store.Close())
+	config.Table, config.Options, config.Repair = e.Table, e.Loading, e.Repair
+	t := &target{table: e.Table, place: config.Place, replaces: e.replaces()}
+	if t.Sink, err = drv.Open(ctx, config); err != nil {
+		return nil, errors.Join(err, closePlace(t.place))
 	}
 	return t, nil
 }
 
+// tables returns those of the destination's tables that have a ledger.
+func (d Destination) tables(ctx context.Context, opts Options) ([]string, error) {
+	drv, config, err := d.connect(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	if drv.Tables == nil {
+		return nil, errors.Join(invalid.Fieldf("table", "name the table"), closePlace(config.Place))
+	}
+	tables, err := drv.Tables(ctx, config)
+	return tables, errors.Join(err, closePlace(config.Place))
+}
+
 func (t *target) Close() error {
 	err := t.Sink.Close()
-	if t.place != nil {
-		err = errors.Join(err, t.place.Store.Close())
+	return errors.Join(err, closePlace(t.place))
+}
+
+func closePlace(place *connect.Place) error {
+	if place == nil {
+		return nil
 	}
-	return err
+	return place.Store.Close()
 }
 
 func openFolder(ctx context.Context, url string, credentials map[string]string) (*connect.Place, error) {

@@ -127,7 +127,7 @@ func (r *Run) missing(ctx context.Context, t *target, delivered []dest.File) ([]
 	if len(delivered) == 0 {
 		return nil, nil
 	}
-	gone, err := t.copies.Missing(ctx, delivered)
+	gone, err := t.copies().Missing(ctx, delivered)
 	if err != nil {
 		return nil, err
 	}

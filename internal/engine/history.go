@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 )
@@ -52,13 +51,10 @@ func OpenHistory(ctx context.Context, d Destination, tables []string, opts Optio
 			return nil, invalid.Fieldf("table", "applies only to databases, and this destination is a folder")
 		}
 		tables = []string{""}
-	case len(tables) > 0:
-	case sql.IsDatabase(d.URL):
-		if tables, err = sql.Tables(ctx, d.URL, d.Credentials); err != nil {
+	case len(tables) == 0:
+		if tables, err = d.tables(ctx, opts); err != nil {
 			return nil, err
 		}
-	default:
-		return nil, invalid.Fieldf("table", "name the table")
 	}
 	h := &History{dryRun: opts.DryRun}
 	for _, name := range tables {

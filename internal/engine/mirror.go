@@ -116,7 +116,7 @@ func (r *Run) deleteCopies(ctx context.Context, p *part, orphans []store.Object)
 	left := make([]ledger.Status, len(orphans))
 	var failures error
 	if !r.opts.DryRun {
-		failures = p.target.copies.Remove(ctx, entries)
+		failures = p.target.copies().Remove(ctx, entries)
 		if left, err = r.lookup(ctx, p.target, orphans); err != nil {
 			return errors.Join(failures, err)
 		}

@@ -14,7 +14,6 @@ import (
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/pattern"
@@ -181,7 +180,7 @@ func (p *part) compile(source *Source, exclude []string, opts Options) (err erro
 func (r *Run) ownFiles() ([]string, error) {
 	written := map[string]string{} // ID prefix to the field that names it
 	for _, t := range r.targets {
-		if t.copies != nil {
+		if t.table == "" {
 			written[t.place.Store.ID(t.place.Path)] = "destination.url"
 		} else if t.place != nil {
 			written[t.place.Store.ID(t.place.Path+t.table+"/")] = "destination.url"
@@ -196,7 +195,7 @@ func (r *Run) ownFiles() ([]string, error) {
 			written[id] = entityPath(i) + ".archiveTo"
 		}
 	}
-	if path, embedded := sql.LocalPath(r.transfer.Destination.URL); embedded {
+	if kind, path := dest.Find(r.transfer.Destination.URL); kind.Home == dest.InFile {
 		id, err := localID(path)
 		if err != nil {
 			return nil, err

@@ -114,6 +114,9 @@ func (d Datastore) scope() (scope, error) {
 		return scope{}, invalid.Fieldf("", "name a folder, or a URL such as s3://bucket/path/")
 	}
 	a, err := connect.Parse(d.URL)
+	if err == nil {
+		err = a.Linked()
+	}
 	if err != nil {
 		return scope{}, err
 	}

@@ -10,9 +10,8 @@ package engine
 
 import (
 	"encoding/json"
-	"strings"
 
-	"example.com/sluice/internal/dest/parquet"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/format"
 )
@@ -50,17 +49,19 @@ type Destination struct {
 	Credentials map[string]string `json:"credentials,omitempty"`
 }
 
-// TakesRows reports whether files are loaded into tables rather than copied.
-func (d Destination) TakesRows() bool {
-	return strings.HasPrefix(d.URL, parquet.Scheme) || sql.IsDatabase(d.URL)
+// Kind returns the sort of destination that the URL names.
+func (d Destination) Kind() *dest.Kind {
+	kind, _ := dest.Find(d.URL)
+	return kind
 }
+
+// TakesRows reports whether files are loaded into tables rather than copied.
+func (d Destination) TakesRows() bool { return d.Kind().TakesRows() }
 
 // Folder returns the URL of the folder that receives files. A database has none.
 func (d Destination) Folder() (url string, ok bool) {
-	if url, ok := strings.CutPrefix(d.URL, parquet.Scheme); ok {
-		return url, true
-	}
-	return d.URL, !sql.IsDatabase(d.URL)
+	kind, url := dest.Find(d.URL)
+	return url, kind.Home == dest.InFolder
 }
 
 // An Entity is one selection of files, and what to do with them.

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest/parquet"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
@@ -70,11 +71,20 @@ func (d Destination) Validate() error {
 	if url == "" {
 		return invalid.Fieldf("url", "name a folder, a bucket or a database")
 	}
-	if !isFolder {
-		return nil
+	_, err := driver.Of(d.Kind())
+	if err == nil && isFolder {
+		err = checkFolder(url)
 	}
-	_, err := connect.ParseFolder(url)
 	return invalid.Under("url", err)
+}
+
+// checkFolder checks the URL of a folder that a run writes to.
+func checkFolder(url string) error {
+	address, err := connect.ParseFolder(url)
+	if err != nil {
+		return err
+	}
+	return address.Linked()
 }
 
 func (t Transfer) checkEntity(e Entity) error {
@@ -102,7 +112,7 @@ func (t Transfer) checkEntity(e Entity) error {
 		}
 	}
 	if e.ArchiveTo != "" {
-		if _, err := connect.ParseFolder(e.ArchiveTo); err != nil {
+		if err := checkFolder(e.ArchiveTo); err != nil {
 			return invalid.Under("archiveTo", err)
 		}
 	}
@@ -119,8 +129,8 @@ func (t Transfer) checkEntity(e Entity) error {
 	if err != nil {
 		return err
 	}
-	if _, isFolder := t.Destination.Folder(); isFolder {
-		err = parquet.Validate(e.Table, e.Loading)
+	if drv, _ := driver.Of(t.Destination.Kind()); drv.Refuse != nil {
+		err = drv.Refuse(e.Table, e.Loading)
 	}
 	return cmp.Or(err, reading.Validate(), e.Loading.Validate())
 }
@@ -138,8 +148,7 @@ func checkCopy(e Entity) error {
 		name = "table"
 	}
 	if name != "" {
-		return invalid.Fieldf(name, "applies only to tables, and this destination is a folder; "+
-			"for rows, name a .duckdb or .sqlite file, or a postgres://, mysql:// or parquet: URL")
+		return invalid.Fieldf(name, "applies only to tables, and this destination is a folder; for rows, name %s", dest.Forms())
 	}
 	return nil
 }

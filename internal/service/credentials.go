@@ -5,10 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest/parquet"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -47,8 +46,9 @@ func (s *Service) seal(l login, earlier catalog.Stored) (err error) {
 	maps.Copy(all, *l.credentials)
 	maps.Copy(all, credentials)
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
-	if address, err := connect.Parse(strings.TrimPrefix(url, parquet.Scheme)); err == nil {
-		if err := connect.CheckCredentials(address.Scheme, all); err != nil {
+	kind, where := dest.Find(url)
+	if address, err := connect.Parse(where); err == nil && kind.Home != dest.OnServer {
+		if err := connect.CheckCredentials(address.Scheme, kind.ForStore(all)); err != nil {
 			return invalid.Under("credentials", err)
 		}
 	}

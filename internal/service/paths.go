@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 )
@@ -108,9 +108,9 @@ func (s *Service) permitDestination(d engine.Destination) error {
 	if folder, ok := d.Folder(); ok {
 		return invalid.Under("url", s.permitAddress(connect.ParseFolder(folder)))
 	}
-	path, embedded := sql.LocalPath(d.URL)
+	kind, path := dest.Find(d.URL)
 	switch {
-	case !embedded:
+	case kind.Home == dest.OnServer:
 		return invalid.Under("url", s.permitServer(d.URL))
 	case s.catalog.Shared():
 		return invalid.Fieldf("url", "an embedded database belongs to one process, so a service that shares --db cannot load it; "+

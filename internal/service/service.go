@@ -29,6 +29,7 @@ import (
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/jobs"
 	"example.com/sluice/internal/service/secret"
+	_ "example.com/sluice/transfer/driver/all"
 )
 
 // ErrNotFound means that there is nothing with the given ID.

@@ -7,51 +7,63 @@ import (
 	"github.com/a-h/templ"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/dest"
 )
 
-// A kind is a sort of store or database, as a form offers it.
+// A kind is a sort of store or destination, as a form offers it.
 type kind struct {
 	name, label, icon string
 	// prefix starts its URLs.
 	prefix, example, help string
+	credentials           []string
 }
 
-var kinds = []kind{
-	{"folder", "Local folder", "folder", "", "/data/inbox", "A folder under one of the service's --allow-path folders."},
-	{connect.S3, "Amazon S3", "cloud", "s3://", "s3://bucket/path/", "For another server that speaks S3, add ?endpoint=URL."},
-	{connect.GCS, "Google Cloud", "cloud", "gs://", "gs://bucket/path/", "A Cloud Storage bucket, or a folder in one."},
-	{connect.Azure, "Azure Blob", "cloud", "az://", "az://container/path/?account=NAME", "A container, or a folder in one."},
-	{connect.SFTP, "SFTP", "server", "sftp://", "sftp://user@host/outbox/", "The host must be in known_hosts, or add ?host-key=SHA256:…"},
-	{"postgres", "PostgreSQL", "database", "postgres://", "postgres://user@host/database", "Rows are loaded into tables."},
-	{"mysql", "MySQL", "database", "mysql://", "mysql://user@host/database", "Rows are loaded into tables."},
-	{"embedded", "DuckDB, SQLite", "database", "", "/data/warehouse.duckdb", "A .duckdb or .sqlite file under an --allow-path folder. It is made if need be."},
-	{"parquet", "Parquet", "stack", "parquet:", "parquet:s3://bucket/lake/", "Rows are written as Parquet files, in a folder for each table."},
+func storeKind(k *connect.Kind) kind {
+	offered := kind{k.Scheme, k.Label, pick(k.Server, "server", "cloud"), k.Scheme + "://", k.Example, k.Help, k.Credentials}
+	if k.Scheme == "" {
+		offered.name, offered.icon, offered.prefix = "folder", "folder", ""
+	}
+	return offered
 }
 
-// storeKinds is how many of the kinds hold files, and so can be a source.
-const storeKinds = 5
+func tableKind(k *dest.Kind) kind {
+	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, k.Credentials}
+	switch k.Home {
+	case dest.InFile:
+		offered.prefix = ""
+	case dest.InFolder:
+		offered.icon, offered.prefix = "stack", k.Prefixes[0]
+	}
+	return offered
+}
+
+// kindsFor returns what one side of a share can be.
+func kindsFor(side string) (kinds []kind) {
+	for _, k := range connect.Kinds {
+		kinds = append(kinds, storeKind(k))
+	}
+	if side != sourceSide {
+		for _, k := range dest.Kinds {
+			kinds = append(kinds, tableKind(k))
+		}
+	}
+	return kinds
+}
 
 func kindNamed(name string) kind {
+	kinds := kindsFor(destinationSide)
 	return kinds[max(slices.IndexFunc(kinds, func(k kind) bool { return k.name == name }), 0)]
 }
 
 func kindOf(url string) kind {
-	if _, embedded := sql.LocalPath(url); embedded {
-		return kindNamed("embedded")
+	if k, _ := dest.Find(url); k.TakesRows() {
+		return tableKind(k)
 	}
-	if a, err := connect.Parse(url); err == nil && a.Scheme != "" {
-		return kindNamed(a.Scheme)
+	if a, err := connect.Parse(url); err == nil {
+		return storeKind(connect.KindOf(a.Scheme))
 	}
 	scheme, _, _ := strings.Cut(url, ":")
-	return kindNamed(strings.Replace(scheme, "postgresql", "postgres", 1))
-}
-
-func (k kind) credentials() []string {
-	if k.name == "postgres" || k.name == "mysql" {
-		return []string{"password"}
-	}
-	return connect.CredentialNames(k.name)
+	return storeKind(connect.KindOf(scheme))
 }
 
 // The sides of a share. Each starts the names of its form fields.
@@ -71,8 +83,6 @@ type endpoint struct {
 func endpointOf(side, url string, stored []string) endpoint {
 	return endpoint{side: side, url: url, kind: kindOf(url), stored: stored}
 }
-
-func (e endpoint) kinds() []kind { return pick(e.side == sourceSide, kinds[:storeKinds], kinds) }
 
 func showEndpointFields(r *request) (templ.Component, error) {
 	side := r.FormValue("side")

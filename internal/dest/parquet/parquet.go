@@ -19,9 +19,6 @@ import (
 	"example.com/sluice/internal/remedy"
 )
 
-// Scheme, in front of a folder's URL, makes the folder take rows as Parquet.
-const Scheme = "parquet:"
-
 // A Config describes a table of Parquet files.
 type Config struct {
 	// Place is the folder that holds the table's own. The caller closes its store.

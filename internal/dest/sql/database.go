@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,15 +12,9 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
-	"example.com/sluice/internal/dest/sql/duckdb"
-	"example.com/sluice/internal/dest/sql/mysql"
-	"example.com/sluice/internal/dest/sql/postgres"
-	"example.com/sluice/internal/dest/sql/sqlite"
-	"example.com/sluice/internal/invalid"
 )
 
-// patience is how long to wait for another program to let go of a database file.
-// It outlasts a query or a usual load, but not a shell that was left open.
+// patience is how long to keep trying while another program holds a lock.
 const patience = 2 * time.Minute
 
 // A database is an open one of any kind.
@@ -30,36 +23,6 @@ type database struct {
 	traits dialect.Traits
 	// label names it in errors, and holds no secret.
 	label string
-}
-
-func connect(ctx context.Context, config Config) (*database, error) {
-	kind, path := engineOf(config.URL)
-	db := &database{label: path}
-	var err error
-	switch password := config.Credentials["password"]; {
-	case kind == enginePostgres:
-		_, rest, _ := strings.Cut(config.URL, ":")
-		db.label = "PostgreSQL"
-		db.Database, err = postgres.Open("postgres:"+rest, password)
-	case kind == engineMySQL:
-		db.label = "MySQL"
-		db.Database, err = mysql.Open(ctx, config.URL, password)
-	case path == "":
-		return nil, invalid.Fieldf("url", "not a database; give FILE.duckdb, FILE.sqlite, postgres://… or mysql://…")
-	case kind == engineSQLite:
-		db.Database, err = sqlite.Open(path, config.ReadOnly)
-	default:
-		db.Database, err = duckdb.Open(ctx, duckdb.Config{Path: path, ReadOnly: config.ReadOnly, Patience: patience, Waiting: func() {
-			if config.Note != nil {
-				config.Note(fmt.Sprintf("another program has %s open; waiting up to %.0f minutes for it", path, patience.Minutes()))
-			}
-		}})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", db.label, err)
-	}
-	db.traits = db.Traits()
-	return db, nil
 }
 
 // shorten returns a name within the database's limit. Long names stay distinct.

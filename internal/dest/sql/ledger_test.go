@@ -270,12 +270,4 @@ func TestOptionsAndURLs(t *testing.T) {
 			t.Errorf("%+v gave %v", options, mistake)
 		}
 	}
-	for url, want := range map[string]string{
-		"w.duckdb": "duckdb w.duckdb", "a/W.SQLITE": "sqlite a/W.SQLITE", "sqlite:///x/y.db": "sqlite /x/y.db", "duckdb:y.db": "duckdb y.db",
-		"postgresql://h/d": "postgres ", "mariadb://h/d": "mysql ", "s3://b/x.duckdb": " ", "parquet:x.duckdb": " ", "out": " ", `C:\w.duckdb`: `duckdb C:\w.duckdb`,
-	} {
-		if kind, path := engineOf(url); string(kind)+" "+path != want {
-			t.Errorf("%s is %q at %q", url, kind, path)
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/connect/s3url"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/events"
 	"example.com/sluice/internal/wait"
@@ -119,7 +120,7 @@ func (l *listener) connect(ctx context.Context, d catalog.Datastore) error {
 	if err != nil {
 		return err
 	}
-	queue, err := events.Open(ctx, l.url, address.S3Options(credentials))
+	queue, err := events.Open(ctx, l.url, s3url.Options(address, credentials))
 	if err == nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -1,0 +1,3 @@
+package check_test
+
+import _ "example.com/sluice/transfer/driver/all"

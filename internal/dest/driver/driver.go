@@ -1,0 +1,74 @@
+// Package driver opens the destinations of [dest.Kinds]. Each kind's package under
+// transfer/driver links itself here, so a program holds only those that it imports.
+package driver
+
+import (
+	"context"
+
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/sql"
+)
+
+// A Config says what to open.
+type Config struct {
+	// URL is as the user gave it.
+	URL         string
+	Credentials map[string]string
+	// Place is the open folder of a kind that lives in one. The caller closes its store.
+	Place *connect.Place
+	// Table is empty for copies.
+	Table   string
+	Options sql.Options
+	// Repair has copies that are gone sent again.
+	Repair bool
+	// State is the folder for ledgers that cannot lie in the destination, unless
+	// LedgerDB names a PostgreSQL database for them.
+	State, LedgerDB string
+	// RunID is the same for all the sinks of one run.
+	RunID string
+	// ReadOnly creates nothing. What is not there is empty.
+	ReadOnly bool
+	// Note, if set, hears what the user should read during calls that have no observer.
+	Note func(text string)
+}
+
+// A Driver is what a kind of destination does. Only Open is required.
+type Driver struct {
+	// Refuse returns an [*invalid.Field] for a table's name or an option that this
+	// kind cannot honour. It sends no request.
+	Refuse func(table string, options sql.Options) error
+	// Open opens a table or a folder, which need not exist yet.
+	Open func(context.Context, Config) (dest.Sink, error)
+	// Tables returns the tables that have a ledger.
+	Tables func(context.Context, Config) ([]string, error)
+	// Probe tries the destination out, and leaves nothing behind. It is given no
+	// Place. Its error is from connecting: store.ErrDenied for a refused login, and
+	// store.ErrNotFound for a database that the server does not have. A kind that
+	// has no Probe is tested as the folder that it lives in.
+	Probe func(context.Context, Config) (Probed, error)
+}
+
+// Probed is what [Driver.Probe] found out.
+type Probed struct {
+	// Server is its name and version, or "" for a file that does not exist yet.
+	Server string
+	// Tables are those that have a ledger.
+	Tables []string
+	// CannotWrite says why a table could not be made and filled.
+	CannotWrite error
+}
+
+var linked = map[string]Driver{dest.Copies.Driver: {Open: openCopies}}
+
+// Link makes a driver available. Only an init function may call it.
+func Link(name string, d Driver) { linked[name] = d }
+
+// Of returns a kind's driver, or an error that names the import which would link it.
+func Of(kind *dest.Kind) (Driver, error) {
+	d, ok := linked[kind.Driver]
+	if !ok {
+		return d, connect.NotLinked(kind.Label, kind.Driver)
+	}
+	return d, nil
+}

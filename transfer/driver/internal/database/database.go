@@ -1,0 +1,31 @@
+// Package database makes a driver out of a dialect of SQL.
+package database
+
+import (
+	"context"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
+	"example.com/sluice/internal/dest/sql"
+)
+
+// Link links the driver of this name.
+func Link(name string, open sql.Opener) {
+	sql.Link(name, open)
+	driver.Link(name, driver.Driver{Open: openTable, Tables: tables, Probe: probe})
+}
+
+func openTable(ctx context.Context, c driver.Config) (dest.Sink, error) {
+	return sql.Open(ctx, sql.Config{
+		URL: c.URL, Credentials: c.Credentials, Table: c.Table, Options: c.Options, RunID: c.RunID, ReadOnly: c.ReadOnly, Note: c.Note,
+	})
+}
+
+func tables(ctx context.Context, c driver.Config) ([]string, error) {
+	return sql.Tables(ctx, c.URL, c.Credentials)
+}
+
+func probe(ctx context.Context, c driver.Config) (driver.Probed, error) {
+	found, err := sql.Probe(ctx, c.URL, c.Credentials)
+	return driver.Probed(found), err
+}

@@ -1,0 +1,19 @@
+// Package parquet lets a transfer load a folder of Parquet files. Import it for that effect.
+package parquet
+
+import (
+	"context"
+
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
+	"example.com/sluice/internal/dest/parquet"
+)
+
+func init() { driver.Link("parquet", driver.Driver{Refuse: parquet.Validate, Open: open}) }
+
+func open(ctx context.Context, c driver.Config) (dest.Sink, error) {
+	return parquet.Open(ctx, parquet.Config{
+		Place: c.Place, Table: c.Table, State: c.State, LedgerDB: c.LedgerDB, Options: c.Options, RunID: c.RunID,
+		ReadOnly: c.ReadOnly, Note: c.Note,
+	})
+}
