@@ -9,8 +9,8 @@ const (
 	// rangeSize is small enough for a dozen ranges to fit the memory for reading,
 	// which is what it takes to fill a fast link.
 	rangeSize = 4 << 20
-	// leastAhead is the size below which one connection is as quick as several.
-	leastAhead = 4 * rangeSize
+	// minAhead is the size below which one connection is as quick as several.
+	minAhead = 4 * rangeSize
 )
 
 // OpenAhead reads a whole file like s.Open. If the file is large and s is a
@@ -19,7 +19,7 @@ const (
 // that memory, so a reader that lies idle cannot block another.
 func OpenAhead(ctx context.Context, s Store, version Object) (io.ReadCloser, error) {
 	bucket, ok := s.(retryingBucket)
-	if !ok || version.Size < leastAhead {
+	if !ok || version.Size < minAhead {
 		return s.Open(ctx, version, 0, version.Size)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -31,7 +31,7 @@ func OpenAhead(ctx context.Context, s Store, version Object) (io.ReadCloser, err
 		return nil, err
 	}
 	r := &aheadReader{ctx: ctx, cancel: cancel, store: bucket.retrying, version: version, stream: stream}
-	return bucket.seal(version.Key, stream.check(r), version.Size), nil
+	return bucket.seal(r, stream), nil
 }
 
 // An aheadReader reads from ranges that were fetched ahead where it has them,

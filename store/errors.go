@@ -14,6 +14,9 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrChanged means that a file is no longer the version that was asked for.
 	ErrChanged = errors.New("changed since it was listed")
+	// ErrConsumed means that a file went away after it was opened, as on servers
+	// that give each file out once. It is no [ErrNotFound]: the file is owed.
+	ErrConsumed = errors.New("gone from the server since it was opened")
 	// ErrExists means that a key which had to be free is taken.
 	ErrExists = errors.New("already exists")
 	// ErrDenied means that the credentials are missing, wrong or not enough.

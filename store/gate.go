@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	// mostInFlight is above what any caller sends, so an open gate holds no one up.
-	mostInFlight = 4096
-	// leastInFlight keeps one slow request from holding up all the others.
-	leastInFlight = 2
-	// leastRound is enough replies to tell overload from the odd refusal that
+	// maxInFlight is above what any caller sends, so an open gate holds no one up.
+	maxInFlight = 4096
+	// minInFlight keeps one slow request from holding up all the others.
+	minInFlight = 2
+	// minRound is enough replies to tell overload from the odd refusal that
 	// services give under any load.
-	leastRound = 32
+	minRound = 32
 )
 
 // A gate bounds the requests in flight to one store. After each round of
@@ -31,7 +31,7 @@ type gate struct {
 }
 
 func newGate() *gate {
-	return &gate{slots: semaphore.NewWeighted(mostInFlight), limit: mostInFlight}
+	return &gate{slots: semaphore.NewWeighted(maxInFlight), limit: maxInFlight}
 }
 
 func (g *gate) enter(ctx context.Context) error {
@@ -53,13 +53,13 @@ func (g *gate) leave(throttled bool) {
 	if throttled {
 		g.throttled++
 	}
-	if g.replies >= max(leastRound, g.peak) {
+	if g.replies >= max(minRound, g.peak) {
 		g.endRound()
 	}
 
 	// Keep the leaver's slot, then settle up with the limit as far as idle slots allow.
 	g.withheld++
-	owed := mostInFlight - g.limit - g.withheld
+	owed := maxInFlight - g.limit - g.withheld
 	if owed < 0 {
 		g.slots.Release(int64(-owed))
 		g.withheld += owed
@@ -71,9 +71,9 @@ func (g *gate) leave(throttled bool) {
 
 func (g *gate) endRound() {
 	if g.throttled*10 > g.replies {
-		g.limit = max(leastInFlight, min(g.limit, g.peak)*2/3)
+		g.limit = max(minInFlight, min(g.limit, g.peak)*2/3)
 	} else {
-		g.limit = min(mostInFlight, g.limit+g.limit/8+1)
+		g.limit = min(maxInFlight, g.limit+g.limit/8+1)
 	}
 	g.replies, g.throttled, g.peak = 0, 0, g.inFlight
 }

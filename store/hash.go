@@ -25,10 +25,17 @@ func Verify(body io.ReadCloser, h hash.Hash, want []byte) io.ReadCloser {
 	return &verified{ReadCloser: body, hash: h, want: want}
 }
 
+// VerifyGuess is [Verify] for a sum that may not be one of the file's bytes at
+// all. Its error ends with the advice for that case.
+func VerifyGuess(body io.ReadCloser, h hash.Hash, want []byte, advice string) io.ReadCloser {
+	return &verified{ReadCloser: body, hash: h, want: want, advice: "; " + advice}
+}
+
 type verified struct {
 	io.ReadCloser
-	hash hash.Hash
-	want []byte
+	hash   hash.Hash
+	want   []byte
+	advice string
 }
 
 func (v *verified) Read(p []byte) (int, error) {
@@ -36,7 +43,7 @@ func (v *verified) Read(p []byte) (int, error) {
 	v.hash.Write(p[:n])
 	if err == io.EOF {
 		if got := v.hash.Sum(nil); !bytes.Equal(got, v.want) {
-			return n, fmt.Errorf("%w: the bytes that arrived sum to %x, but the service holds %x", ErrCorrupt, got, v.want)
+			return n, fmt.Errorf("%w: the bytes that arrived sum to %x, but the service holds %x%s", ErrCorrupt, got, v.want, v.advice)
 		}
 	}
 	return n, err
@@ -49,5 +56,5 @@ func splitCheck(body io.ReadCloser) (bare io.ReadCloser, check func(io.ReadClose
 	if !ok {
 		return body, func(r io.ReadCloser) io.ReadCloser { return r }
 	}
-	return v.ReadCloser, func(r io.ReadCloser) io.ReadCloser { return Verify(r, v.hash, v.want) }
+	return v.ReadCloser, func(r io.ReadCloser) io.ReadCloser { return &verified{r, v.hash, v.want, v.advice} }
 }

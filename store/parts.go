@@ -10,17 +10,17 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// leastPartSize is above S3's minimum of 5 MiB, and large enough for a
+// minPartSize is above S3's minimum of 5 MiB, and large enough for a
 // request's latency to be small beside its transfer.
-const leastPartSize = 8 << 20
+const minPartSize = 8 << 20
 
 // A Split cuts a file into parts. All but the last have the same size.
 type Split struct{ Size, PartSize int64 }
 
 // SplitInto cuts size bytes into no more parts than a service allows.
-func SplitInto(size int64, mostParts int) Split {
-	split := Split{Size: size, PartSize: leastPartSize}
-	for split.Count() > mostParts {
+func SplitInto(size int64, maxParts int) Split {
+	split := Split{Size: size, PartSize: minPartSize}
+	for split.Count() > maxParts {
 		split.PartSize *= 2
 	}
 	return split
@@ -138,6 +138,6 @@ type watchedBody struct {
 }
 
 func (b watchedBody) Read(p []byte) (int, error) {
-	b.watchdog.restart()
+	b.watchdog.Restart()
 	return b.ReadSeeker.Read(p)
 }

@@ -12,7 +12,7 @@ func (r *retrying) Open(ctx context.Context, version Object, offset, length int6
 	if err != nil {
 		return nil, err
 	}
-	return r.seal(version.Key, body.check(body), body.left), nil
+	return r.seal(body, body), nil
 }
 
 // A resumed body opens its file again, where it had got to, when a read breaks.
@@ -23,7 +23,8 @@ type resumed struct {
 	offset, left int64
 	attempts     attempts
 	// check verifies the whole file as the driver's first body would have.
-	check func(io.ReadCloser) io.ReadCloser
+	check   func(io.ReadCloser) io.ReadCloser
+	headers getHeaders
 
 	body     io.ReadCloser // nil between connections
 	watchdog *watchdog
@@ -47,6 +48,7 @@ func (b *resumed) connect() error {
 		w, err := b.attempts.once(b.ctx, func(w *watchdog) error {
 			body, err := b.driver.Open(w.ctx, b.version, b.offset, b.left)
 			if err == nil {
+				body, b.headers = splitHeaders(body)
 				b.body, b.check = splitCheck(body)
 			}
 			return err
@@ -83,9 +85,9 @@ func (b *resumed) Read(p []byte) (int, error) {
 }
 
 func (b *resumed) readOnce(p []byte) (int, error) {
-	b.watchdog.restart()
+	b.watchdog.Restart()
 	n, err := b.body.Read(p)
-	b.watchdog.pause()
+	b.watchdog.Pause()
 	switch {
 	case int64(n) > b.left:
 		return 0, fmt.Errorf("%w: it is longer than %d bytes", ErrChanged, b.version.Size)
@@ -124,10 +126,14 @@ type sealed struct {
 	key   string
 	left  int64
 	err   error
+
+	headers getHeaders
 }
 
-func (r *retrying) seal(key string, body io.ReadCloser, length int64) io.ReadCloser {
-	return &sealed{body: body, store: r, key: key, left: length}
+// seal takes the key, the length, the checksum and the headers of body from the
+// stream that was just opened for it.
+func (r *retrying) seal(body io.ReadCloser, opened *resumed) io.ReadCloser {
+	return &sealed{body: opened.check(body), store: r, key: opened.version.Key, left: opened.left, headers: opened.headers}
 }
 
 func (s *sealed) Read(p []byte) (int, error) {

@@ -28,9 +28,9 @@ func DefaultRetryPolicy() RetryPolicy {
 	return RetryPolicy{FirstDelay: 40 * time.Millisecond, Patience: 30 * time.Second, Stall: 15 * time.Second}
 }
 
-// leastAttempts are made at a store that answers, however long each one takes.
+// minAttempts are made at a store that answers, however long each one takes.
 // The last of them may stall for eight times the policy's Stall.
-const leastAttempts = 4
+const minAttempts = 4
 
 // A retrier holds what all requests to one store have learned about it.
 type retrier struct {
@@ -62,7 +62,7 @@ func (a *attempts) once(ctx context.Context, request func(*watchdog) error) (*wa
 	}
 	w := watch(ctx, a.stall)
 	err := w.explain(request(w))
-	w.pause()
+	w.Pause()
 	a.gate.leave(errors.Is(err, ErrThrottled))
 	if err != nil {
 		w.stop()
@@ -121,7 +121,7 @@ func (a *attempts) exhausted() bool {
 	case !a.answered.Load():
 		return waited > a.Patience/10
 	default:
-		return waited > a.Patience && a.failures >= leastAttempts
+		return waited > a.Patience && a.failures >= minAttempts
 	}
 }
 
@@ -154,7 +154,7 @@ type retrierKey struct{}
 func Step(ctx context.Context, send func(context.Context) error) error {
 	return step(ctx, func(w *watchdog) error {
 		w.limit *= slowStep
-		w.restart()
+		w.Restart()
 		return send(w.ctx)
 	})
 }

@@ -79,6 +79,8 @@ type PutOptions struct {
 	// IfAbsent fails with [ErrExists] where the key is taken, which may be by an
 	// earlier attempt at this very write whose reply was lost.
 	IfAbsent bool
+	// Headers, if set, are kept by buckets.
+	Headers *Headers
 }
 
 // A Bucket is a Store with a flat key space that is listed in pages.
@@ -101,6 +103,8 @@ type Capabilities struct {
 	Seek bool
 	// FolderPrefixes says that a prefix must be empty or end in a slash.
 	FolderPrefixes bool
+	// Grows says that a file can be seen while it is still being written, as in a [Tree].
+	Grows bool
 	// PageSize is the most entries that one page holds.
 	PageSize int
 	// ListPrice is the usual price of one request, in US dollars.
@@ -144,6 +148,13 @@ type Tree interface {
 	// each entry of req.Folder that req.Want accepts. It stops at visit's first
 	// error. A folder that does not exist is [ErrNotFound].
 	ReadFolder(ctx context.Context, req FolderRequest, visit func(Entry) error) error
+}
+
+// ShowsPartialFiles reports whether a file in s can be seen before it is whole,
+// so that it must be still for a while before it is read.
+func ShowsPartialFiles(s Store) bool {
+	bucket, ok := s.(Bucket)
+	return !ok || bucket.Capabilities().Grows
 }
 
 // A FolderRequest asks for the entries of one folder.

@@ -23,12 +23,12 @@ type TransferOptions struct {
 
 // Transfer copies exactly this version of a file to key: within the service if
 // it can, and otherwise through this machine, with checksums verified. Both
-// stores should be [Retrying].
+// stores should be [Retrying]. Between buckets, its [Headers] go with it.
 //
 // It returns the file's [HashString], or "" if its bytes did not pass through.
 func Transfer(ctx context.Context, from Store, version Object, to Store, key string, opts TransferOptions) (hash string, err error) {
 	put := PutOptions{Size: version.Size, ModTime: version.ModTime, IfAbsent: opts.IfAbsent}
-	progress := &progress{moved: opts.Moved}
+	progress := &advance{moved: opts.Moved}
 	if copier, ok := to.(Copier); ok {
 		err := copier.Copy(ctx, from, version, key, put)
 		if err == nil {
@@ -51,7 +51,7 @@ func Transfer(ctx context.Context, from Store, version Object, to Store, key str
 	}
 }
 
-func stream(ctx context.Context, from Store, version Object, to Store, key string, put PutOptions, progress *progress) (string, error) {
+func stream(ctx context.Context, from Store, version Object, to Store, key string, put PutOptions, progress *advance) (string, error) {
 	body, err := OpenAhead(ctx, from, version)
 	if err != nil {
 		return "", err
@@ -60,6 +60,11 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 	if err := fault.At("transfer.opened"); err != nil {
 		return "", err
 	}
+	if _, keepsHeaders := to.(Bucket); keepsHeaders {
+		if put.Headers, err = headersOf(ctx, body); err != nil {
+			return "", err
+		}
+	}
 	sum := NewHash()
 	if err := to.Put(ctx, key, &meter{body: body, hash: sum, progress: progress}, put); err != nil {
 		return "", err
@@ -67,13 +72,13 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 	return HashString(sum), nil
 }
 
-// progress reports how far the furthest attempt has got.
-type progress struct {
+// An advance reports how far the furthest attempt has got.
+type advance struct {
 	moved    func(int64)
 	furthest int64
 }
 
-func (p *progress) reach(offset int64) {
+func (p *advance) reach(offset int64) {
 	if offset > p.furthest && p.moved != nil {
 		p.moved(offset - p.furthest)
 		p.furthest = offset
@@ -84,7 +89,7 @@ func (p *progress) reach(offset int64) {
 type meter struct {
 	body     io.Reader
 	hash     io.Writer
-	progress *progress
+	progress *advance
 	offset   int64
 }
 

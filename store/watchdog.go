@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"example.com/sluice/store/internal/progress"
 )
 
 var errStalled = errors.New("no answer")
@@ -21,16 +23,17 @@ type watchdog struct {
 func watch(ctx context.Context, limit time.Duration) *watchdog {
 	w := &watchdog{limit: limit}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.ctx = progress.With(w.ctx, w)
 	w.timer = time.AfterFunc(limit, func() { w.cancel(errStalled) })
 	return w
 }
 
-func (w *watchdog) restart() { w.timer.Reset(w.limit) }
-func (w *watchdog) pause()   { w.timer.Stop() }
+func (w *watchdog) Restart() { w.timer.Reset(w.limit) }
+func (w *watchdog) Pause()   { w.timer.Stop() }
 
 // stop ends the request.
 func (w *watchdog) stop() {
-	w.pause()
+	w.Pause()
 	w.cancel(nil)
 }
 

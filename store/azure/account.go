@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -17,6 +16,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/rest"
 )
 
 // Options say how to reach a container. What they leave out comes from the
@@ -35,9 +35,12 @@ type Options struct {
 
 	// Seek, if set, says whether listings may start from a key.
 	Seek *bool
-}
 
-var accountName = regexp.MustCompile(`^[a-z0-9]+$`)
+	// EncryptionScope encrypts new blobs.
+	EncryptionScope string
+	// Tier is that of new blobs: Hot, Cool, Cold or Archive.
+	Tier string
+}
 
 // fillFromEnvironment uses the variables only for the account that they are for.
 func (o *Options) fillFromEnvironment() {
@@ -96,7 +99,7 @@ func (o Options) resolve() (Options, error) {
 	switch {
 	case o.Account == "" && (o.Endpoint == "" || o.AccountKey != ""):
 		return o, errors.New("no storage account is named: add ?account=NAME to the URL, or set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING")
-	case o.Account != "" && !accountName.MatchString(o.Account):
+	case o.Account != "" && strings.Trim(o.Account, "abcdefghijklmnopqrstuvwxyz0123456789") != "":
 		return o, errors.New("a storage account's name holds only lower-case letters and digits")
 	case o.Endpoint == "":
 		o.Endpoint = "https://" + o.Account + ".blob.core.windows.net"
@@ -111,8 +114,8 @@ func (s *Store) connect(opts Options) error {
 	}
 	address := strings.TrimSuffix(opts.Endpoint, "/") + "/" + s.name
 	settings := &container.ClientOptions{ClientOptions: policy.ClientOptions{
-		Transport:       &http.Client{Transport: s.transport},
-		PerCallPolicies: []policy.Policy{scanPolicy{}},
+		Transport:       &http.Client{Transport: rest.Watched(s.transport)},
+		PerCallPolicies: []policy.Policy{scanPolicy{}, &servicePolicy{signs: opts.AccountKey != ""}},
 		Retry:           policy.RetryOptions{MaxRetries: -1},
 		Telemetry:       policy.TelemetryOptions{Disabled: true},
 	}}
@@ -122,6 +125,7 @@ func (s *Store) connect(opts Options) error {
 		if badKey != nil {
 			return fmt.Errorf("%w: the account key is not base64; copy it again", store.ErrDenied)
 		}
+		s.key = key
 		s.client, err = container.NewClientWithSharedKeyCredential(address, key, settings)
 	case opts.SAS != "":
 		signature, badQuery := url.ParseQuery(strings.TrimPrefix(strings.TrimSpace(opts.SAS), "?"))
@@ -134,8 +138,10 @@ func (s *Store) connect(opts Options) error {
 	case !strings.HasPrefix(address, "https://"):
 		return fmt.Errorf("%w: over plain HTTP, give an account key or a SAS, or add ?anonymous", store.ErrDenied)
 	default:
-		if s.token, err = signIn(opts); err == nil {
-			s.client, err = container.NewClient(address, s.token, settings)
+		var source azcore.TokenCredential
+		if source, err = signIn(opts); err == nil {
+			s.token = &tokenCache{source: source}
+			s.client, err = container.NewClient(address, source, settings)
 		}
 	}
 	return err

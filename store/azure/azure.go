@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
@@ -25,7 +27,12 @@ type Store struct {
 	client    *container.Client
 	transport *http.Transport
 	// token is nil unless requests are authorized by Microsoft Entra ID.
-	token azcore.TokenCredential
+	token *tokenCache
+	// key is nil unless they are signed with the account's key.
+	key *container.SharedKeyCredential
+	// scope and tier are those of new blobs, or nil for the account's own.
+	scope *blob.CPKScopeInfo
+	tier  *blob.AccessTier
 	// seek overrides what the server is known to do.
 	seek *bool
 	// server is nil until a listing has shown what kind of account this is.
@@ -42,6 +49,17 @@ var (
 // Open returns a container. It sends no request.
 func Open(name string, opts Options) (*Store, error) {
 	s := &Store{name: name, transport: rest.NewTransport(), seek: opts.Seek}
+	if opts.EncryptionScope != "" {
+		s.scope = &blob.CPKScopeInfo{EncryptionScope: &opts.EncryptionScope}
+	}
+	if opts.Tier != "" {
+		tiers := []blob.AccessTier{blob.AccessTierHot, blob.AccessTierCool, blob.AccessTierCold, blob.AccessTierArchive}
+		i := slices.IndexFunc(tiers, func(tier blob.AccessTier) bool { return strings.EqualFold(string(tier), opts.Tier) })
+		if i < 0 {
+			return nil, fmt.Errorf("a tier is Hot, Cool, Cold or Archive, not %q", opts.Tier)
+		}
+		s.tier = &tiers[i]
+	}
 	if err := s.connect(opts); err != nil {
 		return nil, err
 	}

@@ -120,11 +120,11 @@ func TestSeeksOnlyWhereItIsSafe(t *testing.T) {
 		}))
 		defer server.Close()
 		s := open(t, "c", Options{Endpoint: server.URL, Anonymous: true})
-		if got := s.Capabilities(); got.Ordered || got.Seek {
+		if got := s.Capabilities(); got.Ordered || got.Seek || !got.Grows {
 			t.Errorf("before any reply: %+v", got)
 		}
 		keys := list(t, s, store.ListRequest{})
-		if got := s.Capabilities(); got.Ordered != c.ordered || got.Seek != c.seek || !slices.Equal(keys, []string{"d/f"}) {
+		if got := s.Capabilities(); got.Ordered != c.ordered || got.Grows == c.ordered || got.Seek != c.seek || !slices.Equal(keys, []string{"d/f"}) {
 			t.Errorf("%+v: %+v, keys %q", c, got, keys)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
@@ -34,11 +33,11 @@ func (s *Store) Copy(ctx context.Context, from store.Store, version store.Object
 	if err := s.checkKey(ctx, key); err != nil {
 		return err
 	}
-	var headers blob.HTTPHeaders
+	var sum []byte
 	err := store.Step(ctx, func(ctx context.Context) error {
 		p, err := source.properties(ctx, version)
-		if headers = blob.ParseHTTPHeaders(p); valueOf(p.BlobType) != blob.BlobTypeBlockBlob {
-			headers.BlobContentMD5 = nil
+		if opts.Headers = new(headersOf(blob.ParseHTTPHeaders(p), p.Metadata)); valueOf(p.BlobType) == blob.BlobTypeBlockBlob {
+			sum = p.ContentMD5
 		}
 		return err
 	})
@@ -62,7 +61,7 @@ func (s *Store) Copy(ctx context.Context, from store.Store, version store.Object
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return commit(ctx, target, blocks, headers, opts)
+	return s.commit(ctx, key, blocks, sum, opts)
 }
 
 func (s *Store) copyBlock(ctx context.Context, source *Store, version store.Object, part blob.HTTPRange, target *blockblob.Client, id string) error {
@@ -71,7 +70,7 @@ func (s *Store) copyBlock(ctx context.Context, source *Store, version store.Obje
 		return err
 	}
 	_, err = target.StageBlockFromURL(ctx, id, address, &blockblob.StageBlockFromURLOptions{
-		Range: part, CopySourceAuthorization: authorization,
+		Range: part, CPKScopeInfo: s.scope, CopySourceAuthorization: authorization,
 		SourceModifiedAccessConditions: &blob.SourceModifiedAccessConditions{SourceIfMatch: quote(version.ETag)},
 	})
 	if !bloberror.HasCode(err, bloberror.CannotVerifyCopySource, "APINotImplemented") {
@@ -88,15 +87,17 @@ func (s *Store) copyBlock(ctx context.Context, source *Store, version store.Obje
 // grantRead returns what lets the service read a blob on this store's behalf.
 func (s *Store) grantRead(ctx context.Context, key string) (address string, authorization *string, err error) {
 	client := s.client.NewBlobClient(key)
-	if s.token != nil {
-		token, err := s.token.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://storage.azure.com/.default"}})
-		return client.URL(), new("Bearer " + token.Token), err
-	}
-	address, err = client.GetSASURL(sas.BlobPermissions{Read: true}, time.Now().Add(grantLife), nil)
-	if errors.Is(err, bloberror.MissingSharedKeyCredential) {
+	switch {
+	case s.token != nil:
+		token, err := s.token.get(ctx)
+		return client.URL(), new("Bearer " + token), err
+	case s.key == nil:
 		return client.URL(), nil, nil // it is public, or the URL holds a SAS
 	}
-	return address, nil, err
+	grant, err := sas.BlobSignatureValues{
+		Version: apiVersion, ContainerName: s.name, BlobName: key, Permissions: "r", ExpiryTime: time.Now().Add(grantLife).UTC(),
+	}.SignWithSharedKey(s.key)
+	return client.URL() + "?" + grant.Encode(), nil, err
 }
 
 // service names who runs an endpoint. A source's grant is shown to no one else.

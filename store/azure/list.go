@@ -3,11 +3,13 @@ package azure
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
@@ -25,9 +27,9 @@ type server struct {
 
 // Capabilities are cautious until a listing has returned something.
 func (s *Store) Capabilities() store.Capabilities {
-	c := store.Capabilities{PageSize: pageSize, ListPrice: 0.0065 / 1000}
+	c := store.Capabilities{PageSize: pageSize, ListPrice: 0.0065 / 1000, Grows: true}
 	if known := s.server.Load(); known != nil && !known.hierarchical {
-		c.Ordered, c.Seek = true, known.startsFrom
+		c.Ordered, c.Seek, c.Grows = true, known.startsFrom, false
 		if s.seek != nil {
 			c.Seek = *s.seek
 		}
@@ -85,7 +87,9 @@ func (s *Store) fetch(ctx context.Context, q query) (*listing, error) {
 	if err == nil && found == nil {
 		found, err = listingOf(segment, next)
 	}
-	if err != nil {
+	if s.leadsThroughFile(ctx, q.prefix, err) {
+		return &listing{}, nil
+	} else if err != nil {
 		return nil, classify(err)
 	}
 	software := raw.Header.Get("Server")
@@ -96,6 +100,23 @@ func (s *Store) fetch(ctx context.Context, q query) (*listing, error) {
 		s.server.CompareAndSwap(nil, learned)
 	}
 	return found, nil
+}
+
+// leadsThroughFile reports whether a listing failed because one of its prefix's
+// folders is a file. A hierarchical account refuses that, though it only means
+// that nothing is there.
+func (s *Store) leadsThroughFile(ctx context.Context, prefix string, failure error) bool {
+	reply, ok := errors.AsType[*azcore.ResponseError](failure)
+	if known := s.server.Load(); !ok || known != nil && !known.hierarchical ||
+		!slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusConflict}, reply.StatusCode) {
+		return false
+	}
+	for end := strings.LastIndexByte(prefix, '/'); end > 0; end = strings.LastIndexByte(prefix[:end], '/') {
+		if _, err := s.Stat(ctx, prefix[:end]); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Store) send(ctx context.Context, q query) (segment *container.BlobHierarchyListSegment, next *string, err error) {

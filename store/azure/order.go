@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 
 	"example.com/sluice/store"
@@ -17,6 +18,8 @@ import (
 const (
 	firstLate   = '\uE000'
 	firstAstral = '\U00010000'
+	// lastPlain is the last letter that comes before both kinds.
+	lastPlain = '\uD7A3'
 )
 
 func isLate(c rune) bool   { return firstLate <= c && c < firstAstral }
@@ -36,8 +39,10 @@ func (s *Store) startFor(ctx context.Context, req store.ListRequest) (string, er
 	for i, c := range rest {
 		head := from[:len(from)-len(rest)+i]
 		switch {
-		case isControl(c), c == '/' && req.Folders:
+		case unicode.IsControl(c), c == '/' && req.Folders:
 			return head, nil // the service refuses these, and a second level in a listing of one
+		case unicode.Is(unicode.Noncharacter_Code_Point, c):
+			return head + string(lastPlain), nil // the service may refuse these, and callers use U+10FFFF to pass a prefix
 		case isLate(c):
 			if next, err := s.nextCharacter(ctx, head, firstAstral); err != nil || isAstral(next) {
 				return head + string(firstAstral), err

@@ -3,6 +3,8 @@ package azure
 import (
 	"context"
 	"crypto/md5"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 
@@ -26,10 +28,24 @@ func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
 	return store.Object{Key: key, Size: valueOf(p.ContentLength), ModTime: valueOf(p.LastModified).UTC(), ETag: unquote(p.ETag)}, nil
 }
 
-// properties fails unless version is the current one.
+// properties fails unless version is the current one, and whole.
 func (s *Store) properties(ctx context.Context, version store.Object) (blob.GetPropertiesResponse, error) {
 	p, err := s.client.NewBlobClient(version.Key).GetProperties(ctx, &blob.GetPropertiesOptions{AccessConditions: ifVersion(version)})
-	return p, classify(err)
+	if err != nil {
+		return p, classify(err)
+	}
+	return p, checkCopy(p.CopyStatus)
+}
+
+// checkCopy refuses a blob that Copy Blob has made but not filled. It looks like an empty file.
+func checkCopy(status *blob.CopyStatusType) error {
+	switch valueOf(status) {
+	case blob.CopyStatusTypePending:
+		return fmt.Errorf("%w: it is still being copied into place", store.ErrChanged)
+	case blob.CopyStatusTypeAborted, blob.CopyStatusTypeFailed:
+		return errors.New("the copy that was to fill it did not finish; copy it there again, or delete it")
+	}
+	return nil
 }
 
 func ifVersion(version store.Object) *blob.AccessConditions {
@@ -39,8 +55,8 @@ func ifVersion(version store.Object) *blob.AccessConditions {
 // Open reads part of one version of a blob.
 func (s *Store) Open(ctx context.Context, version store.Object, offset, length int64) (io.ReadCloser, error) {
 	if length = min(length, version.Size-offset); length <= 0 {
-		_, err := s.properties(ctx, version)
-		return http.NoBody, err
+		p, err := s.properties(ctx, version)
+		return withHeaders(http.NoBody, blob.ParseHTTPHeaders(p), p.Metadata), err
 	}
 	opts := &blob.DownloadStreamOptions{AccessConditions: ifVersion(version)}
 	whole := length == version.Size
@@ -51,9 +67,17 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 	if err != nil {
 		return nil, classify(err)
 	}
+	body := reply.Body
+	if err := checkCopy(reply.CopyStatus); err != nil {
+		_ = body.Close()
+		return nil, err
+	}
 	// Append and page blobs keep their first MD5 as they change.
 	if whole && len(reply.ContentMD5) == md5.Size && valueOf(reply.BlobType) == blob.BlobTypeBlockBlob {
-		return store.Verify(reply.Body, md5.New(), reply.ContentMD5), nil
+		body = store.Verify(body, md5.New(), reply.ContentMD5)
 	}
-	return reply.Body, nil
+	return withHeaders(body, blob.HTTPHeaders{
+		BlobContentType: reply.ContentType, BlobContentEncoding: reply.ContentEncoding, BlobContentLanguage: reply.ContentLanguage,
+		BlobContentDisposition: reply.ContentDisposition, BlobCacheControl: reply.CacheControl,
+	}, reply.Metadata), nil
 }

@@ -33,9 +33,11 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	target := s.client.NewBlockBlobClient(key)
 	split := store.SplitInto(opts.Size, blockblob.MaxBlocks)
 	if split.Count() == 1 {
+		headers, metadata := blobHeaders(opts.HeadersFor(key))
 		return store.PutParts(ctx, body, split, func(ctx context.Context, part store.Part) error {
 			_, err := target.Upload(ctx, streaming.NopCloser(part.Body), &blockblob.UploadOptions{
 				TransactionalValidation: checksumOf(part), AccessConditions: conditions(opts),
+				HTTPHeaders: &headers, Metadata: metadata, Tier: s.tier, CPKScopeInfo: s.scope,
 			})
 			return classifyWrite(err)
 		})
@@ -44,21 +46,21 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	blocks, whole := newBlockIDs(split), md5.New()
 	err := store.PutParts(ctx, io.TeeReader(body, whole), split, func(ctx context.Context, part store.Part) error {
 		_, err := target.StageBlock(ctx, blocks[part.Index], streaming.NopCloser(part.Body), &blockblob.StageBlockOptions{
-			TransactionalValidation: checksumOf(part),
+			TransactionalValidation: checksumOf(part), CPKScopeInfo: s.scope,
 		})
 		return classify(err)
 	})
 	if err != nil {
 		return err // staged blocks are invisible, and the service drops them in a week
 	}
-	return commit(ctx, target, blocks, blob.HTTPHeaders{BlobContentMD5: whole.Sum(nil)}, opts)
+	return s.commit(ctx, key, blocks, whole.Sum(nil), opts)
 }
 
 // PutDamaged sends a file with the wrong checksum. [store.ErrCorrupt] shows that
 // key may be written, and nothing has been.
 func (s *Store) PutDamaged(ctx context.Context, key string) error {
 	_, err := s.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(strings.NewReader("x")), &blockblob.UploadOptions{
-		TransactionalValidation: checksumOf(store.Part{}),
+		TransactionalValidation: checksumOf(store.Part{}), Tier: s.tier, CPKScopeInfo: s.scope,
 	})
 	return classify(err)
 }
@@ -79,9 +81,14 @@ func newBlockIDs(split store.Split) []string {
 	return ids
 }
 
-func commit(ctx context.Context, target *blockblob.Client, blocks []string, headers blob.HTTPHeaders, opts store.PutOptions) error {
+// commit makes a blob of its blocks. Its MD5 is sum, which may be nil.
+func (s *Store) commit(ctx context.Context, key string, blocks []string, sum []byte, opts store.PutOptions) error {
+	headers, metadata := blobHeaders(opts.HeadersFor(key))
+	headers.BlobContentMD5 = sum
 	return store.Step(ctx, func(ctx context.Context) error {
-		_, err := target.CommitBlockList(ctx, blocks, &blockblob.CommitBlockListOptions{HTTPHeaders: &headers, AccessConditions: conditions(opts)})
+		_, err := s.client.NewBlockBlobClient(key).CommitBlockList(ctx, blocks, &blockblob.CommitBlockListOptions{
+			HTTPHeaders: &headers, Metadata: metadata, Tier: s.tier, CPKScopeInfo: s.scope, AccessConditions: conditions(opts),
+		})
 		return classifyWrite(err)
 	})
 }

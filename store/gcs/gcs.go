@@ -39,6 +39,10 @@ type Options struct {
 	Anonymous          bool
 	// BillingProject pays for requests to a requester-pays bucket.
 	BillingProject string
+	// KMSKey encrypts new files. It is a name such as projects/P/locations/L/keyRings/R/cryptoKeys/K.
+	KMSKey string
+	// StorageClass is that of new files, such as NEARLINE.
+	StorageClass string
 }
 
 // A Store is one bucket.
@@ -49,7 +53,8 @@ type Store struct {
 	client    *http.Client
 	transport *http.Transport
 	// billing goes with every request.
-	billing []googleapi.CallOption
+	billing              []googleapi.CallOption
+	kmsKey, storageClass string
 	// copyDenied is set once these credentials have failed to read a copy's source.
 	copyDenied atomic.Bool
 }
@@ -66,7 +71,7 @@ func Open(ctx context.Context, bucket string, opts Options) (*Store, error) {
 		endpoint = "http://" + endpoint
 	}
 	endpoint = strings.TrimSuffix(strings.TrimSuffix(endpoint, "/"), "/storage/v1")
-	s := &Store{bucket: bucket, endpoint: endpoint, transport: rest.NewTransport()}
+	s := &Store{bucket: bucket, endpoint: endpoint, transport: rest.NewTransport(), kmsKey: opts.KMSKey, storageClass: strings.ToUpper(opts.StorageClass)}
 	if opts.BillingProject != "" {
 		s.billing = append(s.billing, billedTo(opts.BillingProject))
 	}
@@ -76,7 +81,7 @@ func Open(ctx context.Context, bucket string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", store.ErrDenied, err)
 	}
-	s.client = &http.Client{Transport: transport}
+	s.client = &http.Client{Transport: rest.Watched(transport)}
 	service, err := storage.NewService(ctx, option.WithHTTPClient(s.client), option.WithEndpoint(endpoint+"/storage/v1/"))
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (s *Store) confirm(ctx context.Context, version store.Object) error {
 // Open reads part of one generation, as it is stored.
 func (s *Store) Open(ctx context.Context, version store.Object, offset, length int64) (io.ReadCloser, error) {
 	if length = min(length, version.Size-offset); length <= 0 {
-		return http.NoBody, s.confirm(ctx, version)
+		return s.withHeaders(http.NoBody, version), s.confirm(ctx, version)
 	}
 	whole := length == version.Size
 	var part string
@@ -59,10 +59,32 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 		reply.Body.Close()
 		return nil, fmt.Errorf("the server answered a request for part of the file with %s", reply.Status)
 	}
+	body := reply.Body
 	if sum := storedChecksum(reply.Header); whole && sum != nil {
-		return store.Verify(reply.Body, newChecksum(), sum), nil
+		body = store.Verify(body, newChecksum(), sum)
 	}
-	return reply.Body, nil
+	return s.withHeaders(body, version), nil
+}
+
+func (s *Store) withHeaders(body io.ReadCloser, version store.Object) io.ReadCloser {
+	return store.WithHeaders(body, func(ctx context.Context) (store.Headers, error) { return s.headers(ctx, version) })
+}
+
+// headers takes a request of its own, since the JSON API sends no metadata with a download.
+func (s *Store) headers(ctx context.Context, version store.Object) (store.Headers, error) {
+	generation, err := generationOf(version)
+	if err != nil {
+		return store.Headers{}, err
+	}
+	o, err := s.objects.Get(s.bucket, version.Key).Context(ctx).IfGenerationMatch(generation).
+		Fields("contentType,contentEncoding,contentLanguage,contentDisposition,cacheControl,metadata").Do(s.billing...)
+	if err != nil {
+		return store.Headers{}, classify(err)
+	}
+	return store.Headers{
+		ContentType: o.ContentType, ContentEncoding: o.ContentEncoding, ContentLanguage: o.ContentLanguage,
+		ContentDisposition: o.ContentDisposition, CacheControl: o.CacheControl, Metadata: o.Metadata,
+	}, nil
 }
 
 // download makes its own request, as cloud.google.com/go/storage does, because

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"context"
+	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -18,8 +19,7 @@ import (
 )
 
 const (
-	longestKey  = 1024
-	contentType = "application/octet-stream"
+	longestKey = 1024
 	// The client holds one chunk of each resumable upload, so these bound its
 	// memory at 64 MiB however many files are being written.
 	chunkSize        = 8 << 20
@@ -41,15 +41,47 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	return store.PutParts(ctx, body, store.SplitInto(opts.Size, 1), func(ctx context.Context, part store.Part) error {
 		sum := newChecksum()
 		sum.Write(part.Data)
-		object := &storage.Object{Name: key, Crc32c: base64.StdEncoding.EncodeToString(sum.Sum(nil))}
-		return s.insert(ctx, object, opts, part.Body, googleapi.ChunkSize(0))
+		object := s.newObject(key, opts)
+		object.Crc32c = base64.StdEncoding.EncodeToString(sum.Sum(nil))
+		err := s.insert(ctx, object, opts, part.Body, googleapi.ChunkSize(0))
+		if errors.Is(err, store.ErrDenied) && strings.Contains(err.Error(), "storage.objects.delete") {
+			return s.confirmHeld(ctx, key, part.Data, err)
+		}
+		return err
 	})
+}
+
+// confirmHeld follows a refusal to replace an object, which may be the work of
+// an earlier attempt whose reply was lost. It returns nil if that holds data.
+func (s *Store) confirmHeld(ctx context.Context, key string, data []byte, refusal error) error {
+	held, err := s.objects.Get(s.bucket, key).Context(ctx).Fields("md5Hash").Do(s.billing...)
+	sum := md5.Sum(data)
+	switch err = classify(err); {
+	case errors.Is(err, store.ErrDenied):
+		return fmt.Errorf("%w The name is taken, perhaps by this very file. Grant storage.objects.get to compare them, or storage.objects.delete to replace it", refusal)
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	case err == nil && held.Md5Hash == base64.StdEncoding.EncodeToString(sum[:]):
+		return nil
+	}
+	return refusal
+}
+
+// newObject describes a file that is about to be written.
+func (s *Store) newObject(key string, opts store.PutOptions) *storage.Object {
+	h := opts.HeadersFor(key)
+	return &storage.Object{
+		Name: key, StorageClass: s.storageClass, ContentType: h.ContentType, ContentEncoding: h.ContentEncoding,
+		ContentLanguage: h.ContentLanguage, ContentDisposition: h.ContentDisposition, CacheControl: h.CacheControl, Metadata: h.Metadata,
+	}
 }
 
 // PutDamaged sends a file with the wrong checksum. [store.ErrCorrupt] shows that
 // key may be written, and nothing has been.
 func (s *Store) PutDamaged(ctx context.Context, key string) error {
-	return s.insert(ctx, &storage.Object{Name: key, Crc32c: "AAAAAA=="}, store.PutOptions{}, strings.NewReader("x"), googleapi.ChunkSize(0))
+	object := s.newObject(key, store.PutOptions{})
+	object.Crc32c = "AAAAAA=="
+	return s.insert(ctx, object, store.PutOptions{}, strings.NewReader("x"), googleapi.ChunkSize(0))
 }
 
 // putResumable leaves the retries of each chunk to the client, since chunks must go in order.
@@ -60,13 +92,16 @@ func (s *Store) putResumable(ctx context.Context, key string, body io.Reader, op
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return s.insert(ctx, &storage.Object{Name: key}, opts, sized.Reader(body, opts.Size),
+	return s.insert(ctx, s.newObject(key, opts), opts, sized.Reader(body, opts.Size),
 		googleapi.ChunkSize(chunkSize), googleapi.ChunkTransferTimeout(chunkTimeout), googleapi.EnableAutoChecksum())
 }
 
 func (s *Store) insert(ctx context.Context, object *storage.Object, opts store.PutOptions, body io.Reader, media ...googleapi.MediaOption) error {
 	call := s.objects.Insert(s.bucket, object).Context(ctx).Fields("generation").
-		Media(body, append(media, googleapi.ContentType(contentType))...)
+		Media(body, append(media, googleapi.ContentType(object.ContentType))...)
+	if s.kmsKey != "" {
+		call.KmsKeyName(s.kmsKey)
+	}
 	if opts.IfAbsent {
 		call.IfGenerationMatch(0)
 	}
@@ -94,8 +129,23 @@ func (s *Store) Copy(ctx context.Context, from store.Store, version store.Object
 	if err != nil {
 		return err
 	}
-	call := s.objects.Rewrite(source.bucket, version.Key, s.bucket, key, &storage.Object{}).
+	object := &storage.Object{}
+	if s.storageClass != "" { // the source's headers are kept only if the request sets nothing
+		err := store.Step(ctx, func(ctx context.Context) error {
+			headers, err := source.headers(ctx, version)
+			opts.Headers = &headers
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		object = s.newObject(key, opts)
+	}
+	call := s.objects.Rewrite(source.bucket, version.Key, s.bucket, key, object).
 		SourceGeneration(generation).Fields("done,rewriteToken")
+	if s.kmsKey != "" {
+		call.DestinationKmsKeyName(s.kmsKey)
+	}
 	if opts.IfAbsent {
 		call.IfGenerationMatch(0)
 	}

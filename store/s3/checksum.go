@@ -43,14 +43,14 @@ func (s *Store) verified(reply *http.Response) io.ReadCloser {
 		}
 	}
 	if sum, err := hex.DecodeString(etag); err == nil && len(sum) == md5.Size && s.etagIsMD5(reply.Header) {
-		return store.Verify(reply.Body, md5.New(), sum)
+		return store.VerifyGuess(reply.Body, md5.New(), sum, "if every file fails so, this server's ETags are no MD5s: add ?opaque-etags to the URL")
 	}
 	return reply.Body
 }
 
 // etagIsMD5 rules out the ETags that only look like one.
 func (s *Store) etagIsMD5(header http.Header) bool {
-	if s.directory || header.Get("X-Amz-Server-Side-Encryption-Customer-Algorithm") != "" {
+	if s.directory || s.opts.OpaqueETags || header.Get("X-Amz-Server-Side-Encryption-Customer-Algorithm") != "" {
 		return false
 	}
 	encryption := header.Get("X-Amz-Server-Side-Encryption")

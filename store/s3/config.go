@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -39,6 +40,8 @@ func loadConfig(ctx context.Context, opts Options) (aws.Config, error) {
 	switch {
 	case (opts.AccessKeyID == "") != (opts.SecretAccessKey == ""):
 		return aws.Config{}, errors.New("an access key ID and a secret access key go together; give both or neither")
+	case opts.ExternalID != "" && opts.RoleARN == "":
+		return aws.Config{}, errors.New("an external ID goes with a role; add role=ARN, or put external_id in the profile")
 	case opts.Anonymous:
 		load = append(load, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
 	case opts.AccessKeyID != "":
@@ -78,6 +81,19 @@ func canonicalService(endpoint string) (string, error) {
 	}
 	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), usualPort) + strings.TrimRight(u.Path, "/"), nil
+}
+
+// target returns what requests call the bucket.
+func (o Options) target(bucket string) (string, error) {
+	if o.AccessPoint == "" {
+		return bucket, nil
+	}
+	// One without a region is a multi-region access point, which needs another kind of signature.
+	parsed, err := arn.Parse(o.AccessPoint)
+	if err != nil || parsed.Service != "s3" || parsed.Region == "" || !strings.HasPrefix(parsed.Resource, "accesspoint/") {
+		return "", errors.New("an access point looks like arn:aws:s3:REGION:ACCOUNT:accesspoint/NAME; multi-region ones are not supported")
+	}
+	return o.AccessPoint, nil
 }
 
 // newTransport keeps the SDK's proxy and certificate settings.

@@ -207,6 +207,10 @@ func TestDirectoryBucketUsesOneSession(t *testing.T) {
 	}
 }
 
+func trust(t *testing.T, server *httptest.Server) {
+	t.Setenv("AWS_CA_BUNDLE", writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
+}
+
 func TestPrivateCertificateAuthority(t *testing.T) {
 	sim := s3sim.New(s3sim.Options{})
 	sim.Bucket("b")
@@ -219,7 +223,7 @@ func TestPrivateCertificateAuthority(t *testing.T) {
 	if wantError(t, err, nil, "AWS_CA_BUNDLE"); strings.Contains(err.Error(), "tried") {
 		t.Errorf("it was retried: %v", err)
 	}
-	t.Setenv("AWS_CA_BUNDLE", writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))))
+	trust(t, server)
 	checkRequests(t, sim, openAsConfigured(t, "b", s3.Options{}), func(req s3sim.Request) bool { return req.HTTP.ProtoMajor == 1 })
 }
 

@@ -52,6 +52,9 @@ func TestConformanceOnSimulator(t *testing.T) {
 	}{
 		{"small pages", "b", s3sim.Options{PageSize: 4}},
 		{"quirky", "b", s3sim.Options{Quirky: true}},
+		{"odd", "b", s3sim.Options{Oddities: s3sim.Oddities{
+			RewritesAcceptEncoding: true, UnpacksGzip: true, PacksGzip: true, MaxParts: 1000, ClockAhead: -time.Hour,
+		}}},
 		{"directory bucket", "b--use1-az4--x-s3", s3sim.Options{}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -62,6 +65,16 @@ func TestConformanceOnSimulator(t *testing.T) {
 			}, storetest.Quirks{})
 		})
 	}
+}
+
+func TestConformanceWithOptions(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) store.Store {
+		sim := s3sim.Start(t, s3sim.Options{Oddities: s3sim.Oddities{OpaqueETags: true, Demands: lockedDown}})
+		sim.Bucket("b")
+		s := open(t, sim.URL, "b", s3.Options{OpaqueETags: true, KMSKey: "alias/lake", ACL: "bucket-owner-full-control", StorageClass: "standard_ia"})
+		s.SetCopyPartSize(8 << 20)
+		return s
+	}, storetest.Quirks{})
 }
 
 func conformOn(t *testing.T, server func(testing.TB) servers.S3Bucket, quirks storetest.Quirks) {

@@ -47,22 +47,32 @@ func (s *Store) Copy(ctx context.Context, from store.Store, version store.Object
 }
 
 func (s *Store) copy(ctx context.Context, source *Store, version store.Object, key string, opts store.PutOptions) error {
-	from := copySource{path: httpbinding.EscapePath(source.bucket+"/"+version.Key, false), etag: quote(version.ETag)}
+	path := source.bucket + "/"
+	if source.opts.AccessPoint != "" {
+		path = source.target + "/object/"
+	}
+	from := copySource{path: path + httpbinding.EscapePath(version.Key, false), etag: quote(version.ETag)}
 	if source.opts.RequesterPays {
 		from.payer = types.RequestPayerRequester
 	}
-	split := store.SplitInto(version.Size, mostParts)
-	split.PartSize = max(split.PartSize, s.copyPartSize)
-	if split.Count() > 1 {
+	if opts.Size = version.Size; opts.Size > s.copyPartSize {
+		// Only a copy in one request brings the headers along by itself.
+		err := store.Step(ctx, func(ctx context.Context) (err error) {
+			opts.Headers, err = source.headers(ctx, version)
+			return err
+		})
+		if err != nil {
+			return err
+		}
 		u := &upload{store: s, key: key}
-		return u.run(ctx, split, opts, func() error { return u.copyParts(ctx, from, split) })
+		return u.run(ctx, s.copyPartSize, opts, func(split store.Split) error { return u.copyParts(ctx, from, split) })
 	}
 	return store.Step(ctx, func(ctx context.Context) error {
 		return s.call(ctx, func(client *awss3.Client, option sdkOption) error {
 			_, err := client.CopyObject(ctx, &awss3.CopyObjectInput{
-				Bucket: &s.bucket, Key: &key, IfNoneMatch: ifNoneMatch(opts),
+				Bucket: &s.target, Key: &key, IfNoneMatch: ifNoneMatch(opts),
 				CopySource: &from.path, CopySourceIfMatch: &from.etag, RequestPayer: from.payer,
-			}, option)
+			}, option, withHeader(s.writeHeader))
 			return err
 		})
 	})
@@ -89,7 +99,7 @@ func (u *upload) copyPart(ctx context.Context, from copySource, split store.Spli
 	offset, length := split.Range(index)
 	return u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
 		reply, err := client.UploadPartCopy(ctx, &awss3.UploadPartCopyInput{
-			Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id, PartNumber: &number,
+			Bucket: &u.store.target, Key: &u.key, UploadId: u.id, PartNumber: &number,
 			CopySource: &from.path, CopySourceIfMatch: &from.etag, RequestPayer: from.payer,
 			CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1)),
 		}, option)

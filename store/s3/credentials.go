@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -18,35 +16,39 @@ import (
 	"example.com/sluice/store"
 )
 
-// instanceWait bounds the first look for an EC2 instance's role, as the AWS
-// CLI's does. Away from EC2 the SDK gives up sooner.
-const instanceWait = 2 * time.Second
-
 // A credentialSource is the SDK's chain, with anonymous access at its end.
 type credentialSource struct {
 	provider aws.CredentialsProvider
-	// anonymous reports whether requests go unsigned.
-	anonymous func() bool
+	// none says that anonymous access was asked for.
+	none bool
+	// role is nil unless the chain ends at an EC2 instance's role.
+	role *instanceRole
 }
 
 func newCredentialSource(cfg aws.Config, opts Options) *credentialSource {
-	c := &credentialSource{provider: cfg.Credentials, anonymous: func() bool { return opts.Anonymous }}
+	c := &credentialSource{provider: cfg.Credentials, none: opts.Anonymous}
 	switch {
 	case opts.Anonymous:
 	case opts.RoleARN != "":
-		c.provider = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(newSTS(cfg, opts), opts.RoleARN))
+		c.provider = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(newSTS(cfg, opts), opts.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+			o.ExternalID = optional(opts.ExternalID)
+		}))
 	case aws.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)):
 		// The chain ends there when nothing is configured. Credentials that are
 		// configured but do not work are an error, never a reason to go without.
-		c.anonymous = sync.OnceValue(func() bool {
-			ctx, cancel := context.WithTimeout(context.Background(), instanceWait)
-			defer cancel()
-			_, err := cfg.Credentials.Retrieve(ctx)
-			return err != nil
-		})
+		c.role = &instanceRole{provider: cfg.Credentials}
 	}
 	return c
 }
+
+// anonymous reports whether requests go unsigned.
+func (c *credentialSource) anonymous() bool { return c.none || c.role != nil && !c.role.present() }
+
+// findRole follows the refusal of an anonymous request. It reports whether there are credentials now.
+func (c *credentialSource) findRole() bool { return c.role != nil && c.role.lookAgain() }
+
+// roleIsLate reports whether the metadata service is there, but failing.
+func (c *credentialSource) roleIsLate() bool { return c.role != nil && c.role.failing.Load() }
 
 // newSTS asks another maker's server for its own roles, not Amazon.
 func newSTS(cfg aws.Config, opts Options) *sts.Client {

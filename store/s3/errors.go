@@ -2,6 +2,7 @@ package s3
 
 import (
 	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"encoding/xml"
@@ -19,8 +20,8 @@ import (
 	"example.com/sluice/store/internal/rest"
 )
 
-// mostErrorBytes is many times the size of S3's error documents.
-const mostErrorBytes = 64 << 10
+// maxErrorBytes is many times the size of S3's error documents.
+const maxErrorBytes = 64 << 10
 
 // A replyError is a server's refusal. It keeps no other part of the reply,
 // which can quote the request's signature and token.
@@ -30,13 +31,20 @@ type replyError struct {
 	Region  string
 
 	status int
+	date   string
 	kind   error
 	remedy string
 }
 
 func readReplyError(reply *http.Response) *replyError {
-	e := &replyError{status: reply.StatusCode}
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, mostErrorBytes))
+	e := &replyError{status: reply.StatusCode, date: reply.Header.Get("Date")}
+	var document io.Reader = reply.Body
+	if isGzip(reply) {
+		if unpacked, err := gzip.NewReader(document); err == nil {
+			document = unpacked
+		}
+	}
+	body, _ := io.ReadAll(io.LimitReader(document, maxErrorBytes))
 	_ = xml.Unmarshal(body, e) // HEAD replies and proxies have only a status
 	e.Region = cmp.Or(reply.Header.Get("X-Amz-Bucket-Region"), e.Region)
 	return e
@@ -116,6 +124,8 @@ func (s *Store) explainReply(ctx context.Context, e replyError) error {
 	switch {
 	case e.Code == "ExpiredToken" && s.credentials.renew(ctx):
 		e.kind = store.ErrTransient
+	case errors.Is(e.kind, store.ErrDenied) && s.credentials.roleIsLate():
+		e.kind, e.remedy = store.ErrTransient, "the instance metadata service fails to give credentials"
 	case errors.Is(e.kind, store.ErrDenied) && e.remedy == "":
 		e.remedy = s.deniedRemedy()
 	}
@@ -129,8 +139,14 @@ func (s *Store) deniedRemedy() string {
 	case s.credentials.anonymous():
 		return "no AWS credentials were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 	}
-	return "check that the policy allows this, that the URL is inside any prefix that it names, and whether the requester must pay"
+	return checkPolicy
 }
+
+const (
+	checkPolicy = "check that the policy allows this, that the URL is inside any prefix that it names, and whether the requester must pay"
+	// checkWritePolicy follows it for a write.
+	checkWritePolicy = ". If it demands encryption or an ACL, add ?sse=AES256, ?kms-key=KEY or ?acl=bucket-owner-full-control to the URL"
+)
 
 func classifyCode(code string) (remedy string, kind error) {
 	switch code {
@@ -144,6 +160,8 @@ func classifyCode(code string) (remedy string, kind error) {
 		return "set this machine's clock", store.ErrDenied
 	case "AccessDenied":
 		return "", store.ErrDenied
+	case "AccessControlListNotSupported":
+		return "take acl out of the URL", nil
 	case "InvalidObjectState":
 		return "restore it with `aws s3api restore-object` and run again, or leave it out", store.ErrArchived
 	case "PreconditionFailed":

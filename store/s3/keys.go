@@ -9,13 +9,13 @@ import (
 	"example.com/sluice/store"
 )
 
-// mostKeyBytes is S3's limit.
-const mostKeyBytes = 1024
+// maxKeyBytes is S3's limit.
+const maxKeyBytes = 1024
 
 // checkKey refuses what cannot be a key. An empty one would address the bucket.
 func checkKey(key string) error {
-	if key == "" || len(key) > mostKeyBytes || !utf8.ValidString(key) {
-		return fmt.Errorf("%w: S3 keys are 1 to %d bytes of UTF-8", store.ErrBadKey, mostKeyBytes)
+	if key == "" || len(key) > maxKeyBytes || !utf8.ValidString(key) {
+		return fmt.Errorf("%w: S3 keys are 1 to %d bytes of UTF-8", store.ErrBadKey, maxKeyBytes)
 	}
 	return nil
 }

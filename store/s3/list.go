@@ -14,17 +14,18 @@ import (
 	"sync"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/progress"
 )
 
-// mostListBytes bounds one reply. A thousand of the longest keys, with every
+// maxListBytes bounds one reply. A thousand of the longest keys, with every
 // byte escaped, come to under 8 MB.
-const mostListBytes = 32 << 20
+const maxListBytes = 32 << 20
 
 var listBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // List implements [store.Bucket].
 func (s *Store) List(ctx context.Context, req store.ListRequest) (store.Page, error) {
-	if len(req.Prefix) > mostKeyBytes {
+	if len(req.Prefix) > maxKeyBytes {
 		return store.Page{}, nil
 	}
 	if token, widened := strings.CutPrefix(req.Token, widenedToken); widened {
@@ -67,11 +68,11 @@ func (s *Store) list(ctx context.Context, req store.ListRequest) (store.Page, er
 	body := listBuffers.Get().(*bytes.Buffer)
 	defer listBuffers.Put(body)
 	body.Reset()
-	body.Grow(int(min(reply.ContentLength, mostListBytes)) + bytes.MinRead)
-	if _, err := body.ReadFrom(io.LimitReader(reply.Body, mostListBytes+1)); err != nil {
+	body.Grow(int(min(reply.ContentLength, maxListBytes)) + bytes.MinRead)
+	if _, err := body.ReadFrom(io.LimitReader(progress.Body(ctx, reply.Body), maxListBytes+1)); err != nil {
 		return store.Page{}, fmt.Errorf("%w: reading the reply: %w", store.ErrTransient, err)
 	}
-	if body.Len() > mostListBytes {
+	if body.Len() > maxListBytes {
 		return store.Page{}, errors.New("the reply is too large to be a listing; check the endpoint")
 	}
 	page, err := decodePage(body.Bytes())

@@ -110,7 +110,7 @@ func (d *keyDecoder) decode(key *string) {
 		return
 	}
 	if d.decoded.Cap() == 0 {
-		d.decoded.Grow(min(len(rest), mostKeyBytes) * min(d.keys+1, pageSize))
+		d.decoded.Grow(min(len(rest), maxKeyBytes) * min(d.keys+1, pageSize))
 	}
 	start := d.decoded.Len()
 	for ; at >= 0; at = strings.IndexByte(rest, '%') {

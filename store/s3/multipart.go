@@ -16,8 +16,12 @@ import (
 )
 
 const (
-	// mostParts is S3's limit.
-	mostParts = 10_000
+	// maxParts is S3's limit.
+	maxParts = 10_000
+	// fewParts is the limit of some look-alikes, such as Scaleway. It is kept to
+	// for as long as the parts, which are held in memory, stay within maxFewPartSize.
+	fewParts       = 1_000
+	maxFewPartSize = 512 << 20
 	// abortWait bounds how long cleaning up may delay a stop.
 	abortWait = 5 * time.Second
 )
@@ -35,12 +39,14 @@ type upload struct {
 
 // run begins the upload, has fill send its parts, and completes it. On
 // failure it aborts the upload, whose parts would otherwise be billed for ever.
-func (u *upload) run(ctx context.Context, split store.Split, opts store.PutOptions, fill func() error) error {
-	u.parts = make([]types.CompletedPart, split.Count())
-	if err := store.Step(ctx, u.begin); err != nil {
+func (u *upload) run(ctx context.Context, minPartSize int64, opts store.PutOptions, fill func(store.Split) error) error {
+	if err := store.Step(ctx, func(ctx context.Context) error { return u.begin(ctx, opts) }); err != nil {
 		return err
 	}
-	err := fill()
+	split := u.store.split(opts.Size) // now that the server has shown its make
+	split.PartSize = max(split.PartSize, minPartSize)
+	u.parts = make([]types.CompletedPart, split.Count())
+	err := fill(split)
 	if err == nil {
 		err = fault.At("s3.parts-sent")
 	}
@@ -53,13 +59,20 @@ func (u *upload) run(ctx context.Context, split store.Split, opts store.PutOptio
 	return err
 }
 
-func (u *upload) begin(ctx context.Context) error {
-	input := &awss3.CreateMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key}
+func (s *Store) split(size int64) store.Split {
+	if few := store.SplitInto(size, fewParts); s.service != "" && !s.knownServer().manyParts && few.PartSize <= maxFewPartSize {
+		return few
+	}
+	return store.SplitInto(size, maxParts)
+}
+
+func (u *upload) begin(ctx context.Context, opts store.PutOptions) error {
+	input := &awss3.CreateMultipartUploadInput{Bucket: &u.store.target, Key: &u.key}
 	if u.withCRC {
 		input.ChecksumAlgorithm, input.ChecksumType = types.ChecksumAlgorithmCrc32, types.ChecksumTypeFullObject
 	}
 	return writeError(u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
-		reply, err := client.CreateMultipartUpload(ctx, input, option)
+		reply, err := client.CreateMultipartUpload(ctx, input, option, withHeader(u.store.headerFor(u.key, opts)))
 		if err == nil {
 			u.id = reply.UploadId
 		}
@@ -73,7 +86,7 @@ func (u *upload) putPart(ctx context.Context, part store.Part) error {
 	sendAtOnce := func(o *awss3.Options) { o.ContinueHeaderThresholdBytes = -1 }
 	return writeError(u.store.sendPart(ctx, part, func(client *awss3.Client, options ...sdkOption) error {
 		reply, err := client.UploadPart(ctx, &awss3.UploadPartInput{
-			Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id, PartNumber: &number,
+			Bucket: &u.store.target, Key: &u.key, UploadId: u.id, PartNumber: &number,
 			Body: part.Body, ContentLength: new(int64(len(part.Data))), ContentMD5: sum.md5, ChecksumCRC32: sum.crc32,
 		}, append(options, sendAtOnce)...)
 		if err == nil {
@@ -88,7 +101,7 @@ func (u *upload) complete(ctx context.Context, opts store.PutOptions) error {
 	err := store.Step(ctx, func(ctx context.Context) error {
 		err := writeError(u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
 			_, err := client.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
-				Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id, IfNoneMatch: ifNoneMatch(opts),
+				Bucket: &u.store.target, Key: &u.key, UploadId: u.id, IfNoneMatch: ifNoneMatch(opts),
 				MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
 			}, option)
 			return err
@@ -115,7 +128,7 @@ func (u *upload) abort(ctx context.Context) {
 
 func (u *upload) discard(ctx context.Context) error {
 	err := u.store.call(ctx, func(client *awss3.Client, option sdkOption) error {
-		_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &u.store.bucket, Key: &u.key, UploadId: u.id}, option)
+		_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &u.store.target, Key: &u.key, UploadId: u.id}, option)
 		return err
 	})
 	if hasCode(err, "NoSuchUpload") {
@@ -129,7 +142,7 @@ func (u *upload) discard(ctx context.Context) error {
 func (s *Store) DiscardPartial(ctx context.Context, key string) error {
 	var found []types.MultipartUpload
 	err := s.call(ctx, func(client *awss3.Client, option sdkOption) error {
-		reply, err := client.ListMultipartUploads(ctx, &awss3.ListMultipartUploadsInput{Bucket: &s.bucket, Prefix: new(s.prefixFor(key))}, option)
+		reply, err := client.ListMultipartUploads(ctx, &awss3.ListMultipartUploadsInput{Bucket: &s.target, Prefix: new(s.prefixFor(key))}, option)
 		if err == nil {
 			found = reply.Uploads
 		}

@@ -16,7 +16,7 @@ func (s *Store) Stat(ctx context.Context, key string) (store.Object, error) {
 	if checkKey(key) != nil {
 		return store.Object{}, store.ErrNotFound
 	}
-	reply, err := s.send(ctx, request{method: http.MethodHead, key: key})
+	reply, err := s.sendForStored(ctx, request{method: http.MethodHead, key: key, header: http.Header{}}, -1)
 	if refused(err, http.StatusForbidden) || refused(err, http.StatusBadRequest) {
 		return s.statByListing(ctx, key)
 	}
@@ -76,7 +76,11 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 	if version.ETag != "" {
 		req.header.Set("If-Match", quote(version.ETag))
 	}
-	reply, err := s.send(ctx, req)
+	expected := length
+	if req.method == http.MethodHead {
+		expected = version.Size
+	}
+	reply, err := s.sendForStored(ctx, req, expected)
 	if err != nil {
 		return nil, err
 	}
@@ -92,10 +96,30 @@ func (s *Store) Open(ctx context.Context, version store.Object, offset, length i
 		return nil, err
 	}
 	if whole {
-		return s.verified(reply), nil
+		return store.WithHeaders(s.verified(reply), func(context.Context) (store.Headers, error) { return headersOf(reply.Header), nil }), nil
 	}
 	return reply.Body, nil
 }
+
+// sendForStored asks for a file's bytes as they are stored. R2 and Google unpack
+// a gzip-encoded file unless gzip is accepted, but then a proxy may pack a plain
+// one, which shows in its length. That is negative if it is not known beforehand.
+func (s *Store) sendForStored(ctx context.Context, req request, length int64) (*http.Response, error) {
+	req.header.Set("Accept-Encoding", "gzip")
+	reply, err := s.send(ctx, req)
+	if err != nil || !isGzip(reply) {
+		return reply, err
+	}
+	weak := strings.HasPrefix(reply.Header.Get("Etag"), "W/")
+	if reply.ContentLength >= 0 && (reply.ContentLength == length || length < 0 && !weak) {
+		return reply, nil
+	}
+	_ = reply.Body.Close()
+	req.header.Set("Accept-Encoding", "identity")
+	return s.send(ctx, req)
+}
+
+func isGzip(reply *http.Response) bool { return reply.Header.Get("Content-Encoding") == "gzip" }
 
 // checkRange makes sure that a reply holds the range that was asked for. It
 // returns the size of the whole file.

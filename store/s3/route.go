@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -32,7 +33,9 @@ func (s *Store) moveTo(ctx context.Context, region string) error {
 			o.BaseEndpoint = &s.opts.Endpoint
 		}
 		o.Region = region
-		o.UsePathStyle = s.service != "" && !s.opts.VirtualHosted
+		o.UsePathStyle = s.service != "" && !s.opts.VirtualHosted && s.opts.AccessPoint == ""
+		o.UseARNRegion = true
+		o.HTTPSignerV4 = s.signer
 		o.Credentials = s.credentials
 		o.HTTPClient = sdkSender{s}
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
@@ -42,7 +45,7 @@ func (s *Store) moveTo(ctx context.Context, region string) error {
 	})
 	o := client.Options()
 	endpoint, err := o.EndpointResolverV2.ResolveEndpoint(ctx, awss3.EndpointParameters{
-		Bucket: &s.bucket, Region: &region, Endpoint: o.BaseEndpoint, ForcePathStyle: &o.UsePathStyle,
+		Bucket: &s.target, UseArnRegion: &o.UseARNRegion, Region: &region, Endpoint: o.BaseEndpoint, ForcePathStyle: &o.UsePathStyle,
 		UseFIPS:      new(o.EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled),
 		UseDualStack: new(o.EndpointOptions.UseDualStackEndpoint == aws.DualStackEndpointStateEnabled),
 
@@ -65,19 +68,33 @@ func (s *Store) moveTo(ctx context.Context, region string) error {
 	return nil
 }
 
-// routed makes a request, and makes it again if the reply says that the bucket
-// is in another region. So a right first guess costs nothing, and no permission
-// is needed beyond the request's own.
+// routed makes a request, and makes it again if the refusal teaches something:
+// the bucket's region, the server's time, or that credentials are worth another
+// look. So a right first guess costs nothing, and no permission is needed beyond
+// the request's own.
 func (s *Store) routed(ctx context.Context, request func(*route) error) error {
-	r := s.route.Load()
-	err := request(r)
-	if reply, ok := errors.AsType[*replyError](err); ok && reply.movedFrom(r.region) {
-		if err := s.moveTo(ctx, reply.Region); err != nil {
-			return err
+	var moved, timed bool
+	for {
+		r, anonymous := s.route.Load(), s.credentials.anonymous()
+		err := request(r)
+		reply, refused := errors.AsType[*replyError](err)
+		switch {
+		case !refused:
+			return s.explain(ctx, err)
+		case !moved && reply.movedFrom(r.region):
+			if err := s.moveTo(ctx, reply.Region); err != nil {
+				return err
+			}
+			moved = true
+		case reply.status != http.StatusForbidden:
+			return s.explain(ctx, err)
+		case anonymous && s.credentials.findRole():
+		case !anonymous && !timed && s.signer.clock.Correct(reply.date):
+			timed = true
+		default:
+			return s.explain(ctx, err)
 		}
-		err = request(s.route.Load())
 	}
-	return s.explain(ctx, err)
 }
 
 // sdkOption adjusts one call of the SDK's client.

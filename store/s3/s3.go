@@ -1,7 +1,7 @@
 // Package s3 is the store for Amazon S3 and the servers that imitate it.
 //
-// Configuration, credentials, endpoints, signatures and writes are the AWS
-// SDK's. Listing and reading, which a run does by the thousand, skip its
+// Configuration, credentials, endpoints, signatures and multipart uploads are
+// the AWS SDK's. The requests that a run makes by the thousand skip its
 // middleware. Nothing here retries: wrap the store in [store.Retrying].
 package s3
 
@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"example.com/sluice/store"
 )
@@ -30,6 +29,10 @@ type Options struct {
 	Profile string
 	// RoleARN is assumed with the other credentials.
 	RoleARN string
+	// ExternalID is what the role's owner asks of those who assume it.
+	ExternalID string
+	// AccessPoint is the ARN of an access point through which the bucket is reached.
+	AccessPoint string
 
 	AccessKeyID, SecretAccessKey, SessionToken string
 
@@ -42,11 +45,22 @@ type Options struct {
 	// Seek says whether the server keeps S3's order and start-after. If nil, its
 	// Server header decides.
 	Seek *bool
+	// OpaqueETags says that an ETag which looks like a file's MD5 is not.
+	OpaqueETags bool
+
+	// The rest go with each new file. Encryption is AES256, aws:kms or
+	// aws:kms:dsse, and is aws:kms by default if there is a KMSKey.
+	Encryption, KMSKey string
+	// ACL is a canned one, such as bucket-owner-full-control.
+	ACL          string
+	StorageClass string
 }
 
 // A Store is one bucket.
 type Store struct {
 	bucket string
+	// target is the bucket or its access point, as requests name it.
+	target string
 	id     string
 	opts   Options
 	// service is the canonical URL of the endpoint, or "" for Amazon's.
@@ -56,7 +70,9 @@ type Store struct {
 	config      aws.Config
 	credentials *credentialSource
 	transport   *http.Transport
-	signer      *v4.Signer
+	signer      *signer
+	// writeHeader holds the options that go with each new file.
+	writeHeader http.Header
 
 	route  atomic.Pointer[route]
 	server atomic.Pointer[server]
@@ -83,12 +99,18 @@ func (s *Store) configure(ctx context.Context) (err error) {
 	if s.bucket == "" || strings.ContainsAny(s.bucket, "/?#%@ ") {
 		return errors.New("that is not a bucket's name; write s3://BUCKET/PATH")
 	}
+	if s.writeHeader, err = s.opts.writeHeader(); err != nil {
+		return err
+	}
+	if s.target, err = s.opts.target(s.bucket); err != nil {
+		return err
+	}
 	if s.config, err = loadConfig(ctx, s.opts); err != nil {
 		return err
 	}
 	s.credentials = newCredentialSource(s.config, s.opts)
 	s.transport = newTransport(s.config)
-	s.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	s.signer = newSigner()
 
 	if s.service, err = canonicalService(configuredEndpoint(s.config, s.opts)); err != nil {
 		return err

@@ -23,8 +23,8 @@ type scanner struct {
 	lastTime     time.Time
 }
 
-// mostDepth is more than the nesting of any element that a listing has.
-const mostDepth = 8
+// maxDepth is more than the nesting of any element that a listing has.
+const maxDepth = 8
 
 func scanListing(body []byte) (l listing, ok bool) {
 	s := scanner{rest: body}
@@ -32,9 +32,9 @@ func scanListing(body []byte) (l listing, ok bool) {
 		return l, false
 	}
 	// Markup takes up at least this much of a usual entry.
-	const leastEntry, leastMarkup = 200, 150
-	entries := min(len(body)/leastEntry, pageSize)
-	s.strings.Grow(len(body) - entries*leastMarkup)
+	const minEntry, minMarkup = 200, 150
+	entries := min(len(body)/minEntry, pageSize)
+	s.strings.Grow(len(body) - entries*minMarkup)
 
 	for s.inside("</ListBucketResult>") {
 		switch {
@@ -105,7 +105,7 @@ func (s *scanner) folder() (prefix string) {
 // skipElement passes an element that is of no interest.
 func (s *scanner) skipElement(depth int) {
 	end := bytes.IndexByte(s.rest, '>')
-	if !s.require(end > 1 && s.rest[0] == '<' && depth < mostDepth) {
+	if !s.require(end > 1 && s.rest[0] == '<' && depth < maxDepth) {
 		return
 	}
 	name, empty := bytes.CutSuffix(s.rest[1:end], []byte("/"))

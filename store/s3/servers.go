@@ -24,6 +24,8 @@ type server struct {
 	namePrefixLosesKeys bool
 	// backslashIsSlash says that it stores a key under another.
 	backslashIsSlash bool
+	// manyParts says that it takes as many parts as Amazon does.
+	manyParts bool
 }
 
 var amazon = server{ordered: true, seeks: true, conditions: true}
@@ -35,9 +37,9 @@ func recognize(header http.Header) *server {
 	case name == "AmazonS3":
 		return &amazon
 	case strings.EqualFold(name, "versitygw"):
-		return &server{ordered: true, seeks: true}
+		return &server{ordered: true, seeks: true, manyParts: true}
 	case name == "MinIO": // can end a listing early after start-after
-		return &server{ordered: true}
+		return &server{ordered: true, manyParts: true}
 	case strings.HasPrefix(name, "SeaweedFS"):
 		return &server{namePrefixLosesKeys: true, backslashIsSlash: true}
 	}

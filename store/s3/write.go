@@ -19,14 +19,13 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 	if err := s.checkWrite(ctx, key, opts); err != nil {
 		return err
 	}
-	split := store.SplitInto(opts.Size, mostParts)
-	if split.Count() == 1 {
-		return store.PutParts(ctx, body, split, func(ctx context.Context, part store.Part) error {
+	if whole := store.SplitInto(opts.Size, maxParts); whole.Count() == 1 {
+		return store.PutParts(ctx, body, whole, func(ctx context.Context, part store.Part) error {
 			return s.putWhole(ctx, key, part, s.digest(part.Data), opts)
 		})
 	}
 	u := &upload{store: s, key: key, withCRC: s.sendsCRC()}
-	return u.run(ctx, split, opts, func() error { return store.PutParts(ctx, body, split, u.putPart) })
+	return u.run(ctx, 0, opts, func(split store.Split) error { return store.PutParts(ctx, body, split, u.putPart) })
 }
 
 // checkWrite refuses a write that the server might wrongly accept.
@@ -49,13 +48,22 @@ func (s *Store) checkWrite(ctx context.Context, key string, opts store.PutOption
 }
 
 func (s *Store) putWhole(ctx context.Context, key string, part store.Part, sum digest, opts store.PutOptions) error {
-	return writeError(s.sendPart(ctx, part, func(client *awss3.Client, options ...sdkOption) error {
-		_, err := client.PutObject(ctx, &awss3.PutObjectInput{
-			Bucket: &s.bucket, Key: &key, Body: part.Body, ContentLength: &opts.Size,
-			ContentMD5: sum.md5, ChecksumCRC32: sum.crc32, IfNoneMatch: ifNoneMatch(opts),
-		}, options...)
-		return err
-	}))
+	header := s.headerFor(key, opts)
+	if sum.md5 != nil {
+		header.Set("Content-Md5", *sum.md5)
+	} else {
+		header.Set("X-Amz-Checksum-Crc32", *sum.crc32)
+	}
+	if opts.IfAbsent {
+		header.Set("If-None-Match", "*")
+	}
+	reply, err := s.send(ctx, request{method: http.MethodPut, key: key, header: header, part: &part})
+	if err != nil {
+		return writeError(err)
+	}
+	_, _ = io.CopyN(io.Discard, reply.Body, maxErrorBytes) // so that the connection is used again
+	_ = reply.Body.Close()
+	return nil
 }
 
 // PutDamaged sends a byte under another's checksum, to test the permission to
@@ -65,7 +73,7 @@ func (s *Store) PutDamaged(ctx context.Context, key string) error {
 	if err := s.checkNewKey(key); err != nil {
 		return err
 	}
-	err := s.putWhole(ctx, key, store.Part{Body: strings.NewReader("x")}, s.digest([]byte("y")), store.PutOptions{Size: 1})
+	err := s.putWhole(ctx, key, store.Part{Data: []byte("x")}, s.digest([]byte("y")), store.PutOptions{Size: 1})
 	if hasCode(err, "BadDigest") || hasCode(err, "InvalidDigest") {
 		return store.ErrCorrupt
 	}
@@ -99,6 +107,8 @@ func writeError(err error) error {
 			reply.kind = store.ErrExists
 		case errors.Is(reply, store.ErrNotFound):
 			reply.kind = nil // a missing bucket must not pass for a source file that has gone
+		case reply.remedy == checkPolicy:
+			reply.remedy += checkWritePolicy
 		}
 	}
 	return err

@@ -56,7 +56,8 @@ type Memory struct {
 
 type memoryFile struct {
 	store.Object
-	body string
+	body    string
+	headers store.Headers
 }
 
 // SeededTime is the modification time of the files that [NewMemory] is given.
@@ -94,7 +95,7 @@ func (m *Memory) file(key string) memoryFile {
 	if strings.HasSuffix(key, "/") {
 		body = ""
 	}
-	return memoryFile{store.Object{Key: key, Size: int64(len(body)), ModTime: SeededTime, ETag: "0"}, body}
+	return memoryFile{store.Object{Key: key, Size: int64(len(body)), ModTime: SeededTime, ETag: "0"}, body, store.PutOptions{}.HeadersFor(key)}
 }
 
 func (m *Memory) find(ctx context.Context, key string) (memoryFile, error) {
@@ -121,7 +122,8 @@ func (m *Memory) Open(ctx context.Context, version store.Object, offset, length 
 	if f.Version() != version.Version() {
 		return nil, store.ErrChanged
 	}
-	return io.NopCloser(io.NewSectionReader(strings.NewReader(f.body), offset, length)), nil
+	body := io.NopCloser(io.NewSectionReader(strings.NewReader(f.body), offset, length))
+	return store.WithHeaders(body, func(context.Context) (store.Headers, error) { return f.headers, nil }), nil
 }
 
 // Put implements [store.Store]. It keeps opts.ModTime.
@@ -142,7 +144,7 @@ func (m *Memory) Put(ctx context.Context, key string, body io.Reader, opts store
 	}
 	m.puts++
 	version := store.Object{Key: key, Size: opts.Size, ModTime: cmp.Or(opts.ModTime, time.Now()), ETag: strconv.Itoa(m.puts)}
-	m.written[key] = memoryFile{version, string(data)}
+	m.written[key] = memoryFile{version, string(data), opts.HeadersFor(key)}
 	return nil
 }
 

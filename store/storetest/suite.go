@@ -20,6 +20,8 @@ type Quirks struct {
 	Unholdable func(key string) bool
 	// FileHidesFolder says that writing both a and a/z can lose one of them.
 	FileHidesFolder bool
+	// NoHeaders says that a bucket does not keep all of [store.Headers].
+	NoHeaders bool
 }
 
 // Run checks a driver against the promises of package store, as its
@@ -39,6 +41,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store, quirks Quirks) {
 		{"PutIfAbsent", testPutIfAbsent},
 		{"Delete", testDelete},
 		{"Transfer", testTransfer},
+		{"Headers", testHeaders},
 		{"Cancel", testCancel},
 		{"AwkwardKeys", testAwkwardKeys},
 		{"DangerousKeys", testDangerousKeys},

@@ -15,8 +15,8 @@ var orderKeys = []string{
 	"a b", "a-b", "a.b/c", "a/b", "a/b-c/d", "a/b.c", "a/c/d", "a/c/e/f", "a0", "ab/c", "b/1", "b/10", "b/2", "z", "é/x",
 }
 
-// mostPages ends a listing that would go round for ever.
-const mostPages = 1000
+// maxPages ends a listing that would go round for ever.
+const maxPages = 1000
 
 func testListing(f fixture) {
 	f.wantFiles()
@@ -95,7 +95,7 @@ func (f fixture) checkList(b store.Bucket, req store.ListRequest) {
 
 func (f fixture) listAll(b store.Bucket, req store.ListRequest) (objects []store.Object, folders []string) {
 	f.Helper()
-	for range mostPages {
+	for range maxPages {
 		page, err := b.List(f.Context(), req)
 		f.must(err)
 		objects, folders = append(objects, page.Objects...), append(folders, page.Folders...)

@@ -29,9 +29,16 @@ type notification struct {
 			Object struct{ Key string }
 		}
 	}
+	// EventBridge sends one event, of a type.
+	Source     string
+	DetailType string `json:"detail-type"`
+	Detail     struct {
+		Bucket struct{ Name string }
+		Object struct{ Key string }
+	}
 }
 
-// Parse returns the events in a message from S3, sent directly or through SNS.
+// Parse returns the events in a message from S3, sent directly or through SNS or EventBridge.
 // Test messages, and news of anything but a new file, hold none.
 // A bad record gives an error beside the events of the good ones.
 func Parse(body string) ([]Event, error) {
@@ -41,6 +48,9 @@ func Parse(body string) ([]Event, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if n.Source == "aws.s3" {
+		return n.bridged()
 	}
 	if n.Records == nil && n.Event != "s3:TestEvent" {
 		return nil, errors.New("not an S3 notification: it has no Records")
@@ -59,6 +69,25 @@ func Parse(body string) ([]Event, error) {
 		events = append(events, Event{Bucket: record.S3.Bucket.Name, Key: key})
 	}
 	return events, bad
+}
+
+// bridged reads an event of EventBridge's. Amazon does not say whether its key is
+// encoded, and a needless hint costs one request, so both readings are given.
+func (n notification) bridged() ([]Event, error) {
+	bucket, key := n.Detail.Bucket.Name, n.Detail.Object.Key
+	switch {
+	case strings.Contains(n.DetailType, "CloudTrail"):
+		return nil, errors.New("not an S3 notification: it is from CloudTrail; let the rule match Object Created")
+	case n.DetailType != "Object Created" && n.DetailType != "Object Restore Completed":
+		return nil, nil
+	case key == "":
+		return nil, errors.New("the event names no key")
+	}
+	events := []Event{{Bucket: bucket, Key: key}}
+	if decoded, err := url.QueryUnescape(key); err == nil && decoded != key {
+		events = append(events, Event{Bucket: bucket, Key: decoded})
+	}
+	return events, nil
 }
 
 func decode(body string) (n notification, err error) {

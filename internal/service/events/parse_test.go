@@ -16,6 +16,10 @@ func created(encodedKey string) string {
 	return `{"Records":[` + record("ObjectCreated:Put", encodedKey) + `]}`
 }
 
+func bridged(detailType, key string) string {
+	return fmt.Sprintf(`{"version":"0","source":"aws.s3","detail-type":%q,"detail":{"bucket":{"name":"b"},"object":{"key":%q,"size":3}}}`, detailType, key)
+}
+
 func throughSNS(body string) string {
 	wrapped, _ := json.Marshal(map[string]string{"Type": "Notification", "Message": body})
 	return string(wrapped)
@@ -32,6 +36,12 @@ var parseCases = []struct {
 	{name: "removal", body: `{"Records":[` + record("ObjectRemoved:Delete", "a") + `]}`},
 	{name: "one bad record", keys: []string{"b"}, bad: true,
 		body: `{"Records":[` + record("ObjectCreated:Put", "50%") + "," + record("ObjectCreated:Put", "b") + `]}`},
+	{name: "EventBridge", body: bridged("Object Created", "d=03/50% a.csv"), keys: []string{"d=03/50% a.csv"}},
+	{name: "EventBridge, perhaps encoded", body: bridged("Object Created", "d%3D03/a+b"), keys: []string{"d%3D03/a+b", "d=03/a b"}},
+	{name: "EventBridge restore", body: bridged("Object Restore Completed", "a"), keys: []string{"a"}},
+	{name: "EventBridge removal", body: bridged("Object Deleted", "a")},
+	{name: "EventBridge without a key", body: bridged("Object Created", ""), bad: true},
+	{name: "CloudTrail", body: bridged("AWS API Call via CloudTrail", ""), bad: true},
 	{name: "other JSON", body: `{"hello":1}`, bad: true},
 	{name: "not JSON", body: `hello`, bad: true},
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,7 +32,12 @@ const (
 	requestsAtOnce = 8
 )
 
-var amazonHost = regexp.MustCompile(`^(?:sqs(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-[0-9])|([a-z]{2}(?:-[a-z]+)+-[0-9])\.queue)\.amazonaws\.com(?:\.cn)?$`)
+// amazonHost matches the names of SQS: public, legacy, FIPS, dual-stack and private.
+var amazonHost = sync.OnceValue(func() *regexp.Regexp {
+	const region = `([a-z]{2,4}(?:-[a-z]+)+-[0-9])`
+	return regexp.MustCompile(`^(?:(?:vpce-[a-z0-9-]+\.)?sqs(?:-fips)?\.` + region + `(?:\.vpce)?|(?:` + region + `\.)?queue)` +
+		`\.(?:amazonaws\.(?:com|com\.cn|eu)|api\.aws|api\.amazonwebservices\.com\.cn)$`)
+})
 
 // A Message is one message of a queue.
 type Message struct {
@@ -57,8 +63,8 @@ func locate(queueURL string) (server, region string, err error) {
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || u.RawQuery != "" || len(u.Path) < 2 {
 		return "", "", errors.New("give the queue's URL, such as https://sqs.eu-west-1.amazonaws.com/123456789012/NAME")
 	}
-	if match := amazonHost.FindStringSubmatch(u.Host); match != nil {
-		region = match[1] + match[2]
+	if match := amazonHost().FindStringSubmatch(strings.ToLower(u.Hostname())); match != nil {
+		region = cmp.Or(match[1], match[2], "us-east-1")
 	}
 	return u.Scheme + "://" + u.Host, region, nil
 }
@@ -86,12 +92,17 @@ func Open(ctx context.Context, queueURL string, bucket s3.Options) (*Queue, erro
 	}
 	return &Queue{url: &queueURL, client: sqs.NewFromConfig(config, func(o *sqs.Options) {
 		o.Retryer = retry.NewStandard()
-		if region != "" {
-			o.Region = region
-		} else {
+		o.Region = cmp.Or(region, o.Region)
+		if region == "" || isSpecial(server) {
 			o.BaseEndpoint = &server
 		}
 	})}, nil
+}
+
+// isSpecial reports whether a server of Amazon's is one that the SDK would not choose by itself.
+func isSpecial(server string) bool {
+	return strings.HasPrefix(server, "https://") &&
+		slices.ContainsFunc([]string{".vpce.", "-fips.", ".api."}, func(part string) bool { return strings.Contains(server, part) })
 }
 
 // Receive returns up to [PageSize] messages. It waits for the first, for a while.

@@ -12,13 +12,14 @@ import (
 	"time"
 )
 
-// leastPartSize is S3's limit for every part but the last.
-const leastPartSize = 5 << 20
+// minPartSize is S3's limit for every part but the last.
+const minPartSize = 5 << 20
 
 // An upload is a multipart upload in progress. The server's mutex guards its parts.
 type upload struct {
 	bucket, key string
 	began       time.Time
+	header      http.Header
 	parts       map[string]*File // by number
 }
 
@@ -33,7 +34,7 @@ func (s *Server) beginUpload(x *exchange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.uploadID++
-	s.uploads[strconv.Itoa(s.uploadID)] = &upload{bucket: x.Bucket, key: x.Key, began: time.Now(), parts: map[string]*File{}}
+	s.uploads[strconv.Itoa(s.uploadID)] = &upload{bucket: x.Bucket, key: x.Key, began: time.Now(), header: keptHeaders(x.HTTP.Header), parts: map[string]*File{}}
 	x.reply("InitiateMultipartUploadResult", "<UploadId>%d</UploadId>", s.uploadID)
 }
 
@@ -80,7 +81,7 @@ func (s *Server) completeUpload(x *exchange) {
 		var pieces []Piece
 		for i, want := range named.Part {
 			part := u.parts[want.PartNumber]
-			if part == nil || want.ETag == "" || !part.meets(want.ETag) || part.size() < leastPartSize && i < len(named.Part)-1 {
+			if part == nil || want.ETag == "" || !part.meets(want.ETag) || part.size() < minPartSize && i < len(named.Part)-1 {
 				x.refuse(http.StatusBadRequest, "InvalidPart")
 				return
 			}
@@ -88,7 +89,7 @@ func (s *Server) completeUpload(x *exchange) {
 			sums, _ = hex.AppendDecode(sums, []byte(part.ETag))
 		}
 		// As on S3, the file is dated when its upload began.
-		file := File{Body: bytes.Join(bodies, nil), Pieces: pieces, ModTime: u.began, ETag: fmt.Sprintf("%x-%d", md5.Sum(sums), len(bodies))}
+		file := File{Body: bytes.Join(bodies, nil), Pieces: pieces, Header: u.header, ModTime: u.began, ETag: fmt.Sprintf("%x-%d", md5.Sum(sums), len(bodies))}
 		if x.store(file.complete()) {
 			delete(s.uploads, id)
 			x.reply("CompleteMultipartUploadResult", `<ETag>"%s"</ETag>`, file.ETag)

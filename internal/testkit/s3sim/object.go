@@ -25,6 +25,9 @@ func (x *exchange) get() {
 	default:
 		x.Header().Set("Content-Type", "application/octet-stream")
 		maps.Copy(x.Header(), file.Header)
+		if x.transcode(file) {
+			return
+		}
 		x.Header().Set("Etag", `"`+file.ETag+`"`)
 		x.Header().Set("Content-Length", fmt.Sprint(len(file.Body)))
 		x.HTTP.Header.Del("If-Match") // ServeContent would insist on the quotes
@@ -64,7 +67,11 @@ func (x *exchange) receive() *File {
 			return nil
 		}
 	}
-	return File{Body: body.Bytes(), ETag: fmt.Sprintf("%x", sum), Pieces: []Piece{{size, [md5.Size]byte(sum)}}}.complete()
+	etag := [md5.Size]byte(sum)
+	if x.odd.OpaqueETags {
+		etag = md5.Sum(sum)
+	}
+	return File{Body: body.Bytes(), ETag: fmt.Sprintf("%x", etag), Header: keptHeaders(x.HTTP.Header), Pieces: []Piece{{size, [md5.Size]byte(sum)}}}.complete()
 }
 
 // store writes a file at the request's key, or refuses to.

@@ -31,6 +31,8 @@ type Options struct {
 	PageSize int
 	// Region, if set, redirects the requests that are signed for another.
 	Region string
+
+	Oddities
 }
 
 // Realistic returns latencies near S3's own: a full page takes 100 ms.
@@ -111,11 +113,12 @@ type exchange struct {
 	Request
 	bucket *Bucket
 	fault  Fault
+	odd    *Oddities
 }
 
 // ServeHTTP implements [http.Handler].
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{ResponseWriter: w, Request: parseRequest(r)}
+	x := &exchange{ResponseWriter: w, Request: parseRequest(r), odd: &s.opts.Oddities}
 	x.bucket, x.fault = s.existingBucket(x.Bucket), s.admit(x.Request)
 	time.Sleep(s.opts.Latency)
 
@@ -126,6 +129,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	x.Header().Set("X-Amz-Bucket-Region", cmp.Or(s.opts.Region, x.Region(), "us-east-1"))
+	if s.opts.ClockAhead != 0 {
+		x.Header().Set("Date", time.Now().Add(s.opts.ClockAhead).UTC().Format(http.TimeFormat))
+	}
+	x.fault = cmp.Or(x.odd.objection(x.Request), x.fault)
 	switch {
 	case x.fault.Status != 0:
 		x.refuse(x.fault.Status, x.fault.Code)

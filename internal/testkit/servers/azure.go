@@ -2,6 +2,7 @@ package servers
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"sync/atomic"
@@ -41,7 +42,7 @@ func (c AzureContainer) URL(path string) string {
 // SAS returns a shared access signature for the container.
 func (c AzureContainer) SAS(t testing.TB, permissions sas.ContainerPermissions) string {
 	t.Helper()
-	query, err := sas.BlobSignatureValues{ContainerName: c.Name, Permissions: permissions.String(), ExpiryTime: time.Now().Add(time.Hour)}.
+	query, err := sas.BlobSignatureValues{Version: azureVersion, ContainerName: c.Name, Permissions: permissions.String(), ExpiryTime: time.Now().Add(time.Hour)}.
 		SignWithSharedKey(azureCredential(t))
 	if err != nil {
 		t.Fatal(err)
@@ -57,7 +58,7 @@ func Azure(t testing.TB) AzureContainer {
 	c.Endpoint = azurite.get(t, func() (string, error) { return startAzurite(program) })
 	var err error
 	c.Client, err = container.NewClientWithSharedKeyCredential(c.Endpoint+"/"+c.Name, azureCredential(t),
-		&container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: oneShotClient()}})
+		&container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: oneShotClient(), PerCallPolicies: []policy.Policy{knownVersion{}}}})
 	if err == nil {
 		_, err = c.Client.Create(t.Context(), nil)
 	}
@@ -65,6 +66,16 @@ func Azure(t testing.TB) AzureContainer {
 		t.Fatal(err)
 	}
 	return c
+}
+
+// azureVersion is one that Azurite knows. Like the service, it refuses a newer one.
+const azureVersion = "2026-02-06"
+
+type knownVersion struct{}
+
+func (knownVersion) Do(request *policy.Request) (*http.Response, error) {
+	request.Raw().Header["x-ms-version"] = []string{azureVersion} //nolint:staticcheck // the SDK's spelling
+	return request.Next()
 }
 
 func azureCredential(t testing.TB) *container.SharedKeyCredential {
@@ -86,7 +97,7 @@ func startAzurite(program string) (endpoint string, err error) {
 		return "", err
 	}
 	cmd := exec.Command(program, "--blobHost", "127.0.0.1", "--blobPort", port, "--blobKeepAliveTimeout", "600",
-		"--inMemoryPersistence", "--disableTelemetry", "--silent", "--skipApiVersionCheck")
+		"--inMemoryPersistence", "--disableTelemetry", "--silent")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AZURITE_ACCOUNTS=" + AzureAccount + ":" + AzureKey}
 	return "http://127.0.0.1:" + port + "/" + AzureAccount, launch(cmd, syscall.SIGKILL, listening(port))
 }

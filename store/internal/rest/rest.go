@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/progress"
 )
 
 const (
@@ -19,6 +21,8 @@ const (
 	// idleConnections is above the requests that a run has in flight, so that no
 	// connection is closed only to be made again.
 	idleConnections = 1024
+	// writeBuffer sends a small file with its headers in one system call.
+	writeBuffer = 16 << 10
 )
 
 // NewTransport returns the default transport, tuned.
@@ -37,9 +41,27 @@ func Tune(t *http.Transport) {
 	// HTTP/2 would squeeze parallel requests into one connection.
 	t.Protocols, t.TLSNextProto = new(http.Protocols), nil
 	t.Protocols.SetHTTP1(true)
-	if t.TLSClientConfig != nil {
-		t.TLSClientConfig.NextProtos = nil
+	if t.TLSClientConfig = t.TLSClientConfig.Clone(); t.TLSClientConfig == nil {
+		t.TLSClientConfig = &tls.Config{}
 	}
+	t.TLSClientConfig.NextProtos = nil
+	// A resumed session spares each further connection the check of the certificates.
+	t.TLSClientConfig.ClientSessionCache = tls.NewLRUClientSessionCache(0)
+	t.WriteBufferSize = writeBuffer
+}
+
+// Watched returns a transport whose replies count as progress for as long as
+// they keep arriving, so that a long listing on a slow line is no stall.
+func Watched(t http.RoundTripper) http.RoundTripper { return watched{t} }
+
+type watched struct{ http.RoundTripper }
+
+func (w watched) RoundTrip(req *http.Request) (*http.Response, error) {
+	reply, err := w.RoundTripper.RoundTrip(req)
+	if err == nil {
+		reply.Body = progress.Body(req.Context(), reply.Body)
+	}
+	return reply, err
 }
 
 // StatusKind returns the store's kind of error for a status, or nil if it has none.
