@@ -126,7 +126,7 @@ func (e Entry) After(earlier Entry) Entry {
 		next.Held, next.Moved = e.Version, false
 	case Marked:
 		if earlier.Moved { // it is another file, of which nothing was read
-			next.Hash, next.Rows, next.Original = "", 0, false
+			next.Hash, next.Rows, next.Original, next.Copy, next.CopySize = "", 0, false, "", 0
 			if earlier.LoadedAt != 0 {
 				next.LoadedAt, next.Since = earlier.LoadedAt+1, earlier.LoadedAt+1
 			}

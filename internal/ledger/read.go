@@ -31,23 +31,25 @@ func (s scope) lookup(ids []string, statuses []Status) error {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return strings.Compare(ids[a], ids[b]) })
-	var id, state, version sql.RawBytes
-	var latest State // most rows repeat it, which saves a copy
-	read, columns := 0, []any{&id, &state, &version}
+	var id, state, version, readWith sql.RawBytes
+	var latest Status // most rows repeat all but its version, which saves copies
+	read, columns := 0, []any{&id, &state, &version, &readWith}
 	merge := func(rows *sql.Rows) error {
 		err := rows.Scan(columns...)
 		for read++; len(order) > 0 && ids[order[0]] <= string(id); order = order[1:] {
 			if ids[order[0]] != string(id) {
 				continue
 			}
-			if string(latest) != string(state) {
-				latest = State(state)
+			if string(latest.State) != string(state) || latest.ReadWith != string(readWith) {
+				latest.State, latest.ReadWith = State(state), string(readWith)
 			}
-			statuses[order[0]] = Status{State: latest, Version: string(version)}
+			latest.Version = string(version)
+			statuses[order[0]] = latest
 		}
 		return err
 	}
-	const query = "select id, state, version from sluice_ledger_files where destination = ? and id "
+	readWithColumn, _ := s.addedColumns()
+	query := "select id, state, version, " + readWithColumn + " from sluice_ledger_files where destination = ? and id "
 	first, last, limit := ids[order[0]], ids[order[len(order)-1]], len(ids)+len(ids)/4
 	if err := s.query(merge, query+"between ? and ? order by id limit ?", []byte(first), []byte(last), limit); err != nil || read < limit {
 		return err

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -31,6 +32,7 @@ type scope struct {
 	on          querier
 	dialect     dialect
 	destination int64
+	outdated    bool
 }
 
 // exec runs a statement whose first placeholder stands for the destination.
@@ -95,20 +97,38 @@ func inLists(names []string, use func(list string, args []any) error) error {
 }
 
 // entryColumns are in the order of scanEntry and appendEntry.
-const entryColumns = "id, state, version, path, size, modified_at, hash, row_count, error, recorded_at, copy_path, copy_size, held, archivals"
+func (s scope) entryColumns() string {
+	readWith, others := s.addedColumns()
+	return "id, state, version, path, size, modified_at, hash, row_count, error, recorded_at, copy_path, copy_size, held, archivals, " + readWith + ", " + others
+}
 
 func scanEntry(rows *sql.Rows) (Entry, error) {
 	var e Entry
 	var modified, recorded int64
-	err := rows.Scan(&e.ID, &e.State, &e.Version, &e.Path, &e.Size, &modified, &e.Hash, &e.Rows, &e.Error, &recorded, &e.Copy, &e.CopySize, &e.Held, &e.Archivals)
+	var more sql.RawBytes
+	err := rows.Scan(&e.ID, &e.State, &e.Version, &e.Path, &e.Size, &modified, &e.Hash, &e.Rows, &e.Error, &recorded,
+		&e.Copy, &e.CopySize, &e.Held, &e.Archivals, &e.ReadWith, &e.HeldSize, &e.Moved, &more)
 	e.ModTime, e.At = time.UnixMicro(modified).UTC(), time.UnixMicro(recorded).UTC()
-	e.Moved = e.State == Archived
+	if err == nil && len(more) > 0 {
+		var d details
+		err = json.Unmarshal(more, &d)
+		d.fill(&e)
+	}
 	return e, err
 }
 
 func appendEntry(values []any, e Entry) []any {
+	var moved int64
+	if e.Moved {
+		moved = 1
+	}
+	var more []byte
+	if d := detailsOf(e); !d.isZero() {
+		more, _ = json.Marshal(d) // plain strings and numbers cannot fail
+	}
 	return append(values, []byte(e.ID), string(e.State), []byte(e.Version), []byte(e.Path), e.Size, e.ModTime.UnixMicro(),
-		e.Hash, e.Rows, []byte(e.Error), e.At.UnixMicro(), []byte(e.Copy), e.CopySize, []byte(e.Held), e.Archivals)
+		e.Hash, e.Rows, []byte(e.Error), e.At.UnixMicro(), []byte(e.Copy), e.CopySize, []byte(e.Held), e.Archivals,
+		e.ReadWith, e.HeldSize, moved, string(more))
 }
 
 // entriesWhere returns the entries that meet a condition, which may end in other clauses.
@@ -117,7 +137,7 @@ func (s scope) entriesWhere(condition string, args ...any) (entries []Entry, err
 		e, err := scanEntry(rows)
 		entries = append(entries, e)
 		return err
-	}, "select "+entryColumns+" from sluice_ledger_files where destination = ? and "+condition, args...)
+	}, "select "+s.entryColumns()+" from sluice_ledger_files where destination = ? and "+condition, args...)
 	return entries, err
 }
 

@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"example.com/sluice/internal/ledger/sqltext"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/wait"
 )
 
@@ -28,7 +29,7 @@ type sqlite struct{ path string }
 
 func (db *DB) openSQLite(ctx context.Context) error {
 	if db.config.State == "" {
-		return errors.New("no state folder is set; give one with --state")
+		return remedy.Errorf("no state folder is set; give one with %v", remedy.Option("state"))
 	}
 	path, err := filepath.Abs(filepath.Join(db.config.State, "ledgers", fmt.Sprintf("%016x.sqlite", numberFor(db.config.Destination))))
 	if err != nil {
@@ -57,6 +58,16 @@ func (db *DB) openSQLite(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// openTemporary opens SQLite's nameless database, which lasts as long as its one connection.
+func (db *DB) openTemporary(ctx context.Context) (err error) {
+	db.dialect = sqlite{}
+	if db.pool, err = sql.Open("sqlite", ""); err != nil {
+		return err
+	}
+	db.pool.SetMaxOpenConns(1)
+	return db.prepare(ctx)
 }
 
 // setUpSQLite gives a new file its lasting settings. It takes a lock because
@@ -89,7 +100,16 @@ func (sqlite) spell(query string) string {
 func (sqlite) serialize(context.Context, *sql.Tx, int64) error { return nil }
 
 func (s sqlite) admit(ctx context.Context, _ *sql.Conn, _ Config, waiting func()) (func(), error) {
-	lock := flock.New(s.path + ".lock")
+	if s.path == "" {
+		return func() {}, nil
+	}
+	return LockFile(ctx, s.path+".lock", waiting)
+}
+
+// LockFile waits until no other process holds the file at path, and calls
+// waiting if that is not at once.
+func LockFile(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
+	lock := flock.New(path, flock.SetPermissions(0o666))
 	if err := await(ctx, lock.TryLock, waiting); err != nil {
 		return nil, err
 	}

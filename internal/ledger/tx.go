@@ -42,7 +42,7 @@ func (tx *Tx) Occupants(slots []string) ([]Entry, error) {
 
 // Put stores entries as they are. Their IDs must differ.
 func (tx *Tx) Put(entries []Entry) error {
-	const columns = entryColumns + ", slot"
+	columns := tx.entryColumns() + ", slot"
 	now := time.Now()
 	names := strings.Split(columns, ", ")
 	values := make([]any, 0, len(entries)*(1+len(names)))
@@ -78,6 +78,12 @@ func (tx *Tx) Delete(ids []string) error {
 		return tx.exec("delete from sluice_ledger_files where destination = ? and id in "+list, args...)
 	})
 }
+
+// Clear removes all entries.
+func (tx *Tx) Clear() error { return tx.exec("delete from sluice_ledger_files where destination = ?") }
+
+// Page returns the first entries that a query picks, in byte order of their IDs.
+func (tx *Tx) Page(q Query) ([]Entry, error) { return tx.page(q) }
 
 // Claims returns the claims of all writers, as they were when tx began.
 func (tx *Tx) Claims() ([]Claim, error) {

@@ -144,7 +144,7 @@ func (w *Writer) Update(ctx context.Context, change func(*Tx) error) error {
 	if err := w.db.dialect.serialize(ctx, sqlTx, numberFor(w.db.config.Destination)); err != nil {
 		return w.db.failure(err)
 	}
-	tx := &Tx{scope: scope{ctx, sqlTx, w.db.dialect, w.destination}, writer: w, claimed: map[string]Claim{}}
+	tx := &Tx{scope: scope{ctx: ctx, on: sqlTx, dialect: w.db.dialect, destination: w.destination}, writer: w, claimed: map[string]Claim{}}
 	if err := change(tx); err != nil {
 		return w.db.failure(err)
 	}

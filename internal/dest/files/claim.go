@@ -43,7 +43,7 @@ func (d *delivery) claimAll(ctx context.Context, offered <-chan dest.File, claim
 		for _, j := range p.jobs {
 			claimed <- j
 		}
-		for _, result := range p.settled {
+		for _, result := range p.finished {
 			d.observer.Done(result)
 		}
 		batch = p.busy
@@ -54,5 +54,5 @@ func (d *delivery) claimAll(ctx context.Context, offered <-chan dest.File, claim
 // awaitOthers gives other workers time, and takes over from those that have died.
 func (d *delivery) awaitOthers(ctx context.Context) error {
 	wait.For(ctx, busyPoll)
-	return cmp.Or(d.held.broken(), d.recover(ctx, d.held))
+	return cmp.Or(d.held.broken(), d.Recover(ctx, d.held.Writer))
 }

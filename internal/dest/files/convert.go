@@ -35,7 +35,7 @@ type Output struct {
 }
 
 // Settings returns the converter's settings as last saved, without taking the lock.
-func (s *Sink) Settings(ctx context.Context) ([]byte, error) { return s.ledger.Settings(ctx) }
+func (s *Sink) Settings(ctx context.Context) ([]byte, error) { return s.Ledger.Settings(ctx) }
 
 func (s *Sink) restoreSettings(ctx context.Context) error {
 	if s.config.Converter == nil {
@@ -72,10 +72,10 @@ func (s *Sink) Locked(ctx context.Context, note func(string), work func(save fun
 
 // Revise calls overwrite with the output at path, unless a consumer has taken it.
 func (s *Sink) Revise(ctx context.Context, path string, overwrite func(store.Store, store.Object) error) error {
-	s.discardPartial(ctx, []ledger.Claim{{Path: path}})
-	current, err := s.store.Stat(ctx, s.prefix+path)
+	s.DiscardPartial(ctx, path)
+	current, err := s.Store.Stat(ctx, s.Prefix+path)
 	if err == nil {
-		err = overwrite(s.store, current)
+		err = overwrite(s.Store, current)
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return nil

@@ -23,12 +23,12 @@ func (s *Sink) Missing(ctx context.Context, files []dest.File) ([]bool, error) {
 	for i, file := range files {
 		ids[i] = file.ID()
 	}
-	entries, err := s.ledger.Get(ctx, ids)
+	entries, err := s.Ledger.Get(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
 	missing, errs := make([]bool, len(files)), make([]error, len(files))
-	s.inParallel(len(files), func(i int) {
+	s.InParallel(len(files), func(i int) {
 		if e := entries[ids[i]]; repairable(e) {
 			missing[i], errs[i] = s.missing(ctx, e)
 		}
@@ -41,7 +41,7 @@ func repairable(e ledger.Entry) bool {
 }
 
 func (s *Sink) missing(ctx context.Context, e ledger.Entry) (bool, error) {
-	_, err := s.store.Stat(ctx, s.prefix+e.Occupies())
+	_, err := s.Store.Stat(ctx, s.Prefix+e.Occupies())
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrBadKey) {
 		return true, nil
 	}
@@ -64,7 +64,7 @@ func (s *Sink) Remove(ctx context.Context, entries []ledger.Entry) error {
 				return err
 			}
 			errs := make([]error, len(claimed))
-			s.inParallel(len(claimed), func(i int) { errs[i] = s.deleteCopy(ctx, claimed[i]) })
+			s.InParallel(len(claimed), func(i int) { errs[i] = s.deleteCopy(ctx, claimed[i]) })
 			s.prune(ctx, claimed)
 			if err := held.vital(recordRemoval(held, claimed, errs)); err != nil {
 				return err
@@ -128,7 +128,7 @@ func (s *Sink) deleteCopy(ctx context.Context, e ledger.Entry) error {
 	if e.Copy == "" {
 		return nil
 	}
-	there, err := s.store.Stat(ctx, s.prefix+e.Copy)
+	there, err := s.Store.Stat(ctx, s.Prefix+e.Copy)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -140,10 +140,10 @@ func (s *Sink) deleteCopy(ctx context.Context, e ledger.Entry) error {
 		return err
 	}
 	if !ours {
-		s.config.Note(fmt.Sprintf("kept %s, which is no longer the copy that was delivered", s.url(e.Copy)))
+		s.config.Note(fmt.Sprintf("kept %s, which is no longer the copy that was delivered", s.URL(e.Copy)))
 		return nil
 	}
-	return s.store.Delete(ctx, there)
+	return s.Store.Delete(ctx, there)
 }
 
 // clockSlack is how far a service's clock may be ahead of this machine's.
@@ -156,7 +156,7 @@ func (s *Sink) isCopy(ctx context.Context, there store.Object, e ledger.Entry) (
 		return false, nil
 	}
 	untouched := there.ModTime.UnixMicro() == e.ModTime.UnixMicro()
-	if _, stampsOwnTime := s.store.(store.Bucket); stampsOwnTime {
+	if _, stampsOwnTime := s.Store.(store.Bucket); stampsOwnTime {
 		untouched = !there.ModTime.After(e.At)
 		if e.Hash == "" { // copied within the service, so the time is all there is to go by
 			return !there.ModTime.After(e.At.Add(clockSlack)), nil
@@ -165,7 +165,7 @@ func (s *Sink) isCopy(ctx context.Context, there store.Object, e ledger.Entry) (
 	if untouched || e.Hash == "" {
 		return true, nil
 	}
-	hash, err := store.HashOf(ctx, s.store, there)
+	hash, err := store.HashOf(ctx, s.Store, there)
 	return hash == e.Hash, err
 }
 
@@ -176,7 +176,7 @@ type folderRemover interface {
 
 // prune removes the empty folders above these copies, short of the destination itself.
 func (s *Sink) prune(ctx context.Context, removed []ledger.Entry) {
-	remover, ok := store.Driver(s.store).(folderRemover)
+	remover, ok := store.Driver(s.Store).(folderRemover)
 	if !ok {
 		return
 	}
@@ -187,6 +187,6 @@ func (s *Sink) prune(ctx context.Context, removed []ledger.Entry) {
 		}
 	}
 	for _, folder := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
-		_ = remover.RemoveFolder(ctx, s.prefix+folder) // most are not empty
+		_ = remover.RemoveFolder(ctx, s.Prefix+folder) // most are not empty
 	}
 }

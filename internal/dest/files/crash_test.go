@@ -94,7 +94,7 @@ func (s *site) consume(counts map[string]int) {
 func (s *site) finish() {
 	destination := s.open()
 	check(destination.Deliver(s.Context(), slices.Values(filesIn(bucket("in", crashKeys...))), new(report)))
-	for must(destination.ledger.HasWriters(s.Context())) {
+	for must(destination.Ledger.HasWriters(s.Context())) {
 		must(destination.Finish(s.Context(), dest.Run{}, new(report)))
 	}
 	entries := s.entries()

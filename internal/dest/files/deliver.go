@@ -26,8 +26,8 @@ const (
 	// claimBatch is how many files one transaction claims, and how many wait
 	// between two stages.
 	claimBatch = 1000
-	// largestGroup is how many files one transaction records.
-	largestGroup = 4000
+	// maxGroup is how many files one transaction records.
+	maxGroup = 4000
 	// busyPoll is how often a file that another worker has claimed is tried again.
 	busyPoll = 50 * time.Millisecond
 )
@@ -37,12 +37,14 @@ type job struct {
 	file     dest.File
 	id, path string
 	earlier  ledger.Entry
+	// replaces says that the destination holds another version of the file.
+	replaces bool
 	// repair says that the file is wanted only if its copy is gone.
 	repair bool
-	// inDoubt says that a run was stopped while it may have been sending the file.
-	inDoubt bool
-	// twin is another file whose path some file systems take for this one's.
-	twin *ledger.Entry
+	// maybeSent says that a run was stopped while it may have been sending the file.
+	maybeSent bool
+	// caseCollision is another file whose path some file systems take for this one's.
+	caseCollision *ledger.Entry
 
 	// The rest is filled in by send.
 	outcome dest.Outcome // empty if the delivery stopped first
@@ -97,8 +99,8 @@ func (s *Sink) Deliver(ctx context.Context, files iter.Seq[dest.File], observer 
 }
 
 func (d *delivery) run(ctx context.Context, offered <-chan dest.File) {
-	claimed, sent := make(chan *job, claimBatch), make(chan *job, largestGroup)
-	if d.disk == nil {
+	claimed, sent := make(chan *job, claimBatch), make(chan *job, maxGroup)
+	if d.Disk == nil {
 		// Each file that waits here has appeared and is not yet recorded.
 		sent = make(chan *job, remoteTransfers)
 	}
@@ -154,7 +156,7 @@ func (d *delivery) weight(j *job) int64 {
 		return int64(max(remoteTransfers/(runtime.GOMAXPROCS(0)+1), heaviest/2))
 	case d.config.Converter != nil:
 		return 4
-	case fromDisk && d.disk != nil:
+	case fromDisk && d.Disk != nil:
 		return heaviest
 	}
 	return min(1+j.file.Size>>20, heaviest)
@@ -166,7 +168,7 @@ const stopGrace = 2 * time.Second
 // withGrace returns a context for sending. A write that is cut off may still
 // take effect unrecorded, so where nothing is staged, it outlasts ctx a little.
 func (d *delivery) withGrace(ctx context.Context) (context.Context, func()) {
-	if d.disk != nil {
+	if d.Disk != nil {
 		return ctx, func() {}
 	}
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -174,11 +176,11 @@ func (d *delivery) withGrace(ctx context.Context) (context.Context, func()) {
 	return sending, func() { unwatch(); cancel() }
 }
 
-// gather appends what is waiting in a channel, up to most in all, and reports
+// gather appends what is waiting in a channel, up to limit in all, and reports
 // whether the channel is still open. It waits for more until patience is ready;
 // if that is nil, it does not wait.
-func gather[T any](from <-chan T, into []T, most int, patience <-chan time.Time) (_ []T, open bool) {
-	for open = true; open && len(into) < most; {
+func gather[T any](from <-chan T, into []T, limit int, patience <-chan time.Time) (_ []T, open bool) {
+	for open = true; open && len(into) < limit; {
 		var next T
 		select {
 		case next, open = <-from:

@@ -13,15 +13,12 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"sync"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/wait"
-	"example.com/sluice/store"
-	"example.com/sluice/store/local"
 )
 
 // A Config describes a destination folder.
@@ -49,11 +46,8 @@ type Config struct {
 // A Sink is a destination folder. It is safe for concurrent use. It holds the
 // destination's lock while any of its calls is changing something.
 type Sink struct {
+	*Folder
 	config Config
-	ledger *ledger.DB
-	store  store.Store
-	prefix string       // of every key at the destination
-	disk   *local.Store // the same as store, if that is on this machine
 
 	// turn is held to join or leave.
 	turn    wait.Gate
@@ -70,36 +64,52 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 	if config.Note == nil {
 		config.Note = func(string) {}
 	}
-	s := &Sink{config: config, store: config.Place.Store, prefix: config.Place.Path, turn: wait.NewGate()}
+	s := &Sink{config: config, turn: wait.NewGate()}
 	where := ledger.Config{State: config.State, Database: config.LedgerDB, ReadOnly: config.ReadOnly, Exclusive: config.Converter != nil}
-	if disk, ok := store.Driver(s.store).(*local.Store); ok {
-		if s.disk, err = disk.Sub(s.prefix); err != nil {
-			return nil, err
-		}
-		s.store, s.prefix, where.Folder = store.Retrying(s.disk), "", s.disk
-	}
-	where.Destination = s.store.ID(s.prefix)
-	if s.ledger, err = ledger.Open(ctx, where); err != nil {
+	if s.Folder, err = OpenFolder(ctx, config.Place, where); err != nil {
 		return nil, err
 	}
 	// Until then, the ledger may vouch for copies that a killed run had removed.
-	if err := s.tidy(ctx); err != nil {
+	if err := s.recoverIfIdle(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
 // Close closes the ledger.
-func (s *Sink) Close() error { return s.ledger.Close() }
+func (s *Sink) Close() error { return s.Ledger.Close() }
 
 // Lookup implements [ledger.Ledger].
 func (s *Sink) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
-	return s.ledger.Lookup(ctx, ids)
+	return s.Ledger.Lookup(ctx, ids)
 }
 
 // Entries implements [ledger.Ledger].
 func (s *Sink) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Entry, error] {
-	return s.ledger.Entries(ctx, q)
+	return s.Ledger.Entries(ctx, q)
+}
+
+// Get returns the entries that exist among these IDs.
+func (s *Sink) Get(ctx context.Context, ids []string) (map[string]ledger.Entry, error) {
+	return s.Ledger.Get(ctx, ids)
+}
+
+// Relocate gives the files whose IDs begin with from the prefix to, and counts them.
+func (s *Sink) Relocate(ctx context.Context, from, to string) (moved int64, err error) {
+	err = s.locked(ctx, s.config.Note, func(held *session) error {
+		return held.Update(ctx, func(tx *ledger.Tx) error {
+			claims, err := tx.Claims()
+			if err != nil {
+				return err
+			}
+			if slices.ContainsFunc(claims, func(c ledger.Claim) bool { return c.Writer != ledger.Nobody }) {
+				return errors.New("another run is writing to it; try again when that has ended")
+			}
+			moved, err = tx.Relocate(from, to)
+			return err
+		})
+	})
+	return moved, err
 }
 
 // Record implements [ledger.Ledger].
@@ -113,15 +123,15 @@ func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 // Finish tidies up after any run that was killed meanwhile, in case nothing was
 // due to make Deliver do so. It never asks for the files again.
 func (s *Sink) Finish(ctx context.Context, _ dest.Run, _ dest.Observer) (again bool, err error) {
-	return false, s.tidy(ctx)
+	return false, s.recoverIfIdle(ctx)
 }
 
-// tidy settles what killed runs have left.
-func (s *Sink) tidy(ctx context.Context) error {
+// recoverIfIdle recovers from killed runs, unless another run holds the destination.
+func (s *Sink) recoverIfIdle(ctx context.Context) error {
 	if s.config.ReadOnly {
 		return nil
 	}
-	if unfinished, err := s.ledger.HasWriters(ctx); err != nil || !unfinished {
+	if unfinished, err := s.Ledger.HasWriters(ctx); err != nil || !unfinished {
 		return err
 	}
 	// A run that has the lock has seen to it already, so there is no need to wait.
@@ -133,28 +143,4 @@ func (s *Sink) tidy(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-func (s *Sink) url(path string) string { return s.store.URL(s.prefix + path) }
-
-// inParallel calls do for each index below n, as many at once as suits the destination.
-func (s *Sink) inParallel(n int, do func(i int)) {
-	var workers sync.WaitGroup
-	width := min(n, s.width())
-	for first := range width {
-		workers.Go(func() {
-			for i := first; i < n; i += width {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
-}
-
-// width is how many requests the destination alone is worth having in flight.
-func (s *Sink) width() int {
-	if s.disk != nil {
-		return diskTransfers
-	}
-	return remoteTransfers
 }

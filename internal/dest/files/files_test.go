@@ -222,7 +222,7 @@ func numbered(n int) (keys []string) {
 }
 
 func TestRunGivesUpOnADestinationThatRefusesEverything(t *testing.T) {
-	s, files := newSite(t), filesIn(bucket("in", numbered(mostRefused+1)...))
+	s, files := newSite(t), filesIn(bucket("in", numbered(maxRefused+1)...))
 	s.useDropBox(func(string) error { return store.ErrDenied })
 	if err := s.open().Deliver(t.Context(), slices.Values(files), new(report)); !strings.Contains(fmt.Sprint(err), "gave up") {
 		t.Errorf("got %v", err)

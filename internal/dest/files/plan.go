@@ -2,7 +2,6 @@ package files
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,19 +9,20 @@ import (
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
 
 // A plan decides, within one transaction, what becomes of a batch of files.
 type plan struct {
 	*Sink
-	jobs    []*job        // are claimed
-	busy    []dest.File   // must wait for another claim
-	settled []dest.Result // need nothing sent
+	jobs     []*job        // are claimed
+	busy     []dest.File   // must wait for another claim
+	finished []dest.Result // need nothing sent
 
 	claimedIDs   map[string]bool
 	claimedSlots map[string]bool
-	inDoubt      map[string]bool
+	maybeSent    map[string]bool
 	occupants    map[string][]ledger.Entry // by slot
 	changes      map[string]ledger.Entry
 }
@@ -48,7 +48,7 @@ func (p *plan) make(tx *ledger.Tx, files []dest.File) error {
 		return err
 	}
 	for i, j := range jobs {
-		j.inDoubt = p.inDoubt[j.id]
+		j.maybeSent = p.maybeSent[j.id]
 		p.decide(j, slots[i])
 	}
 	return p.write(tx)
@@ -62,10 +62,10 @@ func (p *plan) survey(tx *ledger.Tx, slots []string) error {
 	}
 	size := len(claims) + len(slots)
 	p.claimedIDs, p.claimedSlots = make(map[string]bool, size), make(map[string]bool, size)
-	p.inDoubt, p.occupants, p.changes = map[string]bool{}, map[string][]ledger.Entry{}, map[string]ledger.Entry{}
+	p.maybeSent, p.occupants, p.changes = map[string]bool{}, map[string][]ledger.Entry{}, map[string]ledger.Entry{}
 	for _, c := range claims {
 		if c.Writer == ledger.Nobody {
-			p.inDoubt[c.ID] = true
+			p.maybeSent[c.ID] = true
 		} else {
 			p.claimedIDs[c.ID], p.claimedSlots[ledger.Slot(c.Path)] = true, true
 		}
@@ -79,22 +79,21 @@ func (p *plan) survey(tx *ledger.Tx, slots []string) error {
 }
 
 func (p *plan) decide(j *job, slot string) {
-	version := j.file.Version()
-	due := j.earlier.Due(version)
-	j.repair = !due && p.config.Repair && repairable(j.earlier)
-	changed := j.earlier.Held != "" && j.earlier.Held != version && !j.earlier.Moved
+	decision := ledger.Decide(j.earlier, ledger.File{Version: j.file.Version()}, ledger.Policy{OnChange: p.config.OnChange})
+	j.replaces = decision.Changed
+	j.repair = decision.Action == ledger.Leave && p.config.Repair && repairable(j.earlier)
 	switch {
 	case p.claimedIDs[j.id] || p.claimedSlots[slot]:
 		p.busy = append(p.busy, j.file)
-	case !due && !j.repair:
-		p.settled = append(p.settled, dest.Result{File: j.file, Outcome: dest.Unchanged})
-	case changed && p.config.OnChange == "ignore":
-		p.settle(j, dest.Ignored, nil)
-	case changed && p.config.OnChange == "fail":
-		p.settle(j, dest.Failed, errChangedSince)
+	case decision.Action == ledger.Leave && !j.repair:
+		p.finished = append(p.finished, dest.Result{File: j.file, Outcome: dest.Unchanged})
+	case decision.Action == ledger.Skip:
+		p.finish(j, dest.Ignored, nil)
+	case decision.Action == ledger.Refuse:
+		p.finish(j, dest.Failed, decision.Err)
 	default:
 		if err := cmp.Or(checkPath(j.path), p.takePath(j, slot)); err != nil {
-			p.settle(j, dest.Failed, fmt.Errorf("%s: %w", p.url(j.path), err))
+			p.finish(j, dest.Failed, fmt.Errorf("%s: %w", p.URL(j.path), err))
 			return
 		}
 		p.claimedIDs[j.id], p.claimedSlots[slot] = true, true
@@ -102,13 +101,10 @@ func (p *plan) decide(j *job, slot string) {
 	}
 }
 
-var errChangedSince = errors.New("it has changed since it was delivered, and --on-change is fail; " +
-	"`sluice forget` lets this version replace the copy, and `sluice skip` sets it aside")
-
-func (p *plan) settle(j *job, outcome dest.Outcome, err error) {
+func (p *plan) finish(j *job, outcome dest.Outcome, err error) {
 	j.outcome, j.err = outcome, err
 	p.changes[j.id] = j.entry()
-	p.settled = append(p.settled, j.result())
+	p.finished = append(p.finished, j.result())
 }
 
 // checkPath refuses a path that a store, or whoever downloads from it, could
@@ -131,9 +127,9 @@ func (p *plan) takePath(j *job, slot string) error {
 		switch {
 		case other.ID == j.id:
 		case other.Occupies() != j.path:
-			j.twin = &other
+			j.caseCollision = &other
 		case other.Held != "" || other.State == ledger.Archived:
-			return fmt.Errorf("that path already belongs to %s; copy to another folder, or `sluice forget` that file to let this one take its place", other.ID)
+			return remedy.Errorf("that path already belongs to %s; copy to another folder, or %v that file to let this one take its place", other.ID, remedy.Command("forget"))
 		default: // it was forgotten, and now its copy is no longer its own
 			other.Copy = ""
 			p.changes[other.ID] = other
@@ -147,7 +143,7 @@ func (p *plan) write(tx *ledger.Tx) error {
 	var takenOver []string
 	for _, j := range p.jobs {
 		claims = append(claims, ledger.Claim{Writer: tx.Writer(), ID: j.id, Path: j.path})
-		if j.inDoubt {
+		if j.maybeSent {
 			takenOver = append(takenOver, j.id)
 		}
 	}

@@ -25,7 +25,7 @@ func (d *delivery) recordAll(sent <-chan *job) {
 		if first.staged != nil {
 			patience = time.After(groupPatience)
 		}
-		group, _ := gather(sent, []*job{first}, largestGroup, patience)
+		group, _ := gather(sent, []*job{first}, maxGroup, patience)
 		slices.SortFunc(group, func(a, b *job) int { return cmp.Compare(a.id, b.id) })
 		if err := d.held.vital(d.publish(group)); err != nil {
 			d.stop(err)
@@ -60,7 +60,7 @@ func (d *delivery) publish(group []*job) error {
 
 func (d *delivery) record(group []*job) error {
 	var entries []ledger.Entry
-	var doubtful []ledger.Claim
+	var unconfirmed []ledger.Claim
 	ids := make([]string, len(group))
 	for i, j := range group {
 		ids[i] = j.id
@@ -70,8 +70,8 @@ func (d *delivery) record(group []*job) error {
 		switch {
 		case j.outcome == dest.Delivered, j.outcome == dest.Failed && !dest.MovedOn(j.err):
 			entries = append(entries, j.entry())
-		case j.outcome == "" && j.inDoubt:
-			doubtful = append(doubtful, ledger.Claim{ID: j.id, Path: j.path})
+		case j.outcome == "" && j.maybeSent:
+			unconfirmed = append(unconfirmed, ledger.Claim{ID: j.id, Path: j.path})
 		}
 	}
 	if err := fault.At("files.record"); err != nil {
@@ -81,7 +81,7 @@ func (d *delivery) record(group []*job) error {
 	err := d.held.Update(context.Background(), func(tx *ledger.Tx) error {
 		return inTurn(
 			func() error { return tx.Put(entries) },
-			func() error { return leaveInDoubt(tx, doubtful) },
+			func() error { return markMaybeSent(tx, unconfirmed) },
 			func() error { return tx.Release(d.held.ID, ids) })
 	})
 	return cmp.Or(err, fault.At("files.recorded"))
@@ -89,17 +89,14 @@ func (d *delivery) record(group []*job) error {
 
 // entry returns what the ledger is to hold once the job's outcome is final.
 func (j *job) entry() ledger.Entry {
-	e := ledger.Entry{ID: j.id, Path: j.file.Path, Size: j.file.Size, ModTime: j.file.ModTime}
-	e.Version = j.file.Version()
+	e := j.file.Entry(ledger.Skipped)
 	switch j.outcome {
 	case dest.Delivered:
-		e.State, e.Held, e.Copy, e.Archivals = ledger.Delivered, e.Version, j.path, j.earlier.Archivals
-		e.Hash, e.Rows, e.CopySize = j.output.Hash, j.output.Rows, j.output.Size
+		e.State, e.Held, e.HeldSize, e.Archivals = ledger.Delivered, e.Version, e.Size, j.earlier.Archivals
+		e.Copy, e.Hash, e.Rows, e.CopySize = j.path, j.output.Hash, j.output.Rows, j.output.Size
 		return e
-	case dest.Ignored:
-		e.State = ledger.Skipped
-	default:
-		e.State, e.Error = ledger.Failed, j.err.Error()
+	case dest.Failed:
+		e = e.Fail(j.err)
 	}
 	return e.After(j.earlier)
 }
@@ -108,7 +105,7 @@ func (j *job) result() dest.Result {
 	result := dest.Result{File: j.file, Outcome: j.outcome, Err: j.err}
 	if j.outcome == dest.Delivered {
 		result.Rows = j.output.Rows
-		result.Replaced = j.earlier.Held != "" && j.earlier.Held != j.file.Version() && !j.earlier.Moved
+		result.Replaced = j.replaces
 	}
 	return result
 }

@@ -11,12 +11,12 @@ import (
 	"example.com/sluice/store"
 )
 
-// recover settles the claims of writers that were killed, and removes what they left.
-func (s *Sink) recover(ctx context.Context, held *session) error {
-	return held.Recover(ctx, func(dead ledger.WriterID) error { return s.tidyAfter(ctx, held, dead) })
+// Recover resolves the claims of writers that were killed, and removes what they left.
+func (f *Folder) Recover(ctx context.Context, held *ledger.Writer) error {
+	return held.Recover(ctx, func(dead ledger.WriterID) error { return f.recoverWriter(ctx, held, dead) })
 }
 
-func (s *Sink) tidyAfter(ctx context.Context, held *session, dead ledger.WriterID) error {
+func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead ledger.WriterID) error {
 	var claims []ledger.Claim
 	err := held.Update(ctx, func(tx *ledger.Tx) error {
 		all, err := tx.Claims()
@@ -30,46 +30,47 @@ func (s *Sink) tidyAfter(ctx context.Context, held *session, dead ledger.WriterI
 	if err != nil {
 		return err
 	}
-	published, err := s.publishedBy(dead)
+	published, err := f.publishedBy(dead)
 	if err != nil {
 		return err
 	}
-	s.discardPartial(ctx, claims)
+	f.InParallel(len(claims), func(i int) { f.DiscardPartial(ctx, claims[i].Path) })
 	var delivered []ledger.Entry
-	var settled []string
-	var doubtful []ledger.Claim
+	var released []string
+	var unconfirmed []ledger.Claim
 	for _, c := range claims {
 		if e, ok := published[c.ID]; ok {
 			delivered = append(delivered, e)
 		} else {
-			doubtful = append(doubtful, c)
+			unconfirmed = append(unconfirmed, c)
 		}
-		settled = append(settled, c.ID)
+		released = append(released, c.ID)
 	}
 	err = held.Update(ctx, func(tx *ledger.Tx) error {
 		return inTurn(
 			func() error { return tx.Put(delivered) },
-			func() error { return leaveInDoubt(tx, doubtful) },
-			func() error { return tx.Release(dead, settled) })
+			func() error { return markMaybeSent(tx, unconfirmed) },
+			func() error { return tx.Release(dead, released) })
 	})
-	if err = cmp.Or(err, fault.At("files.recovered")); err != nil || s.disk == nil {
+	if err = cmp.Or(err, fault.At("files.recovered")); err != nil || f.Disk == nil {
 		return err
 	}
-	return s.stagingOf(dead).Remove()
+	return f.stagingOf(dead).Remove()
 }
 
 // publishedBy returns the entries of copies that a dead writer gave their names
 // but may not have recorded.
-func (s *Sink) publishedBy(dead ledger.WriterID) (map[string]ledger.Entry, error) {
-	if s.disk == nil {
+func (f *Folder) publishedBy(dead ledger.WriterID) (map[string]ledger.Entry, error) {
+	if f.Disk == nil {
 		return nil, nil
 	}
 	entries := map[string]ledger.Entry{}
-	err := s.stagingOf(dead).Receipts(func(receipt []byte, published []bool) error {
+	err := f.stagingOf(dead).Receipts(func(receipt []byte, published []bool) error {
 		var group []ledger.Entry
 		err := gob.NewDecoder(bytes.NewReader(receipt)).Decode(&group)
 		for i := range min(len(group), len(published)) {
 			if published[i] {
+				group[i].HeldSize = group[i].Size // the first format had none
 				entries[group[i].ID] = group[i]
 			}
 		}
@@ -83,15 +84,15 @@ type partialDiscarder interface {
 	DiscardPartial(ctx context.Context, key string) error
 }
 
-func (s *Sink) discardPartial(ctx context.Context, claims []ledger.Claim) {
-	if d, ok := store.Driver(s.store).(partialDiscarder); ok {
-		// Putting is the only permission that a run needs, so this may be refused.
-		s.inParallel(len(claims), func(i int) { _ = d.DiscardPartial(ctx, s.prefix+claims[i].Path) })
+// DiscardPartial removes what a killed write of this path has left.
+func (f *Folder) DiscardPartial(ctx context.Context, path string) {
+	if d, ok := store.Driver(f.Store).(partialDiscarder); ok {
+		_ = d.DiscardPartial(ctx, f.Prefix+path) // putting is the only permission that a run needs
 	}
 }
 
-// leaveInDoubt notes that these files' copies may or may not have been written.
-func leaveInDoubt(tx *ledger.Tx, claims []ledger.Claim) error {
+// markMaybeSent notes that these files' copies may or may not have been written.
+func markMaybeSent(tx *ledger.Tx, claims []ledger.Claim) error {
 	ids := make([]string, len(claims))
 	for i := range claims {
 		claims[i].Writer, ids[i] = ledger.Nobody, claims[i].ID

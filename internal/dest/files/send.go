@@ -13,10 +13,10 @@ import (
 	"example.com/sluice/store"
 )
 
-// mostRefused is how many new files in a row the destination may fail before
+// maxRefused is how many new files in a row the destination may fail before
 // the run gives up. Files that failed before do not count, so that however many
 // there are, each run gets further than the last.
-const mostRefused = 100
+const maxRefused = 100
 
 // send writes one file and sets its outcome.
 func (d *delivery) send(ctx context.Context, j *job) {
@@ -27,7 +27,7 @@ func (d *delivery) send(ctx context.Context, j *job) {
 	case errors.Is(j.err, ErrLater):
 		j.outcome = ""
 	case ctx.Err() != nil:
-		j.outcome, j.inDoubt = "", j.inDoubt || j.staged == nil
+		j.outcome, j.maybeSent = "", j.maybeSent || j.staged == nil
 	default:
 		j.outcome, j.err = dest.Failed, d.blame(ctx, j)
 	}
@@ -42,17 +42,17 @@ func (d *delivery) attempt(ctx context.Context, j *job) (dest.Outcome, error) {
 			return dest.Unchanged, err
 		}
 	}
-	if err := cmp.Or(d.checkTwin(ctx, j), fault.At("files.send")); err != nil {
+	if err := cmp.Or(d.checkCaseCollision(ctx, j), fault.At("files.send")); err != nil {
 		return dest.Failed, err
 	}
-	if j.inDoubt && d.config.Converter == nil {
+	if j.maybeSent && d.config.Converter == nil {
 		if hash, ok := d.arrived(ctx, j); ok {
 			j.output = Output{Hash: hash, Size: j.file.Size}
 			d.observer.Moved(j.file.Size)
 			return dest.Delivered, nil
 		}
 	}
-	to, key := d.store, d.prefix+j.path
+	to, key := d.Store, d.Prefix+j.path
 	if staging := d.stagingFor(d.held); staging != nil {
 		j.staged = staging.Stage()
 		to = j.staged
@@ -81,9 +81,9 @@ func (d *delivery) blame(ctx context.Context, j *job) error {
 		return sourceErr
 	}
 	failure, ok := errors.AsType[*store.Error](j.err)
-	atDestination := ok && strings.HasPrefix(failure.URL, d.url(""))
-	if sourceErr == nil && atDestination && j.earlier.State != ledger.Failed && d.refused.Add(1) == mostRefused {
-		d.stop(fmt.Errorf("gave up after %d files in a row could not be written: %s", mostRefused, j.err.Error()))
+	atDestination := ok && strings.HasPrefix(failure.URL, d.URL(""))
+	if sourceErr == nil && atDestination && j.earlier.State != ledger.Failed && d.refused.Add(1) == maxRefused {
+		d.stop(fmt.Errorf("gave up after %d files in a row could not be written: %s", maxRefused, j.err.Error()))
 	}
 	return notMovedOn(j.err)
 }
@@ -99,42 +99,42 @@ func notMovedOn(err error) error {
 // arrived reports whether the destination already holds exactly this file. If
 // it may not be read, the file is sent again.
 func (d *delivery) arrived(ctx context.Context, j *job) (hash string, ok bool) {
-	there, err := d.store.Stat(ctx, d.prefix+j.path)
+	there, err := d.Store.Stat(ctx, d.Prefix+j.path)
 	if err != nil || there.Size != j.file.Size {
 		return "", false
 	}
-	if hash, err = store.HashOf(ctx, d.store, there); err != nil {
+	if hash, err = store.HashOf(ctx, d.Store, there); err != nil {
 		return "", false
 	}
 	original, err := store.HashOf(ctx, j.file.Source, j.file.Object)
 	return hash, err == nil && hash == original
 }
 
-// checkTwin fails if writing the job's path would overwrite its twin's copy:
+// checkCaseCollision fails if writing the job's path would overwrite another file's copy:
 // that is, if the path leads to a file, but not one that is spelled that way.
-func (d *delivery) checkTwin(ctx context.Context, j *job) error {
-	tree, ok := d.store.(store.Tree)
-	if j.twin == nil || !ok {
+func (d *delivery) checkCaseCollision(ctx context.Context, j *job) error {
+	tree, ok := d.Store.(store.Tree)
+	if j.caseCollision == nil || !ok {
 		return nil
 	}
-	_, err := tree.Stat(ctx, d.prefix+j.path)
+	_, err := tree.Stat(ctx, d.Prefix+j.path)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	folder, spelled := d.prefix, true
-	names, twinNames := strings.Split(j.path, "/"), strings.Split(j.twin.Occupies(), "/")
+	folder, spelled := d.Prefix, true
+	names, otherNames := strings.Split(j.path, "/"), strings.Split(j.caseCollision.Occupies(), "/")
 	for i := 0; i < len(names) && spelled && err == nil; i++ {
-		if names[i] != twinNames[i] {
+		if names[i] != otherNames[i] {
 			spelled, err = holdsName(ctx, tree, folder, names[i])
 		}
 		folder += names[i] + "/"
 	}
 	if err != nil {
-		return fmt.Errorf("cannot tell whether the destination takes %+q and %+q for one name: %w", j.path, j.twin.Occupies(), err)
+		return fmt.Errorf("cannot tell whether the destination takes %+q and %+q for one name: %w", j.path, j.caseCollision.Occupies(), err)
 	}
 	if !spelled {
 		return fmt.Errorf("%s: %w: it takes %+q and %+q for one name, and that belongs to %s; rename one of the files, or leave one out",
-			d.url(j.path), store.ErrBadKey, j.path, j.twin.Occupies(), j.twin.ID)
+			d.URL(j.path), store.ErrBadKey, j.path, j.caseCollision.Occupies(), j.caseCollision.ID)
 	}
 	return nil
 }

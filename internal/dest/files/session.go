@@ -72,12 +72,12 @@ func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
 	}
 	defer s.turn.Leave()
 	if s.session == nil {
-		writer, err := s.ledger.Join(ctx, func() { note("waiting for another run that is writing to " + s.url("")) })
+		writer, err := s.Ledger.Join(ctx, func() { note("waiting for another run that is writing to " + s.URL("")) })
 		if err != nil {
 			return nil, err
 		}
 		held := &session{Writer: writer}
-		if err := cmp.Or(s.recover(ctx, held), s.restoreSettings(ctx)); err != nil {
+		if err := cmp.Or(s.Recover(ctx, held.Writer), s.restoreSettings(ctx)); err != nil {
 			return nil, cmp.Or(err, writer.Leave())
 		}
 		s.session = held
@@ -128,7 +128,7 @@ func (held *session) vital(err error) error {
 // stagingFor returns the session's staging folder, or nil if it can have none.
 func (s *Sink) stagingFor(held *session) *local.Staging {
 	held.stagingOnce.Do(func() {
-		if s.disk == nil {
+		if s.Disk == nil {
 			return
 		}
 		// Where the folder refuses this, those beneath it may still take files.
@@ -139,6 +139,6 @@ func (s *Sink) stagingFor(held *session) *local.Staging {
 	return held.staging
 }
 
-func (s *Sink) stagingOf(writer ledger.WriterID) *local.Staging {
-	return s.disk.Staging(fmt.Sprintf("%016x", writer))
+func (f *Folder) stagingOf(writer ledger.WriterID) *local.Staging {
+	return f.Disk.Staging(fmt.Sprintf("%016x", writer))
 }
