@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/scratch"
 )
 
 // parallelRows is the size of a write from which its columns are encoded at once.
@@ -30,7 +31,7 @@ type Rows struct {
 // is spooled until it is whole. Call [Writer.Discard] when done with it.
 type Writer struct {
 	fields []Field
-	spool  spool
+	spool  scratch.Buffer
 	file   *file.Writer
 	group  file.BufferedRowGroupWriter
 }
@@ -110,7 +111,7 @@ func (w *Writer) EndGroup() error {
 	}
 	err := w.group.Close()
 	w.group = nil
-	return cmp.Or(w.spool.err, err)
+	return cmp.Or(w.spool.Err(), err)
 }
 
 // Close ends the file.
@@ -119,17 +120,17 @@ func (w *Writer) Close() error {
 		return err
 	}
 	w.group = nil
-	return cmp.Or(w.file.Close(), w.spool.err)
+	return cmp.Or(w.file.Close(), w.spool.Err())
 }
 
 // Footer describes a closed file.
 func (w *Writer) Footer() (*metadata.FileMetaData, error) { return w.file.FileMetadata() }
 
 // Size counts the bytes of the row groups that have ended, or of a closed file.
-func (w *Writer) Size() int64 { return w.spool.size }
+func (w *Writer) Size() int64 { return w.spool.Size() }
 
 // Content reads a closed file. It can seek, which lets a store retry.
-func (w *Writer) Content() *io.SectionReader { return w.spool.reader() }
+func (w *Writer) Content() *io.SectionReader { return w.spool.Reader() }
 
 // Discard frees the spool.
-func (w *Writer) Discard() { w.spool.file.Discard() }
+func (w *Writer) Discard() { w.spool.Discard() }
