@@ -28,6 +28,8 @@ type Verdict struct {
 	Reason   pattern.Reason `json:"reason"`
 	Glob     string         `json:"glob,omitempty"`
 	Text     string         `json:"text"`
+	// Captures holds what that glob's captures take from the key.
+	Captures map[string]string `json:"captures,omitempty"`
 }
 
 const (
@@ -143,14 +145,22 @@ func (e *explainer) verdict(ctx context.Context, p *pattern.Pattern, key string)
 	if d.ByModTime {
 		modTime, err := e.modTime(ctx, key)
 		if err != nil {
-			return Verdict{Key: key, Reason: reasonTimeUnknown, Glob: d.Glob, Text: fmt.Sprintf(
+			return Verdict{Key: key, Reason: reasonTimeUnknown, Glob: d.Glob, Captures: capturesByName(d), Text: fmt.Sprintf(
 				"matched by %s, so the window decides by its modification time, which could not be read: %v", d.By(), err)}
 		}
 		d = p.Decide(key, modTime)
 	}
-	v := Verdict{Key: key, Selected: &d.Selected, Reason: d.Reason, Glob: d.Glob, Text: d.String()}
+	v := Verdict{Key: key, Selected: &d.Selected, Reason: d.Reason, Glob: d.Glob, Text: d.String(), Captures: capturesByName(d)}
 	if d.Reason == pattern.OutsidePaths && !strings.HasPrefix(key, e.folder()) && !strings.Contains(key, "://") {
 		v.Text += fmt.Sprintf(" (a key starts at the root of the store, as in %s)", e.folder()+key)
 	}
 	return v
+}
+
+func capturesByName(d pattern.Decision) map[string]string {
+	captures := map[string]string{}
+	for _, c := range d.Captures {
+		captures[c.Name] = c.Text
+	}
+	return captures
 }
