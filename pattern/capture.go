@@ -111,7 +111,7 @@ func onlyText(sequence []node) (string, bool) {
 
 func (n *node) onlyText() (string, bool) {
 	switch n.kind {
-	case kindLiteral, kindOpen, kindClose:
+	case kindLiteral, kindOpen, kindClose, kindAhead, kindBehind:
 		return n.char, true
 	case kindClass:
 		members := n.class.members(false)

@@ -11,8 +11,8 @@ import (
 type compiler struct {
 	program
 	ignoreCase bool
-	classes    map[string]int32 // steps of the decoder
-	negations  map[string]int32 // what each !(…) runs; those that read alike share their states
+	classes    map[string]int32  // steps of the decoder
+	inners     map[nodeKey]int32 // what each !(…) or lookaround runs; those that read alike share their states
 
 	limit    int // on instructions and overhead together
 	overhead int // work that leaves no instructions
@@ -21,7 +21,7 @@ type compiler struct {
 func newCompiler(opts Options) compiler {
 	return compiler{
 		program:    program{insts: []inst{{op: opFail}}, decoder: newDecoder(), noDot: opts.NoDot, hours: opts.Window.hours()},
-		ignoreCase: opts.IgnoreCase, classes: map[string]int32{}, negations: map[string]int32{}, limit: maxProgram,
+		ignoreCase: opts.IgnoreCase, classes: map[string]int32{}, inners: map[nodeKey]int32{}, limit: maxProgram,
 	}
 }
 
@@ -91,10 +91,15 @@ func (c *compiler) node(n *node, next int32) int32 {
 	case kindClose:
 		return c.mark(opClose, n.name, next)
 	case kindNot:
-		if c.hasNot = true; c.negations[n.text] == 0 {
-			c.negations[n.text] = c.choices(n.choices, c.emit(inst{op: opMatch}))
+		key := nodeKey{n.kind, n.text}
+		if c.needsCharacters = true; c.inners[key] == 0 {
+			c.inners[key] = c.choices(n.choices, c.emit(inst{op: opMatch}))
 		}
-		return c.emit(inst{op: opNot, arg: c.negations[n.text], next: next})
+		return c.emit(inst{op: opNot, arg: c.inners[key], next: next})
+	case kindAhead:
+		return c.lookahead(n, next)
+	case kindBehind:
+		return c.lookbehind(n, next)
 	}
 	if find((*node).isSlash, n.choices...) != nil {
 		return c.repeat(n, c.emit(inst{op: opWideGroup, next: next}))

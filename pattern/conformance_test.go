@@ -48,7 +48,7 @@ func readCases(t testing.TB, name string) []conformanceCase {
 }
 
 func TestConformance(t *testing.T) {
-	for _, name := range []string{"examples.jsonl", "rules.jsonl", "disputed.jsonl", "globs.jsonl.gz"} {
+	for _, name := range []string{"examples.jsonl", "rules.jsonl", "disputed.jsonl", "lookaround.jsonl", "globs.jsonl.gz"} {
 		t.Run(name, func(t *testing.T) {
 			for _, c := range readCases(t, name) {
 				c.check(t)

@@ -10,6 +10,7 @@
 //
 // A state from which no key can be selected is dead (state.go). Seeking is a search for states that are not (seek.go).
 //
+// !(…) and lookaround run automata of their own inside a thread or a state (lookaround.go).
 // States do not remember where a date token or capture lay, so finding those runs the threads again (locate.go).
 //
 // Keys are opaque bytes, and the package does no I/O. It cannot see sizes, so leaving out folder markers (empty

@@ -24,6 +24,11 @@ func checkAnyInput(t *testing.T, opts Options, key string) {
 		checkSeek(t, p, "", []string{key})
 		checkPrefixes(t, p, "", 4, []string{key})
 	}
+	for _, c := range p.Captures(key) {
+		if !strings.Contains(key, c.Text) {
+			t.Fatalf("%v is not in the key", c)
+		}
+	}
 	for g := range p.opts.parsed {
 		p.notesOn(g)
 	}
@@ -36,6 +41,7 @@ func FuzzGlob(f *testing.F) {
 		}
 	}
 	f.Add("s3://b/{-01..20..3}/[![:alpha:]é-ü]/!(a|{b,c})", "-01/1/d", true)
+	f.Add("{a:!(x)*}_{b:{YYYY}(?=.*z)}*(?<!_old).gz", "y_2026.a.gz", false)
 	f.Fuzz(func(t *testing.T, glob, key string, flags bool) {
 		opts := Options{Globs: []string{glob}, Roots: []string{"s3://b/"}, NoDot: flags, IgnoreCase: flags}
 		checkAnyInput(t, opts.during("", "2026-01-15"), key)
@@ -45,7 +51,24 @@ func FuzzGlob(f *testing.F) {
 func FuzzWildcard(f *testing.F) {
 	f.Add("^List_[0-9]{8}_[A-Z]{1}.csv$", "List_20200301_A.csv")
 	f.Add(`[^a–z\]]{1,3}\{é{2,}^`, "1{éé")
+	f.Add("{a:[A-Z]{2}{b:{YYYY}}}{x}", "EU2026{x}")
 	f.Fuzz(func(t *testing.T, wildcard, key string) { checkAnyInput(t, Options{Wildcard: wildcard}, key) })
+}
+
+// A template that passes Check must be filled by every selected key.
+func FuzzTemplate(f *testing.F) {
+	f.Add("{{{k}}}/{DD}{file}", "{{k:*}.,x{k:?}}{DD}", "xa31")
+	f.Fuzz(func(t *testing.T, text, glob, key string) {
+		template, err := ParseTemplate(text)
+		if err != nil {
+			return
+		}
+		if p, err := Compile(globs(glob)); err == nil && template.Check(p) == nil && p.Match(key) {
+			if _, err := template.Fill(p, key, key, nil); err != nil {
+				t.Error(err)
+			}
+		}
+	})
 }
 
 func FuzzQuote(f *testing.F) {

@@ -16,6 +16,7 @@ type glob struct {
 	anchored bool // matched against the whole key, not from the source path
 	nodes    []node
 	captures []string // their names
+	cost     int      // see lookaroundCost
 }
 
 var urlStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`) })
@@ -27,7 +28,7 @@ func parseGlob(text string, index int, roots []string) (glob, error) {
 		return glob{}, err
 	}
 	g := glob{text: text, index: index}
-	for !p.sees("!(") && p.take("!") {
+	for !p.seesExtglob() && p.take("!") {
 		g.negated = !g.negated
 	}
 	if p.done() {
@@ -49,6 +50,9 @@ func parseGlob(text string, index int, roots []string) (glob, error) {
 	var err error
 	if g.nodes, err = p.sequence(""); err == nil && p.captures > 0 {
 		g.captures, err = p.captureNames(g.nodes)
+	}
+	if err == nil {
+		g.cost, err = p.lookaroundCost(g.nodes)
 	}
 	return g, err
 }
@@ -87,14 +91,22 @@ func (p *globParser) sequence(stops string) ([]node, error) {
 		n.text, n.at = p.text[start:p.pos], start
 		nodes = append(nodes, n)
 	}
-	return nodes, nil
+	return negateStarts(nodes), nil
+}
+
+// seesExtglob reports whether an extglob opens here. In *(?<!a), the parenthesis belongs to the lookbehind.
+func (p *globParser) seesExtglob() bool {
+	rest := p.rest()
+	return len(rest) > 1 && rest[1] == '(' && strings.IndexByte("@?*+!", rest[0]) >= 0 && lookaroundOpener(rest[1:]) == ""
 }
 
 func (p *globParser) element() (node, error) {
 	rest := p.rest()
 	switch {
-	case len(rest) > 1 && rest[1] == '(' && strings.IndexByte("@?*+!", rest[0]) >= 0:
+	case p.seesExtglob():
 		return p.extglob()
+	case lookaroundOpener(rest) != "":
+		return p.lookaround()
 	case rest[0] == '(':
 		return p.parentheses()
 	case rest[0] == '{':
@@ -122,7 +134,7 @@ func (p *globParser) element() (node, error) {
 // stars takes a run of stars, leaving one that opens an extglob.
 func (p *globParser) stars() node {
 	start := p.pos
-	for !p.sees("*(") && p.take("*") {
+	for !p.seesExtglob() && p.take("*") {
 	}
 	if p.pos-start == 2 {
 		return node{kind: kindGlobstar}
@@ -132,7 +144,7 @@ func (p *globParser) stars() node {
 
 // plus repeats the class or group n if a + follows it.
 func (p *globParser) plus(n node) (node, error) {
-	if p.sees("+(") || !p.take("+") {
+	if p.seesExtglob() || !p.take("+") {
 		return n, nil
 	}
 	repeated := node{kind: kindGroup, choices: [][]node{{n}}, min: 1, max: unbounded}
@@ -141,13 +153,14 @@ func (p *globParser) plus(n node) (node, error) {
 
 func (p *globParser) extglob() (node, error) {
 	operator := p.text[p.pos]
-	if operator == '!' {
-		if p.notDepth++; p.notDepth > maxNotNesting {
-			return node{}, p.fail(p.pos, fmt.Sprintf("!(…) is nested more than %d deep", maxNotNesting), "Use a list of globs, where a later one overrides an earlier one.")
+	if p.pos++; operator == '!' {
+		choices, err := p.choicesInName("!(…)", p.pos-1, "(")
+		if err != nil {
+			return node{}, err
 		}
-		defer func() { p.notDepth-- }()
+		n := node{kind: kindNot, choices: choices}
+		return n, p.refuseFields(n)
 	}
-	p.pos++
 	choices, err := p.choices("(", "|", ")")
 	if err != nil {
 		return node{}, err
@@ -163,22 +176,30 @@ func (p *globParser) extglob() (node, error) {
 		n.max = unbounded
 	case '+':
 		n.min, n.max = 1, unbounded
-	case '!':
-		n.kind = kindNot
-		if slash := find((*node).isSlash, choices...); slash != nil {
-			return n, p.fail(slash.at, "!(…) applies within one name, so it cannot hold /", "Subtract the path with a second glob, as in ** and then !a/b.")
-		}
 	}
 	return n, p.refuseFields(n)
+}
+
+// choicesInName parses the choices of the !(…) or lookaround at start.
+func (p *globParser) choicesInName(what string, start int, opener string) ([][]node, error) {
+	if p.notDepth++; p.notDepth > maxNotNesting {
+		return nil, p.fail(start, fmt.Sprintf("%s is nested more than %d deep", what, maxNotNesting), "Use a list of globs, where a later one overrides an earlier one.")
+	}
+	defer func() { p.notDepth-- }()
+	choices, err := p.choices(opener, "|", ")")
+	if slash := find((*node).isSlash, choices...); slash != nil {
+		return nil, p.fail(slash.at, what+" applies within one name, so it cannot hold /", "Subtract the path with a second glob, as in ** and then !a/b.")
+	}
+	return choices, err
 }
 
 // refuseFields refuses date tokens and captures in a group that does not take its text exactly once.
 func (p *globParser) refuseFields(n node) error {
 	if mark := find((*node).isMark, n.choices...); mark != nil {
-		return p.fail(mark.at, "a capture cannot be repeated or negated", "Put the capture around the group, as in {name:+([0-9])}.")
+		return p.fail(mark.at, "a capture cannot be repeated, negated or in a lookaround", "Put the capture around the group, as in {name:+([0-9])}.")
 	}
 	if token := find((*node).isDate, n.choices...); token != nil {
-		return p.fail(token.at, "a date token cannot be repeated or negated", "Move it out of the group, or write the digits as a class, such as [0-9].")
+		return p.fail(token.at, "a date token cannot be repeated, negated or in a lookaround", "Move it out of the group, or write the digits as a class, such as [0-9].")
 	}
 	return nil
 }
@@ -230,9 +251,6 @@ func (p *globParser) literalBrackets(start int, contents []node) node {
 // choices parses a bracketed list of sequences.
 func (p *globParser) choices(opener, separator, closer string) ([][]node, error) {
 	start := p.pos
-	if p.sees("(?=") || p.sees("(?<=") || p.sees("(?<!") || p.sees("(?!") && !p.sees("(?!(") {
-		return nil, p.fail(start, "lookaround is not supported", "Use !(…) within a name, or subtract with a second glob that starts with !.")
-	}
 	if p.depth++; p.depth > maxNesting {
 		return nil, p.fail(start, fmt.Sprintf("brackets are nested more than %d deep", maxNesting), "List the alternatives side by side, or as several globs.")
 	}

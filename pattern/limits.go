@@ -14,8 +14,15 @@ const (
 	// maxNesting bounds the parser's recursion.
 	maxNesting = 100
 
-	// maxNotNesting is lower, since each level of !(…) runs automata of its own.
+	// maxNotNesting is lower, since each level of !(…) or lookaround runs automata of its own.
 	maxNotNesting = 8
+
+	// maxLookarounds bounds those of one glob, since each that a thread passes copies the ones that are pending.
+	maxLookarounds = 100
+
+	// maxLookaheadCost bounds a glob's length times the ways in which its lookaheads can be pending, which is what a
+	// state may have to hold. Those ways multiply where lookaheads follow a wildcard, or lie in a repeated group.
+	maxLookaheadCost = 1 << 18
 
 	// maxCaptures bounds those of one glob, since finding them takes a pass for each that starts or ends at a byte.
 	maxCaptures = 32

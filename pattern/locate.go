@@ -92,7 +92,7 @@ type locator struct {
 	rule   int32
 	beyond int
 	took   []tracker // those that took the input
-	marked []tracker // those that passed a capture's mark, and have yet to take it
+	marked []tracker // those that stand at a capture's mark, and have yet to take it
 }
 
 func (m *machine) locate(key string, rule int32) tracker {
@@ -117,7 +117,7 @@ func (m *machine) locate(key string, rule int32) tracker {
 			for _, from := range bestFirst(trackers) { // so that where threads merge, the best goes on
 				l.follow(from, i)
 			}
-			trackers, l.marked = l.marked, trackers[:0]
+			trackers = l.passFirstMark(trackers[:0])
 		}
 		trackers, l.took, at = l.took, trackers, m.after(at, byte(input))
 	}
@@ -148,8 +148,26 @@ func (l *locator) follow(from tracker, offset int) {
 		if extents[i].end = offset; in.op == opOpen {
 			extents[i] = extent{offset, l.beyond}
 		}
-		l.marked = append(l.marked, tracker{t.to(in.next), from.ends, extents})
+		l.marked = append(l.marked, tracker{t, from.ends, extents})
 	}
+}
+
+// passFirstMark moves on the trackers at the earliest mark, and appends them to passed. No other can come to that mark
+// any more, so each mark takes one round. Programs are compiled from the end, so the earliest has the highest number.
+func (l *locator) passFirstMark(passed []tracker) []tracker {
+	var first int32
+	for _, t := range l.marked {
+		first = max(first, t.pc)
+	}
+	l.marked = slices.DeleteFunc(l.marked, func(t tracker) bool {
+		if t.pc != first {
+			return false
+		}
+		t.pc = l.insts[first].next
+		passed = append(passed, t)
+		return true
+	})
+	return passed
 }
 
 // bestFirst sorts the trackers, keeping only the best of those with equal threads.

@@ -15,6 +15,7 @@ import (
 type machine struct {
 	*program
 	initial *state
+	atName  position // at the start of a name
 
 	// Every selected key starts with lead, which one comparison gets past.
 	lead      string
@@ -44,6 +45,9 @@ type state struct {
 	rule    int32  // what decides that key, or noRule
 	life    atomic.Int32
 
+	certain bool    // innerState: it matches, whatever follows
+	matches []int32 // behindState: the opMatch of each lookbehind that holds here, sorted
+
 	far     []atomic.Pointer[state]
 	id      uint64
 	role    role
@@ -51,17 +55,22 @@ type state struct {
 	threads []thread
 }
 
-// A role tells the states of the selection from those that run inside a !(…).
+// A role tells the states of the selection from those that run inside it.
 type role uint8
 
 const (
 	selectionState role = iota
-	negatedState
+	innerState          // of a !(…) or a veto
+	behindState
 )
 
 func newMachine(p *program) *machine {
 	m := &machine{program: p, states: map[string]*state{}, budget: cacheBytes, patience: searchWork, visits: make([]*visit, len(p.insts))}
-	m.initial = m.intern([]thread{{pc: p.start}}, position{nameStart: p.noDot}, selectionState)
+	m.atName.nameStart = p.noDot
+	if len(p.lookbehinds) > 0 {
+		m.atName.behind = m.intern(slices.Clone(p.lookbehinds), position{}, behindState)
+	}
+	m.initial = m.intern([]thread{{pc: p.start}}, m.atName, selectionState)
 	m.findLead()
 	return m
 }
@@ -137,6 +146,9 @@ func (m *machine) trim() {
 	}
 	forget(m.initial)
 	forget(m.afterLead)
+	if m.atName.behind != nil {
+		forget(m.atName.behind)
+	}
 	for _, s := range m.states {
 		forget(s)
 	}
@@ -188,6 +200,7 @@ func (m *machine) intern(threads []thread, at position, role role) *state {
 		at = position{}
 	}
 	key := append(make([]byte, 0, 256), byte(role), at.pending, bit(at.nameStart))
+	key = binary.AppendUvarint(key, at.behind.idOrZero())
 	for _, t := range threads {
 		for _, word := range t.words() {
 			key = binary.AppendUvarint(key, word)
@@ -201,15 +214,20 @@ func (m *machine) intern(threads []thread, at position, role role) *state {
 	s.far = make([]atomic.Pointer[state], max(len(m.firsts)-nearColumns, 0))
 	m.judge(s)
 	m.states[string(key)] = s
-	m.size += int(unsafe.Sizeof(*s)) + 8*len(s.far) + len(threads)*int(unsafe.Sizeof(thread{})) + len(key)
+	m.size += int(unsafe.Sizeof(*s)) + 8*len(s.far) + 4*len(s.matches) + len(threads)*int(unsafe.Sizeof(thread{})) + len(key)
 	return s
 }
 
 // judge works out the verdict on a key that ends in s.
 func (m *machine) judge(s *state) {
 	s.rule = noRule
-	onPath := s.role == negatedState
-	for _, t := range m.advance(s, endOfKey) {
+	ended := m.advance(s, endOfKey)
+	if s.role != selectionState {
+		m.judgeInner(s, ended)
+		return
+	}
+	onPath := false
+	for _, t := range ended {
 		switch rule, timing := m.insts[t.pc].arg, t.date.timing(m.hours); {
 		case rule == pathRule:
 			onPath = true
@@ -229,15 +247,32 @@ func (m *machine) judge(s *state) {
 	}
 }
 
-// words encodes a thread, for sorting and as part of a state's key.
-func (t thread) words() [4]uint64 {
-	var inner uint64
-	if t.inner != nil {
-		inner = t.inner.id
+// judgeInner works out what the threads that run s will ask of it.
+func (m *machine) judgeInner(s *state, ended []thread) {
+	if len(ended) > 0 {
+		s.rule = 0
 	}
+	s.certain = slices.ContainsFunc(s.threads, func(t thread) bool { return m.insts[t.pc].op == opAnything && t.veto == nil })
+	if s.role == behindState {
+		for _, t := range ended {
+			s.matches = append(s.matches, t.pc)
+		}
+		slices.Sort(s.matches)
+	}
+}
+
+func (s *state) idOrZero() uint64 {
+	if s == nil {
+		return 0
+	}
+	return s.id
+}
+
+// words encodes a thread, for sorting and as part of a state's key.
+func (t thread) words() [5]uint64 {
 	d := t.date
 	small := [8]byte{byte(t.place), bit(t.wild), d.read, d.leap, d.monthLength, d.day, byte(d.toFirst), byte(d.toLast)}
-	return [4]uint64{uint64(t.pc), uint64(t.partial), inner, binary.LittleEndian.Uint64(small[:])}
+	return [5]uint64{uint64(t.pc), uint64(t.partial), t.inner.idOrZero(), t.veto.idOrZero(), binary.LittleEndian.Uint64(small[:])}
 }
 
 func compareThreads(a, b thread) int {

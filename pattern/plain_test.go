@@ -14,11 +14,12 @@ import (
 
 type term struct {
 	text    string
-	op      string // "char", "class", "*", "**", "braces", "numbers", "date", or an extglob's opener
+	op      string // "char", "class", "*", "**", "braces", "numbers", "date", "open", "close", or a group's opener
 	in      func(rune) bool
 	negated bool
 	values  []string
 	choices [][]term
+	capture int // for "open" and "close"
 }
 
 type plainGlob struct {
@@ -32,6 +33,26 @@ func spell(terms []term) (text string) {
 	}
 	return text
 }
+
+// withLookaheads reads each !(…) before a star as a lookahead and a star.
+func withLookaheads(terms []term) (read []term) {
+	for i, t := range terms {
+		t.choices = slices.Clone(t.choices)
+		for j := range t.choices {
+			t.choices[j] = withLookaheads(t.choices[j])
+		}
+		if next := unmarked(terms[i+1:]); t.op == "!(" && len(next) > 0 && (next[0].op == "*" || next[0].op == "**") {
+			t.op = "(?!"
+			read, t = append(read, t), term{op: "*"}
+		}
+		read = append(read, t)
+	}
+	return read
+}
+
+func (t term) isMark() bool { return t.op == "open" || t.op == "close" }
+
+func unmarked(terms []term) []term { return slices.DeleteFunc(slices.Clone(terms), term.isMark) }
 
 func expand(terms []term) [][]term {
 	i := slices.IndexFunc(terms, func(t term) bool { return t.op == "braces" })
@@ -47,13 +68,14 @@ func expand(terms []term) [][]term {
 
 // withContents adds the glob that a named folder stands for.
 func withContents(terms []term) [][]term {
-	if len(terms) == 0 {
+	plain := unmarked(terms)
+	if len(plain) == 0 {
 		return nil
 	}
-	if terms[len(terms)-1].text == "/" {
+	if plain[len(plain)-1].text == "/" {
 		return [][]term{append(slices.Clone(terms), globstarTerm)}
 	}
-	for _, t := range slices.Backward(terms) {
+	for _, t := range slices.Backward(plain) {
 		if t.text == "/" {
 			break
 		}
@@ -64,10 +86,23 @@ func withContents(terms []term) [][]term {
 	return [][]term{terms, append(slices.Clone(terms), slashTerm, globstarTerm)}
 }
 
-// dateOffsets holds where the first {YYYY}, {MM}, {DD} and {HH} matched, or absent.
-type dateOffsets [4]int
+// offsets holds where the first {YYYY}, {MM}, {DD} and {HH} matched, and then where each capture starts and ends.
+type offsets [4 + 2*plainCaptures]int
 
-const absent = 1 << 20
+const absent, plainCaptures = 1 << 20, 3
+
+// rank is least for the fit that counts.
+func (at offsets) rank() []int {
+	rank := slices.Clone(at[:4])
+	for i := 4; i < len(at); i += 2 {
+		if at[i] == absent {
+			rank = append(rank, absent, absent)
+		} else {
+			rank = append(rank, at[i]-at[i+1], at[i])
+		}
+	}
+	return rank
+}
 
 var (
 	plainTokens  = []string{"{YYYY}", "{MM}", "{DD}", "{HH}"}
@@ -78,10 +113,12 @@ var (
 type plainMatcher struct {
 	Options
 	key string
+
+	looking bool // within a lookaround, where wildcards see a leading dot
 }
 
 func (m plainMatcher) hidden(i int) bool {
-	return m.NoDot && strings.HasPrefix(m.key[i:], ".") && (i == 0 || m.key[i-1] == '/')
+	return m.NoDot && !m.looking && strings.HasPrefix(m.key[i:], ".") && (i == 0 || m.key[i-1] == '/')
 }
 
 // stops lists the ends of characters from i to the end of its name.
@@ -105,16 +142,24 @@ func (m plainMatcher) holds(in func(rune) bool, r rune) bool {
 }
 
 // match calls done for each way that terms match from offset i.
-func (m plainMatcher) match(terms []term, i int, startsSegment bool, at dateOffsets, done func(int, dateOffsets)) {
+func (m plainMatcher) match(terms []term, i int, startsSegment bool, at offsets, done func(int, offsets)) {
 	if len(terms) == 0 {
 		done(i, at)
 		return
 	}
 	t, rest := terms[0], terms[1:]
-	then := func(j int, at dateOffsets) { m.match(rest, j, t.text == "/", at, done) }
+	then := func(j int, at offsets) { m.match(rest, j, t.text == "/", at, done) }
 	r, size := utf8.DecodeRuneInString(m.key[i:])
 	isChar := size > 1 || size == 1 && r != utf8.RuneError
+	following := unmarked(rest)
 	switch {
+	case t.isMark():
+		at[4+2*t.capture+int(bit(t.op == "close"))] = i
+		m.match(rest, i, startsSegment, at, done)
+	case strings.HasPrefix(t.op, "(?"):
+		if m.looksAround(t, i) != strings.HasSuffix(t.op, "!") {
+			then(i, at)
+		}
 	case t.op == "char":
 		if isChar && m.holds(func(r rune) bool { return string(r) == t.text }, r) {
 			then(i+size, at)
@@ -123,20 +168,16 @@ func (m plainMatcher) match(terms []term, i int, startsSegment bool, at dateOffs
 		if isChar && r != '/' && !m.hidden(i) && m.holds(t.in, r) != t.negated {
 			then(i+size, at)
 		}
-	case t.op == "**" && startsSegment && (len(rest) == 0 || rest[0].text == "/"):
-		if len(rest) > 0 {
-			m.match(rest[1:], i, true, at, done)
+	case t.op == "**" && startsSegment && (len(following) == 0 || following[0].text == "/"):
+		if marks := slices.IndexFunc(rest, func(t term) bool { return !t.isMark() }); marks >= 0 {
+			m.match(slices.Concat(rest[:marks], rest[marks+1:]), i, true, at, done)
 		}
 		for j := i; j <= len(m.key) && !m.hidden(j); j++ {
 			then(j, at)
 		}
 	case t.op == "*" || t.op == "**" || t.op == "!(":
-		var refused []int
-		for _, choice := range t.choices {
-			m.match(choice, i, false, at, func(j int, _ dateOffsets) { refused = append(refused, j) })
-		}
 		for _, j := range m.stops(i) {
-			if !m.hidden(i) && !slices.Contains(refused, j) {
+			if !m.hidden(i) && !m.takesExactly(t.choices, i, j) {
 				then(j, at)
 			}
 		}
@@ -164,12 +205,33 @@ func (m plainMatcher) match(terms []term, i int, startsSegment bool, at dateOffs
 	}
 }
 
-func (m plainMatcher) repeat(t term, i int, at dateOffsets, then func(int, dateOffsets)) {
+// takesExactly reports whether one of the choices matches from i to j, seeing nothing beyond j.
+func (m plainMatcher) takesExactly(choices [][]term, i, j int) (found bool) {
+	m.key = m.key[:j]
+	for _, choice := range choices {
+		m.match(choice, i, false, offsets{}, func(end int, _ offsets) { found = found || end == j })
+	}
+	return found
+}
+
+func (m plainMatcher) looksAround(t term, i int) bool {
+	m.looking = true
+	if strings.HasPrefix(t.op, "(?<") {
+		return slices.ContainsFunc(m.stops(strings.LastIndex(m.key[:i], "/")+1), func(from int) bool { return from <= i && m.takesExactly(t.choices, from, i) })
+	}
+	found := false
+	for _, choice := range t.choices {
+		m.match(choice, i, false, offsets{}, func(int, offsets) { found = true })
+	}
+	return found
+}
+
+func (m plainMatcher) repeat(t term, i int, at offsets, then func(int, offsets)) {
 	ends := map[int]bool{}
-	var again func(int, dateOffsets)
-	again = func(from int, _ dateOffsets) {
+	var again func(int, offsets)
+	again = func(from int, _ offsets) {
 		for _, choice := range t.choices {
-			m.match(choice, from, false, at, func(j int, _ dateOffsets) {
+			m.match(choice, from, false, at, func(j int, _ offsets) {
 				if !ends[j] {
 					ends[j] = true
 					again(j, at)
@@ -187,7 +249,7 @@ func (m plainMatcher) repeat(t term, i int, at dateOffsets, then func(int, dateO
 }
 
 // date returns the year, month, day and hour at the offsets, as far as they go, and whether that date exists.
-func (m plainMatcher) date(at dateOffsets) (parts []int, exists bool) {
+func (m plainMatcher) date(at offsets) (parts []int, exists bool) {
 	for f := 0; f < 4 && at[f] != absent; f++ {
 		value, _ := strconv.Atoi(m.key[at[f] : at[f]+len(plainTokens[f])-2])
 		parts = append(parts, value)
@@ -210,9 +272,10 @@ func plainStart(parts []int, loc *time.Location) time.Time {
 	}
 }
 
-// leftmost returns the least offsets at which g matches the whole key.
-func (m plainMatcher) leftmost(g plainGlob) (best dateOffsets, found bool) {
+// bestFit returns the offsets of least rank at which g matches the whole key.
+func (m plainMatcher) bestFit(g plainGlob) (best offsets, found bool) {
 	text := spell(g.terms)
+	none := offsets(slices.Repeat([]int{absent}, len(best)))
 	for _, path := range m.Paths {
 		if path != "" {
 			path = strings.TrimSuffix(path, "/") + "/"
@@ -223,10 +286,10 @@ func (m plainMatcher) leftmost(g plainGlob) (best dateOffsets, found bool) {
 		if text == "**" || strings.HasPrefix(text, "**/") {
 			path = ""
 		}
-		for _, expansion := range expand(g.terms) {
+		for _, expansion := range expand(withLookaheads(g.terms)) {
 			for _, terms := range withContents(expansion) {
-				m.match(terms, len(path), true, dateOffsets{absent, absent, absent, absent}, func(end int, at dateOffsets) {
-					if _, exists := m.date(at); end == len(m.key) && exists && (!found || slices.Compare(at[:], best[:]) < 0) {
+				m.match(terms, len(path), true, none, func(end int, at offsets) {
+					if _, exists := m.date(at); end == len(m.key) && exists && (!found || slices.Compare(at.rank(), best.rank()) < 0) {
 						best, found = at, true
 					}
 				})
@@ -236,13 +299,28 @@ func (m plainMatcher) leftmost(g plainGlob) (best dateOffsets, found bool) {
 	return best, found
 }
 
+// captures returns those of the last glob that matches.
+func (m plainMatcher) captures(globs []plainGlob) (captures []Capture) {
+	for _, g := range slices.Backward(globs) {
+		if at, found := m.bestFit(g); found {
+			for i := range plainCaptures {
+				if start, end := at[4+2*i], at[5+2*i]; start != absent {
+					captures = append(captures, Capture{"c" + strconv.Itoa(i), m.key[start:end]})
+				}
+			}
+			break
+		}
+	}
+	return captures
+}
+
 // decide returns whether the globs select the key, and whether the window then does.
 func (m plainMatcher) decide(globs []plainGlob, t time.Time) (matches, selects bool) {
 	if m.key == "" || slices.ContainsFunc(m.Exclude, func(prefix string) bool { return strings.HasPrefix(m.key, prefix) }) {
 		return false, false
 	}
 	for _, g := range slices.Backward(globs) {
-		at, found := m.leftmost(g)
+		at, found := m.bestFit(g)
 		if !found {
 			continue
 		}

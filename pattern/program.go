@@ -10,14 +10,15 @@ type program struct {
 	rules   []rule
 	joined  bool // some rules stand for several globs: see planter.joins
 
-	markNames []string // of the captures that opOpen and opClose belong to
+	markNames   []string // of the captures that opOpen and opClose belong to
+	lookbehinds []thread // what runs from the start of each name
 
 	// The instructions below pathsEnd follow the source paths. Without a thread there, nothing is selected.
 	pathsEnd int32
 
-	noDot  bool
-	hasNot bool
-	hours  *hourRange // the window, if there is one
+	noDot           bool
+	needsCharacters bool       // it has !(…) or lookaround, which must know where characters end
+	hours           *hourRange // the window, if there is one
 
 	// endings has the bytes that a selected key may end in. One look at it saves
 	// the walk over most keys, for a glob such as **/*.csv that no prefix rules out.
@@ -86,6 +87,8 @@ const (
 	opGroup               // the edge of a group that lies within a segment
 	opWideGroup           // the end of a group that holds "/"
 	opNot                 // take the bytes, within a name, that the program at arg does not match
+	opVeto                // the rest of the name must not start with what the program at arg matches
+	opBehind              // a lookbehind must have reached the opMatch at arg or, if lo is 1, must not
 	opOpen                // the capture markNames[arg] starts here
 	opClose               // and ends here
 	opMatch               // rule arg matches if the key ends here
@@ -103,9 +106,10 @@ func (p *program) assignColumns() {
 	if p.noDot {
 		separate('.', '.')
 	}
-	if p.hasNot { // see position
+	if p.needsCharacters { // see position
 		separate(0x80, 0xBF)
 		separate(0xE0, 0xEF)
+		separate(0xF0, 0xF4)
 	}
 	digits := false
 	for _, in := range p.insts {

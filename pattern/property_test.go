@@ -35,11 +35,11 @@ func mustCompile(t testing.TB, opts Options) *Pattern {
 }
 
 func TestAgreesWithPlainMatcher(t *testing.T) {
-	var tried, matched, selected int
+	var tried, matched, selected, captured int
 	forScenarios(t, func(s *scenario, p *Pattern) {
 		for _, key := range s.keys {
-			modTime := s.nearTime()
-			matches, selects := plainMatcher{s.opts, key}.decide(s.globs, modTime)
+			modTime, plain := s.nearTime(), plainMatcher{Options: s.opts, key: key}
+			matches, selects := plain.decide(s.globs, modTime)
 			d := p.Decide(key, modTime)
 			if p.Match(key) != matches || p.Select(key, modTime) != selects || d.Selected != selects {
 				t.Errorf("%q at %v: Match %t, Select %t, %v; want %t, %t", key, modTime, p.Match(key), p.Select(key, modTime), d, matches, selects)
@@ -47,12 +47,40 @@ func TestAgreesWithPlainMatcher(t *testing.T) {
 			if !d.ByModTime && p.Select(key, s.nearTime()) != selects {
 				t.Errorf("%q depends on its time, and the decision says not", key)
 			}
+			if matches {
+				if got, want := p.Captures(key), plain.captures(s.globs); !slices.Equal(got, want) {
+					t.Errorf("%q: captures %q, want %q", key, got, want)
+				}
+				captured += len(d.Captures)
+			}
 			tried, matched, selected = tried+1, matched+int(bit(matches)), selected+int(bit(selects))
 		}
 	})
-	if selected < tried/20 || matched-selected < tried/20 || matched > tried*9/10 {
-		t.Errorf("lopsided scenarios: %d keys, %d matched, %d selected", tried, matched, selected)
+	if selected < tried/20 || matched-selected < tried/20 || matched > tried*9/10 || captured < tried/20 {
+		t.Errorf("lopsided scenarios: %d keys, %d matched, %d selected, %d captures", tried, matched, selected, captured)
 	}
+}
+
+func TestCapturesDoNotChangeWhatIsListed(t *testing.T) {
+	forScenarios(t, func(s *scenario, p *Pattern) {
+		opts := s.opts
+		opts.Globs = s.uncaptured
+		// A leading ** is matched against the whole key, and one in a capture is not.
+		if slices.Equal(opts.Globs, s.opts.Globs) || opts.Paths[0] != "" || s.IntN(2) > 0 {
+			return
+		}
+		without := mustCompile(t, opts)
+		for _, key := range s.keys {
+			got, gotOK := p.Seek(key)
+			want, wantOK := without.Seek(key)
+			if exact := min(p.m.patience, without.m.patience) == searchWork; exact && (gotOK != wantOK || !strings.HasPrefix(got, want) && !strings.HasPrefix(want, got)) {
+				t.Errorf("Seek(%q) = %q, and %q without captures", key, got, want)
+			}
+			if p.Live(key) && !without.Live(key) && p.m.patience == searchWork {
+				t.Errorf("%q is pruned only without captures", key)
+			}
+		}
+	})
 }
 
 func TestSeekingSkipsNoSelectedKey(t *testing.T) {

@@ -12,10 +12,11 @@ import (
 // A scenario is a random selection with keys that it matches or nearly matches.
 type scenario struct {
 	*rand.Rand
-	opts   Options
-	globs  []plainGlob
-	keys   []string
-	moment time.Time // the window and the keys' dates lie around it
+	opts       Options
+	globs      []plainGlob
+	uncaptured []string // opts.Globs without their captures
+	keys       []string
+	moment     time.Time // the window and the keys' dates lie around it
 }
 
 // awkwardMoments are clock changes and the ends of months and years.
@@ -53,8 +54,14 @@ func newScenario(seed uint64) *scenario {
 	}
 	for want := 1 + s.IntN(3); len(s.globs) < want; {
 		g := plainGlob{terms: s.sequence(1+s.IntN(6), 0, false), negated: len(s.globs) > 0 && s.IntN(2) == 0}
+		s.uncaptured = append(s.uncaptured[:len(s.globs)], strings.Repeat("!", int(bit(g.negated)))+spell(g.terms))
+		captures := 0
+		g.terms = s.withCaptures(g.terms, &captures)
 		text := spell(g.terms)
-		if strings.HasPrefix(text, "./") || len(expand(g.terms)) > 20 {
+		if strings.HasPrefix(spell(unmarked(g.terms)), "./") || len(expand(g.terms)) > 20 {
+			continue
+		}
+		if _, err := Compile(globs(text)); err != nil && strings.Contains(err.Error(), "too many ways") {
 			continue
 		}
 		if g.negated {
@@ -68,6 +75,36 @@ func newScenario(seed uint64) *scenario {
 	}
 	slices.Sort(s.keys)
 	return s
+}
+
+// withCaptures puts captures around some runs of terms, and into alternatives. They are numbered from the left.
+func (s *scenario) withCaptures(terms []term, count *int) (marked []term) {
+	varies := func(t term) bool {
+		return t.op == "*" || t.op == "**" || t.op == "class" || t.op == "date" || t.op == "!("
+	}
+	for len(terms) > 0 {
+		t, run := terms[0], terms[:1+s.IntN(len(terms))]
+		if *count < plainCaptures && s.IntN(4) == 0 && slices.ContainsFunc(run, varies) {
+			number := *count
+			*count++
+			opening, closing := term{text: fmt.Sprintf("{c%d:", number), op: "open", capture: number}, term{text: "}", op: "close", capture: number}
+			marked, terms = slices.Concat(marked, []term{opening}, s.withCaptures(run, count), []term{closing}), terms[len(run):]
+			continue
+		}
+		if t.op == "braces" {
+			t = group(t.op, s.withCaptures(t.choices[0], count), s.withCaptures(t.choices[1], count))
+		}
+		marked, terms = append(marked, t), terms[1:]
+	}
+	return marked
+}
+
+func group(op string, a, b []term) term {
+	text := op + spell(a) + "|" + spell(b) + ")"
+	if op == "braces" {
+		text = "{" + spell(a) + "," + spell(b) + "}"
+	}
+	return term{text: text, op: op, choices: [][]term{a, b}}
 }
 
 func (s *scenario) nearTime() time.Time {
@@ -94,7 +131,7 @@ func (s *scenario) sequence(length, depth int, inGroup bool) []term {
 }
 
 func (s *scenario) terms(depth int, inGroup bool) []term {
-	switch n := s.IntN(20); {
+	switch n := s.IntN(22); {
 	case n < 5:
 		return []term{{text: pick(s.Rand, "a", "b", ".", "-", "1", "é", "K"), op: "char"}}
 	case n < 7:
@@ -110,16 +147,28 @@ func (s *scenario) terms(depth int, inGroup bool) []term {
 	case n < 17 || depth > 1:
 		return s.date()
 	}
-	t := term{op: pick(s.Rand, "braces", "braces", "braces", "@(", "?(", "*(", "+(", "!(", "!(")}
-	var texts []string
-	for range 2 {
-		t.choices = append(t.choices, s.sequence(s.IntN(3), depth+1, inGroup || t.op != "braces"))
-		texts = append(texts, spell(t.choices[len(texts)]))
+	op := pick(s.Rand, "braces", "braces", "braces", "@(", "?(", "*(", "+(", "!(", "!(", "(?=", "(?!", "(?<=", "(?<!")
+	looks := strings.HasPrefix(op, "(?")
+	choice := func() []term {
+		for {
+			terms := s.sequence(max(s.IntN(3), int(bit(looks))), depth+1, inGroup || op != "braces")
+			opensLookahead := strings.HasPrefix(spell(terms), "?!(")
+			if !opensLookahead && (!strings.HasPrefix(op, "(?<") || !holdsLookaround(withLookaheads(terms))) {
+				return terms
+			}
+		}
 	}
-	if t.text = t.op + strings.Join(texts, "|") + ")"; t.op == "braces" {
-		t.text = "{" + strings.Join(texts, ",") + "}"
+	terms := []term{group(op, choice(), choice())}
+	if (looks || op == "!(") && s.IntN(2) == 0 {
+		terms = append(terms, term{text: "*", op: "*"})
 	}
-	return []term{t}
+	return terms
+}
+
+func holdsLookaround(terms []term) bool {
+	return slices.ContainsFunc(terms, func(t term) bool {
+		return strings.HasPrefix(t.op, "(?") || slices.ContainsFunc(t.choices, holdsLookaround)
+	})
 }
 
 func (s *scenario) class() term {
@@ -174,6 +223,7 @@ func (s *scenario) example(terms []term) (key string) {
 		switch t.op {
 		case "char":
 			key += t.text
+		case "open", "close", "(?=", "(?!", "(?<=", "(?<!":
 		case "date":
 			key += date.Format([]string{"2006", "01", "02", "15"}[slices.Index(plainTokens, t.text)])
 		case "numbers":

@@ -21,7 +21,8 @@ type node struct {
 	numbers  numbers  // kindNumbers
 	field    field    // kindDate
 	name     string   // kindOpen, kindClose
-	choices  [][]node // kindBraces, kindGroup, kindNot
+	choices  [][]node // kindBraces, kindGroup, kindNot, kindAhead, kindBehind
+	negated  bool     // kindAhead, kindBehind
 	min, max int      // kindGroup: how often it repeats
 }
 
@@ -38,6 +39,8 @@ const (
 	kindDate          // {YYYY}
 	kindGroup         // @(a|b) ?(a) *(a) +(a) [0-9]+, and a wildcard's a{1,3}
 	kindNot           // !(a|b)
+	kindAhead         // (?=a) (?!a)
+	kindBehind        // (?<=a) (?<!a)
 	kindOpen          // the start of {name:…}
 	kindClose         // its end
 )

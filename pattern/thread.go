@@ -5,6 +5,7 @@ type thread struct {
 	pc      int32
 	partial int32  // progress within an instruction or number: a decoder's step, a remainder, a tens digit
 	inner   *state // at opNot: the automaton of what is negated, over the bytes taken so far
+	veto    *state // the automaton of the lookaheads that are pending: see lookaround.go
 	place   place
 	wild    bool // the glob's current segment has held a wildcard, class or group
 	date    stamp
@@ -24,21 +25,29 @@ const (
 
 // A position is what instructions need to know of the bytes already read.
 type position struct {
-	nameStart bool  // kept only under NoDot
-	pending   uint8 // continuation bytes that the current character still needs; kept only for !(…)
+	nameStart bool   // kept only under NoDot
+	pending   uint8  // continuation bytes that the current character still needs; kept only under needsCharacters
+	behind    *state // the lookbehinds over the name so far, if there are any
 }
 
-func (p *program) after(at position, b byte) position {
-	next := position{nameStart: p.noDot && b == '/'}
+// after returns the position that follows b. m.mu must be held.
+func (m *machine) after(at position, b byte) position {
+	if b == '/' {
+		return m.atName
+	}
+	var next position
+	if at.behind != nil {
+		next.behind = m.transition(at.behind, b)
+	}
 	switch {
-	case !p.hasNot || b < 0x80:
+	case !m.needsCharacters || b < 0x80:
 	case b < 0xC0:
 		next.pending = max(at.pending, 1) - 1
 	case b < 0xE0:
 		next.pending = 1
 	case b < 0xF0:
 		next.pending = 2
-	default:
+	case b < 0xF5:
 		next.pending = 3
 	}
 	return next
@@ -145,7 +154,7 @@ func (s *stepper) execute(t thread, in *inst) thread {
 	case opMatch:
 		s.takeIf(s.input == endOfKey, t)
 	case opContents, opAnything:
-		s.takeIf(in.op == opAnything || !s.hiddenName, thread{pc: t.pc, date: t.date})
+		s.takeIf(in.op == opAnything || !s.hiddenName, thread{pc: t.pc, date: t.date, veto: t.veto})
 	default:
 		if t.place <= inSegment {
 			t.place = inSegment
@@ -193,6 +202,15 @@ func (s *stepper) executeInSegment(t thread, in *inst) thread {
 		if t.wild = true; !s.hiddenName {
 			return s.negate(t, in, inName)
 		}
+	case opVeto:
+		if t.wild = true; !s.midCharacter {
+			t.veto = s.addVeto(t, in.arg)
+			return t.to(in.next)
+		}
+	case opBehind:
+		if t.wild = true; !s.midCharacter && s.looksBehind(in) {
+			return t.to(in.next)
+		}
 	}
 	return stop
 }
@@ -216,7 +234,7 @@ func (s *stepper) negate(t thread, in *inst, inName bool) thread {
 		if s.midCharacter || s.visited(t) {
 			return stop
 		}
-		inner = s.intern([]thread{{pc: in.arg, place: inSegment}}, s.at, negatedState)
+		inner = s.intern([]thread{{pc: in.arg, place: inSegment}}, s.at, innerState)
 	}
 	if inName {
 		t.inner = s.transition(inner, byte(s.input))
@@ -230,6 +248,9 @@ func (s *stepper) negate(t thread, in *inst, inName bool) thread {
 }
 
 func (s *stepper) takeIf(takes bool, t thread) {
+	if takes && t.veto != nil {
+		t.veto, takes = s.stepVeto(t.veto)
+	}
 	if takes {
 		s.out = append(s.out, t)
 	}

@@ -123,6 +123,7 @@ func (p *planter) plantGlob(g glob, kind ruleKind) {
 		p.contents = p.verdict(contents, 0)
 		p.end = p.verdict(opEnd, p.contents)
 	}
+	p.overhead += g.cost
 	if r.selects {
 		p.addEndings(withoutMarks(g.nodes))
 	}
