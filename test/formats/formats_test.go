@@ -1,8 +1,9 @@
 // Package formats_test opens what earlier versions stored. Each archive in
 // testdata holds a state folder, two databases and a Parquet table as one version
-// left them. Never replace one that has been released; add the next beside it:
+// left them, and the folder of the same name has one archive for each story.
+// Never replace what has been released; add the next beside it:
 //
-//	go test ./test/formats -write NAME
+//	SLUICE_BINARY=/path/to/sluice go test ./test/formats -run Write -write NAME
 package formats_test
 
 import (
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 var write = flag.String("write", "", "write this version's fixture, as testdata/`NAME`.zip")
@@ -22,7 +24,9 @@ func TestWrite(t *testing.T) {
 	if *write == "" {
 		t.Skip("-write NAME writes a fixture")
 	}
+	binary := servers.Sluice(t)
 	s := newSite(t)
+	s.binary = binary
 	s.put("appended.csv", "id,amount,due\n1,\"1,50\",25/09/2025\n")
 	s.put("changed.csv", "id,amount,due\n2,\"2,50\",26/09/2025\n")
 	s.put("ragged.csv", "id,amount,due\n3\n")
@@ -140,7 +144,7 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 		{"Parquet", everyLedger, `UPDATE sluice_ledger_destinations SET settings = '{"version": 999, "schema": 0}'`, tables[0].load()},
 		{"SQLite", "tables.sqlite", "UPDATE _sluice_tables SET format = 999, state = 'unknown'", tables[1].load()},
 		{"DuckDB", "tables.duckdb", "UPDATE _sluice_tables SET format = 999, state = 'unknown'", tables[3].load()},
-		{"catalog", "state/service/catalog.db", "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)", []string{"token", "list"}},
+		{"catalog", catalogFile, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)", []string{"token", "list"}},
 	} {
 		eachFixture(t, c.name, func(s *site) {
 			paths, _ := filepath.Glob(c.files)

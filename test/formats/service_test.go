@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/cli"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/testkit/s3sim"
 )
@@ -23,11 +22,11 @@ type reply struct {
 	Items                  []reply
 }
 
-func (s *site) serve() (stop func()) {
+func (s *site) serve(flags ...string) (stop func()) {
 	ctx, cancel := context.WithCancel(s.Context())
 	output, stdout := io.Pipe()
 	go func() {
-		cli.Run(ctx, []string{"serve", "--listen", "127.0.0.1:0", "--log-level", "warn"}, nil, stdout, s.Output())
+		s.run(ctx, append([]string{"serve", "--listen", "127.0.0.1:0", "--log-level", "warn"}, flags...), stdout, s.Output())
 		stdout.Close()
 	}()
 	greeting, err := bufio.NewReader(output).ReadString('\n')

@@ -2,13 +2,16 @@ package formats_test
 
 import (
 	"archive/zip"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +33,7 @@ const (
 	secretKey, storedKey = "the-key-of-the-fixtures-and-nothing-else", "STOREDKEY"
 	// bucketsFile holds every object, and tokenFile a token that the catalog accepts.
 	bucketsFile, tokenFile = "buckets.json", "token"
+	catalogFile            = "state/service/catalog.db"
 )
 
 var (
@@ -44,7 +48,7 @@ func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"HTTP_PROXY": proxy.URL, "NO_PROXY": "", "no_proxy": ""} {
 		os.Setenv(name, value) // a process reads them only once
 	}
-	os.Exit(m.Run())
+	servers.Main(m)
 }
 
 // A table is one that every fixture has.
@@ -76,16 +80,20 @@ type site struct {
 	clock      time.Time
 	url, token string // of the service
 	databases  []*sql.DB
+	// binary is the sluice to run, if not this one.
+	binary string
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T) *site { return newSiteIn(t, t.TempDir()) }
+
+func newSiteIn(t *testing.T, folder string) *site {
 	s := &site{T: t, sim: s3sim.New(s3sim.Options{}), clock: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
 	for _, name := range buckets {
 		s.sim.Bucket(name)
 	}
 	proxied.Store(s.sim)
 	servers.SetAWSEnvironment(t, endpoint)
-	t.Chdir(t.TempDir())
+	t.Chdir(folder)
 	t.Setenv("SLUICE_STATE", "state")
 	t.Setenv("SLUICE_SECRET_KEY", secretKey)
 	for _, name := range []string{"SLUICE_TOKEN", "SLUICE_DB", "SLUICE_WEBHOOK"} {
@@ -112,8 +120,21 @@ func (s *site) sluice(args ...string) (status int, stdout, stderr string) {
 		s.needDuckDB()
 	}
 	var out, messages strings.Builder
-	status = cli.Run(s.Context(), args, nil, &out, &messages)
+	status = s.run(s.Context(), args, &out, &messages)
 	return status, out.String(), messages.String()
+}
+
+// run carries out a command. When ctx ends, this sluice is interrupted, and another binary is killed.
+func (s *site) run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
+	if s.binary == "" {
+		return cli.Run(ctx, args, nil, stdout, stderr)
+	}
+	cmd := exec.CommandContext(ctx, s.binary, args...)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	if err := cmd.Run(); err != nil {
+		fmt.Fprintln(stderr, err)
+	}
+	return cmd.ProcessState.ExitCode()
 }
 
 // must runs a command that has to end with this status, and returns its output.
@@ -203,12 +224,17 @@ func (s *site) save(name string) {
 	s.check(err)
 	s.check(os.WriteFile(bucketsFile, objects, 0o666))
 	s.check(os.WriteFile(tokenFile, []byte(s.token), 0o666))
-	// River's jobs name the machine that ran them, and are all done.
-	_, err = s.database("state/service/catalog.db").Exec("DELETE FROM river_job; DELETE FROM river_leader; VACUUM")
-	s.check(err)
+	if _, err := os.Stat(catalogFile); err == nil {
+		// River's records name the machine that ran them.
+		_, err = s.database(catalogFile).Exec(`UPDATE river_job SET attempted_by = jsonb('["worker"]') WHERE attempted_by IS NOT NULL;
+			DELETE FROM river_job WHERE finalized_at IS NOT NULL; DELETE FROM river_leader; VACUUM`)
+		s.check(err)
+	}
 	s.closeDatabases()
 
-	file, err := os.OpenFile(filepath.Join(testdata, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	path := filepath.Join(testdata, name)
+	s.check(os.MkdirAll(filepath.Dir(path), 0o777))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	s.check(err)
 	archive := zip.NewWriter(file)
 	s.check(archive.AddFS(os.DirFS(".")))
@@ -221,6 +247,9 @@ func (s *site) restore(fixture string) {
 	s.check(err)
 	defer archive.Close()
 	s.check(os.CopyFS(".", archive))
+	for _, file := range archive.File {
+		s.check(os.Chtimes(file.Name, file.Modified, file.Modified))
+	}
 	token, err := os.ReadFile(tokenFile)
 	s.check(err)
 	text, err := os.ReadFile(bucketsFile)
