@@ -1,0 +1,238 @@
+package model_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"example.com/sluice/internal/option"
+	"example.com/sluice/transfer"
+)
+
+// A rule gives an option its place in the histories.
+type rule struct {
+	// values are drawn, in this many histories of a hundred. A switch has the value "on".
+	// A semicolon parts the values of a flag that is repeated.
+	values  []string
+	percent int
+	// valid says when the option must be accepted. Nil is always.
+	valid func(job) bool
+	// needs are set along with it.
+	needs settings
+	// constant says that all the runs of a history share it.
+	constant bool
+	// testedIn is for an option that is never drawn, since it bears only on how one file
+	// is read or sent. It names the folder whose tests cover it.
+	testedIn string
+}
+
+var on = []string{"on"}
+
+func oneOf(values ...string) []string { return values }
+
+func copies(j job) bool   { return !j.to.takesRows }
+func loads(j job) bool    { return j.to.takesRows }
+func database(j job) bool { return j.to.isDatabase() }
+func upserts(j job) bool  { return database(j) && j.get("mode") == "upsert" }
+func replaces(j job) bool { return j.get("mode") == "replace" }
+
+// reading is the rule of an option that says how files are read. job.bytes writes them to suit.
+func reading(values ...string) rule {
+	return rule{values: values, percent: 5, valid: loads, constant: true}
+}
+
+func (r rule) with(needs settings) rule { r.needs = needs; return r }
+
+// rules has every option of an entry, by its name in JSON. One that changes what a
+// destination holds is drawn, and the model asks for it with job.has or job.get.
+var rules = map[string]rule{
+	// Selection. With no other pattern a run takes **/*.csv.
+	"globs": {values: oneOf("*.csv", "**/a_*", "**/*.csv;!**/*r.csv", "**/*_{YYYY}{MM}{DD}*.csv"), percent: 30, valid: func(j job) bool {
+		return !j.has("wildcard")
+	}},
+	"wildcard":       {values: oneOf("^[a-z]_[0-9]{8}.csv"), percent: 4, valid: func(j job) bool { return !j.has("pathNames") }},
+	"pathNames":      {values: oneOf("k=x"), percent: 3, valid: func(j job) bool { return j.get("globs") != "*.csv" }},
+	"alias":          {testedIn: "internal/engine"},
+	"modifiedAfter":  {values: oneOf("2026-01-02"), percent: 8},
+	"modifiedBefore": {values: oneOf("2026-01-03"), percent: 8},
+	"timezone":       {values: oneOf("Etc/GMT-6"), percent: 10},
+	"dot":            {values: on, percent: 5},
+	"ignoreCase":     {values: on, percent: 10},
+	"maxObjects":     {values: oneOf("2"), percent: 3},
+
+	// Handling.
+	"settle":    {values: oneOf("1s"), percent: 5},
+	"marker":    {values: markers[:1], percent: 8},
+	"archiveTo": {values: oneOf("done"), percent: 30, valid: func(j job) bool { return !j.has("mirror") }},
+	"markDelivered": {values: on, percent: 3, valid: func(j job) bool {
+		return !j.has("mirror") && !j.has("repair") && !j.has("archiveTo") && !replaces(j)
+	}},
+	"failIfEmpty": {values: on, percent: 5},
+	"onChange": {values: oneOf("replace", "keep", "keep", "fail", "ignore"), percent: 30, valid: func(j job) bool {
+		return !replaces(j) && (j.get("onChange") != "keep" || database(j)) && (j.get("onChange") != "replace" || !upserts(j))
+	}},
+
+	// Copies.
+	"repair": {values: on, percent: 25, valid: copies},
+	"mirror": {values: on, percent: 35, valid: copies},
+	"force":  {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
+
+	// Tables.
+	"mode":           {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},
+	"key":            {values: oneOf("id"), valid: upserts},
+	"orderBy":        {values: oneOf("name", "name", "modified"), percent: 30, valid: upserts},
+	"schema":         {values: oneOf("strict", "evolve"), percent: 6, valid: loads, constant: true},
+	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
+	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
+	"skipDuplicates": {values: on, percent: 35, valid: database},
+	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
+
+	// Reading.
+	"format":      reading("csv"),
+	"encoding":    reading("windows-1252"),
+	"delimiter":   reading("|", ":"),
+	"quote":       reading("'"),
+	"skip":        reading("2"),
+	"header":      {values: on, percent: 5, constant: true, valid: func(j job) bool { return loads(j) && !j.has("noHeader") }},
+	"noHeader":    reading("on").with(settings{"columns": "id,myTag,amt"}),
+	"columns":     {values: oneOf("id,myTag,amt"), constant: true, valid: func(j job) bool { return loads(j) && j.has("noHeader") }},
+	"null":        reading("N/A"),
+	"decimalMark": reading("comma").with(settings{"delimiter": "|"}),
+	"trailer":     reading("^END(?P<rows>[0-9]+)"),
+	"dateFormat":  {testedIn: "internal/format"},
+	"sheet":       {testedIn: "internal/format"},
+	"layout":      {testedIn: "internal/format"},
+	"layoutUnit":  {testedIn: "internal/format"},
+	"linePattern": {testedIn: "internal/format"},
+}
+
+// product has the options that an entry really has.
+var product = option.All(new(transfer.Entity))
+
+func TestEveryOptionHasARule(t *testing.T) {
+	for _, o := range product {
+		r, ok := rules[o.Name]
+		switch {
+		case !ok:
+			t.Errorf("the option %s has no rule in options_test.go", o.Name)
+		case r.testedIn != "" && !testsMention(t, r.testedIn, o):
+			t.Errorf("no test in %s has the option %s", r.testedIn, o.Name)
+		}
+	}
+}
+
+func testsMention(t *testing.T, folder string, o option.Option) (found bool) {
+	err := filepath.WalkDir(filepath.Join("../..", folder), func(path string, _ os.DirEntry, err error) error {
+		if err != nil || found || !strings.HasSuffix(path, "_test.go") && !strings.HasSuffix(path, ".txtar") {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		found = strings.Contains(strings.ToLower(string(text)), strings.ToLower(o.Name)) || o.Flag != "" && strings.Contains(string(text), "--"+o.Flag)
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
+	return found
+}
+
+// settings are the options of a run, by their names in JSON.
+type settings map[string]string
+
+func (s settings) has(name string) bool   { return s[name] != "" }
+func (s settings) get(name string) string { return s[name] }
+
+func (s settings) number(name string) int {
+	n, _ := strconv.Atoi(s[name])
+	return n
+}
+
+func (s settings) String() string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		words = append(words, strings.TrimSuffix(name+"="+s[name], "=on"))
+	}
+	return strings.Join(words, " ")
+}
+
+func parseSettings(words []string) settings {
+	s := settings{}
+	for _, word := range words {
+		name, value, ok := strings.Cut(word, "=")
+		if s[name] = value; !ok {
+			s[name] = "on"
+		}
+	}
+	return s
+}
+
+// flags returns the options as they are typed.
+func (s settings) flags() (flags []string) {
+	for _, o := range product {
+		for value := range strings.SplitSeq(s[o.Name], ";") {
+			if value == "on" {
+				flags = append(flags, "--"+o.Flag)
+			} else if value != "" {
+				flags = append(flags, "--"+o.Flag, value)
+			}
+		}
+	}
+	if !s.has("globs") && !s.has("wildcard") {
+		flags = append(flags, "--glob", "**/*.csv")
+	}
+	return flags
+}
+
+// isValid reports whether the run must be accepted.
+func (j job) isValid() bool {
+	for name := range j.settings {
+		r := rules[name]
+		if r.valid != nil && !r.valid(j) {
+			return false
+		}
+		for needed, value := range r.needs {
+			if j.get(needed) != value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// set returns the job with a value of an option, and what that needs.
+func (j job) set(random *rand.Rand, name string) job {
+	j.settings = maps.Clone(j.settings)
+	j.settings[name] = pick(random, rules[name].values)
+	maps.Copy(j.settings, rules[name].needs)
+	if name == "mode" {
+		j.followMode()
+	}
+	return j
+}
+
+func (j job) followMode() {
+	if j.get("mode") == "upsert" {
+		j.settings["key"] = "id"
+		return
+	}
+	for _, name := range []string{"key", "orderBy"} {
+		delete(j.settings, name)
+	}
+}
+
+// drawn returns the names of the options that histories set.
+func drawn() (all []string) {
+	for _, o := range product {
+		if rules[o.Name].percent > 0 {
+			all = append(all, o.Name)
+		}
+	}
+	return all
+}
+
+func pick[T any](random *rand.Rand, all []T) T { return all[random.IntN(len(all))] }
