@@ -188,6 +188,8 @@ type BadRow struct {
 	// Named has the remedies that Problem names.
 	Named []remedy.Remedy
 	Raw   string
+	// Known has, by column, the values that can be trusted although the row is bad.
+	Known map[string]string
 }
 
 // Remedies implements [remedy.Carrier].
