@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -31,6 +32,14 @@ var (
 	ErrThrottled = errors.New("throttled")
 	// ErrTransient means that the same request may well succeed next time.
 	ErrTransient = errors.New("temporary failure")
+)
+
+// The kinds of [ErrDenied] that come from logging in to a server.
+var (
+	// ErrRefused means that it took no key or password.
+	ErrRefused = fmt.Errorf("%w", ErrDenied)
+	// ErrUntrusted means that its host key is unknown, changed or revoked. Nothing has been sent to it.
+	ErrUntrusted = fmt.Errorf("%w: the server is not trusted", ErrDenied)
 )
 
 // An Error names the operation that failed and the file that it was for.

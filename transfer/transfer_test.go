@@ -31,7 +31,7 @@ func TestOnlyImportedDriversAreLinked(t *testing.T) {
 		"s3": "github.com/aws/", "gcs": "cloud.google.com/", "azure": "github.com/Azure/", "sftp": "example.com/sluice/store/sftp",
 		"mysql": "github.com/go-sql-driver/", "postgres": "example.com/sluice/internal/dest/sql/postgres",
 		"duckdb": "example.com/sluice/internal/dest/sql/duckdb", "sqlite": "example.com/sluice/internal/dest/sql/sqlite",
-		"parquet": "example.com/sluice/internal/dest/parquet",
+		"parquet": "example.com/sluice/internal/dest/parquet", "ftp": "github.com/jlaffaye/",
 	}
 	for imported := range libraries {
 		linked := linkedBy(t, ".", drivers+imported)

@@ -99,7 +99,8 @@ func TestFolders(t *testing.T) {
 	f := servers.SFTP(t)
 	putSample(t, openFolder(t, f.Dir))
 	for prefix, url := range map[string]func(string) string{"": func(path string) string { return f.Dir + "/" + path }, "reach credentials ": f.URL} {
-		want(t, url(""), AsEither, prefix+"list read write")
+		read := map[bool]string{true: "read", false: "read?"}[prefix == ""] // a server may delete what is read
+		want(t, url(""), AsEither, prefix+"list "+read+" write")
 		want(t, url("new/deep"), AsEither, prefix+"list!")
 		want(t, url("new/deep"), AsDestination, prefix+"list write")
 	}
@@ -108,6 +109,19 @@ func TestFolders(t *testing.T) {
 	}
 	want(t, strings.Replace(f.URL(""), "SHA256:", "SHA256:x", 1), AsEither, "reach!")
 	want(t, strings.Replace(f.URL(""), f.User+"@", "absent@", 1), AsEither, "reach credentials!")
+}
+
+func TestFTP(t *testing.T) {
+	f := servers.FTP(t, servers.FTPOddities{DeletesOnRead: true})
+	putSample(t, openFolder(t, f.Dir))
+	want(t, f.URL(""), AsEither, "reach credentials list read? write")
+	want(t, f.URL("new/deep"), AsEither, "reach credentials list!")
+	want(t, f.URL("new/deep"), AsDestination, "reach credentials list write")
+	if left, _ := os.ReadDir(f.Dir); len(left) != 1 {
+		t.Errorf("the folder now holds %v", left)
+	}
+	want(t, strings.Replace(f.URL(""), servers.FTPPassword, "aHVudGVy", 1), AsEither, "reach credentials!")
+	want(t, strings.Replace(f.URL(""), "ca-file="+f.Certificate+"&", "", 1), AsEither, "reach!")
 }
 
 func TestMistakes(t *testing.T) {

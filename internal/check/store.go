@@ -14,7 +14,6 @@ import (
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
-	"example.com/sluice/store/sftp"
 )
 
 const (
@@ -96,11 +95,11 @@ func (c storeCheck) notOpened(err error) []Step {
 		return []Step{step}
 	}
 	switch {
-	case errors.Is(err, sftp.ErrUntrusted):
+	case errors.Is(err, store.ErrUntrusted):
 		return []Step{failed(Reach, err, "Confirm the fingerprint with the server's owner before you trust it.")}
 	case errors.Is(err, store.ErrTransient):
-		return []Step{failed(Reach, err, "Check that this port is the SFTP server's, and that it lets this machine in.")}
-	case errors.Is(err, sftp.ErrRefused):
+		return []Step{failed(Reach, err, "Check that this port is the "+connect.KindOf(c.address.Scheme).Label+" server's, and that it lets this machine in.")}
+	case errors.Is(err, store.ErrRefused):
 		return append(c.reached(), c.refusal(Credentials, err))
 	case errors.Is(err, store.ErrDenied) && c.address.Scheme == "":
 		return []Step{c.refusal(List, err)}
@@ -166,6 +165,9 @@ func (c storeCheck) listStep(sample store.Object, err error) Step {
 func (c storeCheck) readStep(ctx context.Context, sample store.Object) Step {
 	if sample.Key == "" {
 		return Step{Name: Read, Optional: true, Detail: "not tried, for want of a file"}
+	}
+	if c.address.OnServer() {
+		return Step{Name: Read, Optional: true, Detail: "not tried, since some servers delete a file once it is read"}
 	}
 	var n int64
 	body, err := c.Store.Open(ctx, sample, 0, min(sample.Size, sampleSize))

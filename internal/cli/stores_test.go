@@ -22,7 +22,7 @@ func TestEveryStoreInEveryDirection(t *testing.T) {
 	stores := map[string]func(path string) string{
 		"local": func(path string) string { return dir + "/" + path },
 		"s3":    func(path string) string { return "s3://" + bucket.Name + "/" + path },
-		"gs":    servers.GCS(t).URL, "az": servers.Azure(t).URL, "sftp": servers.SFTP(t).URL,
+		"gs":    servers.GCS(t).URL, "az": servers.Azure(t).URL, "sftp": servers.SFTP(t).URL, "ftps": servers.FTP(t, servers.FTPOddities{}).URL,
 	}
 	sluice := func(t *testing.T, args ...string) string {
 		t.Helper()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -29,11 +30,11 @@ var (
 
 // An Address says where files are and how to reach them.
 type Address struct {
-	// Scheme is [S3], [GCS], [Azure], [SFTP], or empty for a local path.
+	// Scheme is [S3], [GCS], [Azure], [SFTP], [FTPS], [FTP], or empty for a local path.
 	Scheme string
-	// Host is a bucket, a container, or an SFTP host with its port if one was given.
+	// Host is a bucket, a container, or a server with its port if one was given.
 	Host string
-	// User is the SFTP login.
+	// User is the login on a server.
 	User string
 	// Path is the part before any glob: a local path, or what follows the host's slash.
 	Path string
@@ -104,7 +105,7 @@ func parse(raw string) (Address, error) {
 
 // readURL reads what follows the scheme.
 func (a *Address) readURL(rest string) error {
-	login, rest := cutLogin(rest)
+	login, rest := cutLogin(a.Scheme, rest)
 	if err := a.readLogin(login); err != nil {
 		return err
 	}
@@ -114,9 +115,12 @@ func (a *Address) readURL(rest string) error {
 	}
 	a.Host, a.Path, _ = strings.Cut(rest, "/")
 	switch {
-	case a.Scheme == SFTP && !hostName.MatchString(a.Host):
-		return errors.New("write it as sftp://user@host/folder or sftp://user@host:port/folder")
-	case a.Scheme == SFTP:
+	case a.OnServer() && !hostName.MatchString(a.Host):
+		return fmt.Errorf("write it as %s://user@host/folder or %[1]s://user@host:port/folder", a.Scheme)
+	case a.OnServer():
+		if _, _, err := net.SplitHostPort(a.Host); err == nil && a.Options["port"] != "" {
+			return errors.New("the port is given twice")
+		}
 		if a.Path == "" && !strings.HasSuffix(rest, "/") {
 			a.Path = "~/" // where a login starts, as in other clients
 		}
@@ -138,9 +142,9 @@ func (a *Address) readLogin(login string) error {
 		return errors.New("it is unclear which @ ends the password: write @ and / in a password as %40 and %2F, or keep the password out of the URL")
 	}
 	switch {
-	case a.Scheme == SFTP && strings.Contains(password, "/") && port.MatchString(password):
-		return errors.New("it is unclear whether a port or a password follows the colon: write / in a password as %2F, or give the user, as in sftp://user@host:port/folder")
-	case a.Scheme == SFTP:
+	case a.OnServer() && strings.Contains(password, "/") && port.MatchString(password):
+		return errors.New("it is unclear whether a port or a password follows the colon: write / in a password as %2F, or give the port as an option, as in ?port=2222")
+	case a.OnServer():
 		a.User = unescape(user)
 		if password != "" {
 			a.secrets["password"] = unescape(password)
@@ -162,21 +166,21 @@ func (a Address) String() string {
 	return withQuery(a.location()+a.Glob, options)
 }
 
-// Key returns what [Place.Path] will be, taking a local or SFTP path for a folder.
+// Key returns what [Place.Path] will be, taking a path on a disk or a server for a folder.
 func (a Address) Key() string {
-	if a.Scheme == "" || a.Scheme == SFTP {
+	if a.Scheme == "" || a.OnServer() {
 		return ""
 	}
 	return a.Path
 }
 
-// Roots returns those of [Place.Roots] that need no request, taking a local or
-// SFTP path for a folder.
+// Roots returns those of [Place.Roots] that need no request, taking a path on
+// a disk or a server for a folder.
 func (a Address) Roots() []string {
-	switch a.Scheme {
-	case SFTP:
+	switch {
+	case a.OnServer():
 		return []string{a.root() + asFolder(a.Path)}
-	case "":
+	case a.Scheme == "":
 		// A relative spelling would be mistaken for a folder of the same name inside.
 		absolute, err := filepath.Abs(a.Path)
 		if err != nil {
@@ -191,8 +195,22 @@ func (a Address) Roots() []string {
 // SameServer reports whether credentials for a may be sent to other: they go to
 // the same server, as the same user. The buckets may differ.
 func (a Address) SameServer(other Address) bool {
-	return a.Scheme == other.Scheme && a.User == other.User && (a.Scheme != SFTP || strings.EqualFold(a.Host, other.Host)) &&
-		a.Options["endpoint"] == other.Options["endpoint"] && a.Options["account"] == other.Options["account"]
+	return a.Scheme == other.Scheme && a.User == other.User && (!a.OnServer() || strings.EqualFold(a.Server(), other.Server())) &&
+		!slices.ContainsFunc([]string{"endpoint", "account", "jump", "ssh-config"}, func(name string) bool { return a.Options[name] != other.Options[name] })
+}
+
+// OnServer reports whether the address names a file server and a login, not a bucket or a disk.
+func (a Address) OnServer() bool { return KindOf(a.Scheme).Server }
+
+// Server returns a file server's host, with its port if that is given in either way.
+func (a Address) Server() string { return strings.TrimSuffix(a.Host+":"+a.Options["port"], ":") }
+
+// ServerPath returns Path as a server's driver takes it: absolute, or beginning with ~.
+func (a Address) ServerPath() string {
+	if a.Path == "~" || strings.HasPrefix(a.Path, "~/") {
+		return a.Path
+	}
+	return "/" + a.Path
 }
 
 // IsDestination reports whether Path is a folder that need not exist yet.

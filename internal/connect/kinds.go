@@ -15,6 +15,8 @@ const (
 	GCS   = "gs"
 	Azure = "az"
 	SFTP  = "sftp"
+	FTPS  = "ftps"
+	FTP   = "ftp"
 )
 
 // A Kind is a sort of store. All that the commands, the API and the pages know of
@@ -56,6 +58,8 @@ var Kinds = []*Kind{
 		options: []option{
 			{"endpoint", serverURL}, {"region", text}, {"profile", text}, {"role", text},
 			{"anonymous", boolean}, {"requester-pays", boolean}, {"virtual-hosted", boolean}, {"seek", boolean},
+			{"opaque-etags", boolean}, {"external-id", text}, {"access-point", text},
+			{"sse", text}, {"kms-key", text}, {"acl", text}, {"storage-class", text},
 		},
 		Label: "Amazon S3", Example: "s3://bucket/path/", Help: "For another server that speaks S3, add ?endpoint=URL.",
 		Advice: Advice{
@@ -67,9 +71,12 @@ var Kinds = []*Kind{
 	},
 	{
 		Scheme: GCS, Aliases: []string{"gcs"}, Driver: "gcs",
-		Credentials: []string{"serviceAccountJson"},
-		options:     []option{{"endpoint", serverURL}, {"key-file", localFile}, {"anonymous", boolean}, {"billing-project", text}},
-		Label:       "Google Cloud", Example: "gs://bucket/path/", Help: "A Cloud Storage bucket, or a folder in one.",
+		Credentials: []string{"serviceAccountJson", "accessToken"},
+		options: []option{
+			{"endpoint", serverURL}, {"key-file", localFile}, {"anonymous", boolean}, {"billing-project", text},
+			{"kms-key", text}, {"storage-class", text},
+		},
+		Label: "Google Cloud", Example: "gs://bucket/path/", Help: "A Cloud Storage bucket, or a folder in one.",
 		Advice: Advice{
 			Login: "Run `gcloud auth application-default login` or give a service account's key, and grant it roles/storage.objectViewer.",
 			List:  "Grant storage.objects.list, as in roles/storage.objectViewer.",
@@ -80,8 +87,10 @@ var Kinds = []*Kind{
 	{
 		Scheme: Azure, Aliases: []string{"azure"}, Driver: "azure",
 		Credentials: []string{"connectionString", "accountKey", "sas", "tenantId", "clientId", "clientSecret"},
-		options:     []option{{"account", text}, {"endpoint", serverURL}, {"anonymous", boolean}, {"seek", boolean}},
-		Label:       "Azure Blob", Example: "az://container/path/?account=NAME", Help: "A container, or a folder in one.",
+		options: []option{
+			{"account", text}, {"endpoint", serverURL}, {"anonymous", boolean}, {"seek", boolean}, {"encryption-scope", text}, {"tier", text},
+		},
+		Label: "Azure Blob", Example: "az://container/path/?account=NAME", Help: "A container, or a folder in one.",
 		Advice: Advice{
 			Login: "Check the account and its key, that the SAS has not expired and allows l (list), or that the login is a Storage Blob Data Reader.",
 			List:  "Give the SAS the l permission, or the login the role Storage Blob Data Reader.",
@@ -91,16 +100,36 @@ var Kinds = []*Kind{
 	},
 	{
 		Scheme: SFTP, Driver: "sftp", Server: true,
-		Credentials: []string{"password", "privateKey", "passphrase"},
-		options:     []option{{"key-file", localFile}, {"known-hosts", localFile}, {"host-key", text}},
-		Label:       "SFTP", Example: "sftp://user@host/outbox/", Help: "The host must be in known_hosts, or add ?host-key=SHA256:…",
-		Advice: Advice{
-			Login: "Check the user's name, and its key or password, with the server's owner.",
-			List:  "Ask the server's owner to let this user list the folder.",
-			Read:  "Ask the server's owner to let this user read the files.",
-			Write: "Ask the server's owner to let this user create, rename and delete files in the folder.",
-		},
+		Credentials: []string{"password", "privateKey", "passphrase", "jumpPassword"},
+		options: serverOptions(
+			option{"key-file", localFile}, option{"known-hosts", localFile}, option{"host-key", text}, option{"ssh-config", boolean},
+			option{"jump", hosts}, option{"jump-host-key", text}, option{"weak-crypto", boolean}),
+		Label: "SFTP", Example: "sftp://user@host/outbox/", Help: "The host must be in known_hosts, or add ?host-key=SHA256:…",
+		Advice: serverAdvice,
 	},
+	{
+		Scheme: FTPS, Driver: "ftp", Server: true, Credentials: []string{"password"},
+		options: serverOptions(option{"implicit", boolean}, option{"ca-file", localFile}),
+		Label:   "FTPS", Example: "ftps://user@host/outbox/", Help: "FTP over TLS. For a server that starts with TLS, as on port 990, add ?implicit.",
+		Advice: serverAdvice,
+	},
+	{
+		Scheme: FTP, Driver: "ftp", Server: true, Credentials: []string{"password"}, options: serverOptions(),
+		Label: "FTP", Example: "ftp://user@host/outbox/", Help: "Plain FTP, which hides neither the password nor the files.",
+		Advice: serverAdvice,
+	},
+}
+
+// serverOptions adds those that every file server takes.
+func serverOptions(own ...option) []option {
+	return append(own, option{"port", count}, option{"max-open", count}, option{"in-place", boolean})
+}
+
+var serverAdvice = Advice{
+	Login: "Check the user's name, and its key or password, with the server's owner.",
+	List:  "Ask the server's owner to let this user list the folder.",
+	Read:  "Ask the server's owner to let this user read the files.",
+	Write: "Ask the server's owner to let this user create, rename and delete files in the folder.",
 }
 
 // KindOf returns the kind of store that a scheme names, in any of its spellings.

@@ -12,7 +12,7 @@ import (
 // Taken as paths, these would become local folders with names such as "s3:".
 var (
 	// mistypedScheme is a URL that lost a slash or its colon.
-	mistypedScheme = regexp.MustCompile(`^(?i)(s3|gs|az|sftp|postgres|postgresql|mysql)(:|;?//)`)
+	mistypedScheme = regexp.MustCompile(`^(?i)(s3|gs|az|sftp|ftps|ftp|postgres|postgresql|mysql)(:|;?//)`)
 	// scpStyle is user@host:folder.
 	scpStyle = regexp.MustCompile(`^[^/\\@]+@[\w.-]+:`)
 )

@@ -11,6 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"sync/atomic"
 
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
@@ -28,7 +30,7 @@ type Place struct {
 }
 
 // Open opens the store at a. Credentials, under the names of [CredentialNames],
-// override those in the URL. A local or SFTP source must exist.
+// override those in the URL. A source on a disk or a server must exist.
 func Open(ctx context.Context, a Address, credentials map[string]string) (*Place, error) {
 	if err := cmp.Or(a.Linked(), CheckCredentials(a.Scheme, credentials)); err != nil {
 		return nil, err
@@ -90,6 +92,22 @@ func (a Address) PrivateKey(given string) ([]byte, error) {
 
 // IsSet reports whether an option of the URL is true.
 func (a Address) IsSet(option string) bool { return a.Options[option] == "true" }
+
+// Count returns an option that is a number, or zero if the URL does not have it.
+func (a Address) Count(option string) int {
+	n, _ := strconv.Atoi(a.Options[option]) // it was checked when it was parsed
+	return n
+}
+
+var serving atomic.Bool
+
+// ServeOthers says that the addresses which this process opens are other people's.
+// They then get no help from its OpenSSH settings or its FTP password, and no way
+// through a jump host with its keys. It cannot be undone.
+func ServeOthers() { serving.Store(true) }
+
+// ServesOthers reports whether [ServeOthers] has been called.
+func ServesOthers() bool { return serving.Load() }
 
 // Seek returns the option of that name, or nil if the URL does not have it.
 func (a Address) Seek() *bool {

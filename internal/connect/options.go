@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/sluice/internal/invalid"
@@ -19,6 +20,9 @@ const (
 	boolean
 	localFile
 	serverURL
+	count
+	// hosts is a list of [user@]host[:port].
+	hosts
 )
 
 type option struct {
@@ -91,6 +95,19 @@ func (o option) read(value string) (string, error) {
 		return "", errors.New("needs a value")
 	case o.kind == localFile:
 		return expandHome(value)
+	case o.kind == count:
+		n, err := strconv.ParseUint(value, 10, 16)
+		if err != nil || n == 0 {
+			return "", fmt.Errorf("is a number from 1 to 65535, not %q", value)
+		}
+		return strconv.FormatUint(n, 10), nil
+	case o.kind == hosts:
+		for host := range strings.SplitSeq(value, ",") {
+			at := strings.LastIndexByte(host, '@')
+			if strings.Contains(host[:at+1], ":") || !hostName.MatchString(host[at+1:]) {
+				return "", errors.New("is written user@host or user@host:port; its password is the credential jumpPassword")
+			}
+		}
 	case o.kind == serverURL:
 		u, err := url.Parse(value)
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {

@@ -20,7 +20,7 @@ var (
 	keywordSecret = regexp.MustCompile(`(?i)((?:^|[\s;?&])(?:password|pwd|accountkey|sharedaccesssignature)\s*=\s*)(?:'(?:\\.|[^'])*'|[^\s;]+)`)
 	// bareLogin is in a driver's string, or in a URL whose :// is mistyped or missing.
 	bareLogin   = regexp.MustCompile(`^((?:[\w+]+(?::/|;?//))?[^:/\s]+):[^/\\].*@`)
-	nestedLogin = regexp.MustCompile(`://[^/@]*@`)
+	nestedLogin = regexp.MustCompile(`(://)[^/@]*@|(?i:(jump=))[^&]*(?::|%3[Aa])[^&]*@`)
 )
 
 // CredentialNames returns the names of the credentials that a scheme takes.
@@ -46,7 +46,7 @@ func CheckCredentials(scheme string, credentials map[string]string) error {
 func Redact(raw string) string {
 	clean, _ := SplitSecrets(raw)
 	if before, query, ok := strings.Cut(clean, "?"); ok {
-		clean = before + "?" + nestedLogin.ReplaceAllString(query, "://")
+		clean = before + "?" + nestedLogin.ReplaceAllString(query, "$1$2")
 	}
 	if !strings.Contains(clean, "://") {
 		clean = bareLogin.ReplaceAllString(clean, "$1@")
@@ -63,7 +63,7 @@ func SplitSecrets(raw string) (clean string, credentials map[string]string) {
 	}
 	typed := strings.ToLower(prefix[strings.LastIndexByte(prefix, ':')+1:]) // after any "parquet:"
 	scheme := KindOf(typed).Scheme
-	login, rest := cutLogin(rest)
+	login, rest := cutLogin(scheme, rest)
 
 	if typed == "https" && azureHost.MatchString(rest) {
 		scheme = Azure
@@ -94,12 +94,12 @@ func SplitSecrets(raw string) (clean string, credentials map[string]string) {
 
 // cutLogin cuts "user:password@" off what follows a scheme. People paste
 // passwords without encoding them, so one may hold /, ?, # or @.
-func cutLogin(rest string) (login, after string) {
+func cutLogin(scheme, rest string) (login, after string) {
 	end := startOfQuery(rest, 0)
 	if slash := strings.IndexByte(rest[:end], '/'); slash >= 0 {
 		end = slash
 	}
-	if user, password, ok := strings.Cut(rest, ":"); ok && len(user) < end && !strings.Contains(user, "[") && !startsWithPort(user, password) {
+	if user, password, ok := strings.Cut(rest, ":"); ok && len(user) < end && !strings.Contains(user, "[") && !startsWithPort(scheme, user, password) {
 		if at := strings.IndexByte(password, '@'); at >= 0 {
 			end = startOfQuery(rest, len(user)+at+1)
 		}
@@ -110,16 +110,26 @@ func cutLogin(rest string) (login, after string) {
 
 // startsWithPort reports whether what follows the first colon is a port, and
 // cannot as well be a password such as 123/abc.
-func startsWithPort(before, after string) bool {
+func startsWithPort(scheme, before, after string) bool {
 	found := port.FindStringSubmatch(after)
 	if found == nil {
 		return false
 	}
-	if !strings.Contains(after[:startOfQuery(after, 0)], "@") {
+	path := after[:startOfQuery(after, 0)]
+	if !strings.Contains(path, "@") {
 		return true
+	}
+	if KindOf(scheme).Server && slices.ContainsFunc(strings.Split(path, "@")[1:], startsWithHost) {
+		return false // user@corp:22/abc@host, since such logins often have an @ in them
 	}
 	_, err := strconv.ParseUint(found[1], 10, 16)
 	return err == nil && strings.Contains(before, "@") // as in user@host:22/a@b
+}
+
+func startsWithHost(text string) bool {
+	host, _, _ := strings.Cut(text, "/")
+	host, _, _ = strings.Cut(host, "?")
+	return hostName.MatchString(host)
 }
 
 // startOfQuery returns the length of text if no query starts at or after from.

@@ -24,6 +24,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service/catalog"
@@ -108,6 +109,7 @@ type Service struct {
 
 // Open opens the catalog. Runs stay queued until some process calls [Service.Start].
 func Open(ctx context.Context, config Config) (*Service, error) {
+	connect.ServeOthers()
 	s := &Service{config: config, Log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), Metrics: prometheus.NewRegistry()}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if u, err := url.Parse(config.Webhook); config.Webhook != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {

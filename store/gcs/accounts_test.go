@@ -47,3 +47,15 @@ func TestKeyAndClassGoWithEveryWrite(t *testing.T) {
 		t.Errorf("%v, after %d writes", err, writes)
 	}
 }
+
+func TestAccessTokenIsSent(t *testing.T) {
+	s := openMock(t, Options{AccessToken: "t"}, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer t" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, "{}")
+	})
+	if _, err := s.List(t.Context(), store.ListRequest{}); err != nil {
+		t.Error(err)
+	}
+}

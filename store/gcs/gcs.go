@@ -36,7 +36,9 @@ type Options struct {
 	Endpoint string
 	// ServiceAccountJSON is the content of a service account's key file.
 	ServiceAccountJSON []byte
-	Anonymous          bool
+	// AccessToken is sent as it is, in place of any other credentials, to any Endpoint.
+	AccessToken string
+	Anonymous   bool
 	// BillingProject pays for requests to a requester-pays bucket.
 	BillingProject string
 	// KMSKey encrypts new files. It is a name such as projects/P/locations/L/keyRings/R/cryptoKeys/K.
@@ -94,6 +96,8 @@ func (s *Store) authorize(ctx context.Context, opts Options) (http.RoundTripper,
 	settings := []option.ClientOption{option.WithScopes(storage.DevstorageReadWriteScope), option.WithTelemetryDisabled()}
 	emulator := opts.Endpoint == "" && s.emulated()
 	switch {
+	case opts.AccessToken != "":
+		return bearer{s.transport, opts.AccessToken, s.endpoint}, nil
 	case len(opts.ServiceAccountJSON) > 0:
 		// Other kinds of credential can name local files and programs.
 		settings = append(settings, option.WithAuthCredentialsJSON(option.ServiceAccount, opts.ServiceAccountJSON))
@@ -108,6 +112,20 @@ func (s *Store) authorize(ctx context.Context, opts Options) (http.RoundTripper,
 		return nil, fmt.Errorf("the key is not a service account's JSON key: %w", err)
 	}
 	return nil, fmt.Errorf("%w. Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or add ?anonymous for a public bucket", err)
+}
+
+// A bearer adds a token to the requests for one endpoint, so not after a redirect elsewhere.
+type bearer struct {
+	http.RoundTripper
+	token, endpoint string
+}
+
+func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	if strings.HasPrefix(b.endpoint+"/", req.URL.Scheme+"://"+req.URL.Host+"/") {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", "Bearer "+b.token)
+	}
+	return b.RoundTripper.RoundTrip(req)
 }
 
 // billedTo is a request's option that names the project which pays for it.

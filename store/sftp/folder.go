@@ -3,7 +3,6 @@ package sftp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 )
 
 // lookupsAtOnce bounds the requests that one folder has in flight.
@@ -22,7 +22,7 @@ const lookupsAtOnce = 64
 // the first visit, so a broken connection never leaves it half done.
 func (s *Store) ReadFolder(ctx context.Context, req store.FolderRequest, visit func(store.Entry) error) error {
 	if req.Folder != "" {
-		if err := checkKey(strings.TrimSuffix(req.Folder, "/")); err != nil {
+		if err := remote.CheckKey(strings.TrimSuffix(req.Folder, "/")); err != nil {
 			return err
 		}
 	}
@@ -53,17 +53,14 @@ func (s *Store) find(ctx context.Context, c *session, req store.FolderRequest) (
 	if found := lookUp(c, folder, req.Names); found != nil {
 		return found, nil
 	}
-	others := c.files.Add(1) - 1 // an open folder counts against the server's limit too
-	defer c.files.Add(-1)
-	found, err := c.ReadDirContext(ctx, folder)
-	return found, blameLoad(err, others)
+	return c.readDir(ctx, folder)
 }
 
 // lookUp finds names without reading their folder, which takes a round trip for
 // every hundred entries. It returns nil where only the folder can tell: when a
 // server may ignore letter case or the encoding of accents, or on any failure.
 func lookUp(c *session, folder string, names []string) []fs.FileInfo {
-	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !isName(name) || !isASCII(name) }) {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !remote.IsName(name) || !isASCII(name) }) {
 		return nil
 	}
 	found, respelled := make([]fs.FileInfo, len(names)), make([]fs.FileInfo, len(names))
@@ -112,7 +109,7 @@ func (s *Store) describe(c *session, req store.FolderRequest, found []fs.FileInf
 	var links []string
 	for _, info := range found {
 		switch name := info.Name(); {
-		case !isName(name):
+		case !remote.IsName(name):
 		case info.Mode()&fs.ModeSymlink == 0:
 			if entry, ok := entryOf(req.Folder+name, info); ok && req.Want(name, info.IsDir()) {
 				entries = append(entries, entry)
@@ -154,19 +151,11 @@ func entryOf(key string, info fs.FileInfo) (entry store.Entry, ok bool) {
 	return entry, entry.Key != ""
 }
 
-var (
-	errDangling = errors.New("a symbolic link leads to nothing that can be read")
-	errCircle   = errors.New("a symbolic link leads in a circle")
-)
+var errDangling = errors.New("a symbolic link leads to nothing that can be read")
 
 // follow describes what the link at key leads to.
 func (s *Store) follow(c *session, key string) (store.Entry, error) {
-	bad := func(key string, fault error) store.Entry {
-		return store.Entry{
-			Object: store.Object{Key: key},
-			Err:    fmt.Errorf("%s: %w; remove it, or leave it out with a ! glob", s.URL(key), fault),
-		}
-	}
+	bad := func(key string, fault error) store.Entry { return remote.BadEntry(key, s.URL(key), fault) }
 	info, err := c.Stat(s.root + key)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || isFailure(err) {
 		return bad(key, errDangling), nil
@@ -181,8 +170,8 @@ func (s *Store) follow(c *session, key string) (store.Entry, error) {
 	for folder := key; err == nil && folder != "."; {
 		folder = path.Dir(folder)
 		var passed string
-		if passed, err = c.RealPath(s.root + folder); err == nil && strings.HasPrefix(asFolder(passed), asFolder(target)) {
-			return bad(entry.Key, errCircle), nil
+		if passed, err = c.RealPath(s.root + folder); err == nil && strings.HasPrefix(remote.AsFolder(passed), remote.AsFolder(target)) {
+			return bad(entry.Key, remote.ErrCircle), nil
 		}
 	}
 	return entry, err

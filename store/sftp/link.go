@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 // A link is a connection that is made again when it breaks.
 type link struct {
 	login *login
+	limit *remote.Limit
 	// ctx ends with the store, and with it any attempt to connect.
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -41,8 +43,8 @@ type attempt struct {
 	err     error
 }
 
-func newLink(login *login) *link {
-	l := &link{login: login}
+func newLink(login *login, limit *remote.Limit) *link {
+	l := &link{login: login, limit: limit}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
@@ -105,7 +107,7 @@ func (l *link) connect(a *attempt) {
 		close(a.done)
 		return
 	}
-	a.session = &session{Client: client, ctx: ctx, drop: drop}
+	a.session = &session{Client: client, ctx: ctx, drop: drop, limit: l.limit}
 	close(a.done)
 	l.running.Go(func() {
 		_ = client.Wait()
@@ -127,12 +129,10 @@ func pulse(ctx context.Context, transport *ssh.Client) {
 	}
 }
 
-// A watchedConn fails when the server falls silent.
+// A watchedConn fails when the server falls silent. A channel through a jump host has no deadlines to do that with.
 type watchedConn struct{ net.Conn }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(silence)); err != nil {
-		return 0, err
-	}
+	defer time.AfterFunc(silence, func() { c.Close() }).Stop()
 	return c.Conn.Read(p)
 }

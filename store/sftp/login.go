@@ -7,65 +7,132 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kevinburke/ssh_config"
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 )
 
 const connectTimeout = 15 * time.Second
 
-// ErrRefused means that a server took no key or password. It is a kind of [store.ErrDenied].
-var ErrRefused = fmt.Errorf("%w", store.ErrDenied)
+// ErrRefused is [store.ErrRefused].
+var ErrRefused = store.ErrRefused
 
 // A login is all that it takes to connect to a server.
 type login struct {
 	address, user, password string
-	// sharedPassword says that the password is from the environment, and so may be another server's.
-	sharedPassword bool
-	keys           []ssh.Signer
+	// shared stands in for a password that was not given.
+	shared remote.EnvPassword
+	keys   []ssh.Signer
 	// agent is the socket of an ssh-agent to ask for more keys.
-	agent string
-	trust *trust
+	agent  string
+	trust  *trust
+	weak   bool
+	config hostConfig
+	// via is the jump host to go through, or nil.
+	via *login
+	// note follows a failure to connect.
+	note string
 }
 
 func newLogin(opts Options) (*login, error) {
-	l := &login{address: strings.ToLower(opts.Host), user: opts.User, password: opts.Password}
-	if _, _, err := net.SplitHostPort(l.address); err != nil {
-		l.address = net.JoinHostPort(strings.Trim(l.address, "[]"), "22")
+	// The library lacks a few of OpenSSH's settings. Those may not matter to this host.
+	file, unread := readConfig(opts.ConfigFile)
+	host, _ := splitPort(opts.Host)
+	config := hostConfig{file, host}
+	jumps := cmp.Or(opts.Jump, config.get("ProxyJump"))
+	if jumps == "none" {
+		jumps = ""
 	}
-	if l.user == "" {
-		local, err := user.Current()
-		if err != nil {
-			return nil, errors.New("name a user, as in sftp://user@host/folder")
-		}
-		l.user = local.Username
-	}
+	ambient := jumps == "" || !opts.OwnLoginForJump
 
-	passphrase := cmp.Or(opts.Passphrase, os.Getenv("SLUICE_SFTP_PASSPHRASE"))
+	var via *login
+	for jump := range strings.FieldsFuncSeq(jumps, func(c rune) bool { return c == ',' }) {
+		hop := opts
+		hop.User, hop.Host = "", strings.TrimPrefix(strings.TrimSpace(jump), "ssh://")
+		if at := strings.LastIndexByte(hop.Host, '@'); at >= 0 {
+			hop.User, hop.Host = hop.Host[:at], hop.Host[at+1:]
+		}
+		hop.Password, hop.HostKey = opts.JumpPassword, opts.JumpHostKey
+		next, err := newHop(file, hop, role{jump: true, ambient: ambient})
+		if err != nil {
+			return nil, err
+		}
+		next.via, via = via, next
+	}
+	l, err := newHop(file, opts, role{ambient: ambient})
+	if err != nil {
+		return nil, err
+	}
+	switch l.via = via; {
+	case unread != nil:
+		l.note = fmt.Sprintf(". OpenSSH's settings were not used: %v", unread)
+	case via == nil && config.get("ProxyCommand") != "":
+		l.note = ". The ProxyCommand in OpenSSH's settings is not run; use ProxyJump, or add ?jump=HOST to the URL"
+	}
+	return l, nil
+}
+
+// A role is the part that one host plays.
+type role struct {
+	jump bool
+	// ambient lets it be offered this machine's own keys and password.
+	ambient bool
+}
+
+func newHop(file *ssh_config.Config, opts Options, r role) (l *login, err error) {
+	l = &login{password: opts.Password, weak: opts.WeakCrypto}
+	if l.config, l.address, l.user, err = locate(file, opts.Host, opts.User); err != nil {
+		return nil, err
+	}
+	passphrase := opts.Passphrase
+	if r.ambient {
+		passphrase = cmp.Or(passphrase, os.Getenv("SLUICE_SFTP_PASSPHRASE"))
+	}
 	if len(opts.PrivateKey) > 0 {
 		key, err := parseKey(opts.PrivateKey, passphrase)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", store.ErrDenied, err)
 		}
 		l.keys = append(l.keys, key)
-	} else if opts.Password == "" {
-		l.keys, l.agent = usualKeys(passphrase), os.Getenv("SSH_AUTH_SOCK")
 	}
-	if l.sharedPassword = l.password == ""; l.sharedPassword {
-		l.password = os.Getenv("SLUICE_SFTP_PASSWORD")
+	if r.ambient && opts.Password == "" && (r.jump || l.keys == nil) {
+		l.addOwnKeys(passphrase)
 	}
-
-	var err error
-	l.trust, err = newTrust(l.address, opts)
+	if r.ambient && opts.Password == "" && !r.jump {
+		l.shared = remote.PasswordFromEnv("SLUICE_SFTP")
+	}
+	l.trust, err = l.newTrust(opts, r)
 	return l, err
+}
+
+// addOwnKeys passes over those that are missing or locked, as ssh does in a batch.
+func (l *login) addOwnKeys(passphrase string) {
+	named := l.expand(l.config.all("IdentityFile")...)
+	files := named
+	if len(named) == 0 {
+		files = []string{inSSHFolder("id_ed25519"), inSSHFolder("id_ecdsa"), inSSHFolder("id_rsa")}
+	}
+	before := len(l.keys)
+	for _, file := range files {
+		if text, err := os.ReadFile(file); err == nil {
+			if key, err := parseKey(text, passphrase); err == nil {
+				l.keys = append(l.keys, key)
+			}
+		}
+	}
+	// A named key that could not be read may be one that the agent holds.
+	if only := strings.EqualFold(l.config.get("IdentitiesOnly"), "yes"); !only || len(named) == 0 || len(l.keys)-before < len(named) {
+		l.agent = os.Getenv("SSH_AUTH_SOCK")
+	}
 }
 
 func parseKey(text []byte, passphrase string) (ssh.Signer, error) {
@@ -84,18 +151,6 @@ func parseKey(text []byte, passphrase string) (ssh.Signer, error) {
 	return key, nil
 }
 
-// usualKeys passes over those that are missing or locked, as ssh does in a batch.
-func usualKeys(passphrase string) (keys []ssh.Signer) {
-	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if text, err := os.ReadFile(inSSHFolder(name)); err == nil {
-			if key, err := parseKey(text, passphrase); err == nil {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
-}
-
 // inSSHFolder returns "" for a user with no home.
 func inSSHFolder(name string) string {
 	home, err := os.UserHomeDir()
@@ -109,7 +164,7 @@ func inSSHFolder(name string) string {
 func (l *login) dial(ctx context.Context) (*ssh.Client, *sftp.Client, error) {
 	transport, err := l.handshakeWithTrustedKey(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w%s", err, l.note)
 	}
 	client, err := sftp.NewClient(transport)
 	if err != nil {
@@ -142,8 +197,39 @@ func (l *login) handshakeWithTrustedKey(ctx context.Context) (*ssh.Client, error
 	return nil, refusal
 }
 
+// reach connects to the server's port, through any jump host.
+func (l *login) reach(ctx context.Context) (net.Conn, error) {
+	if l.via == nil {
+		return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", l.address)
+	}
+	jump, err := l.via.handshakeWithTrustedKey(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("at the jump host %s: %w", l.via.address, err)
+	}
+	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	conn, err := jump.DialContext(bounded, "tcp", l.address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the jump host %s did not connect to %s: %w", store.ErrTransient, l.via.address, l.address, err)
+	}
+	return conn, nil
+}
+
+// algorithms returns every safe one, and then the two that the library still
+// offers by default, which a server gets only if it has nothing better.
+func (l *login) algorithms() ssh.Config {
+	safe, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	if !l.weak {
+		weak = ssh.Algorithms{KeyExchanges: []string{ssh.InsecureKeyExchangeDH14SHA1}, MACs: []string{ssh.InsecureHMACSHA196}}
+	}
+	return ssh.Config{
+		KeyExchanges: slices.Concat(safe.KeyExchanges, weak.KeyExchanges),
+		Ciphers:      slices.Concat(safe.Ciphers, weak.Ciphers), MACs: slices.Concat(safe.MACs, weak.MACs),
+	}
+}
+
 func (l *login) handshake(ctx context.Context, algorithms []string, check ssh.HostKeyCallback) (*ssh.Client, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", l.address)
+	conn, err := l.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -157,26 +243,43 @@ func (l *login) handshake(ctx context.Context, algorithms []string, check ssh.Ho
 			keys = slices.Concat(held, keys)
 		}
 	}
-	config := &ssh.ClientConfig{User: l.user, Auth: l.methods(keys), HostKeyCallback: check, HostKeyAlgorithms: algorithms}
+	var withheld error
+	config := &ssh.ClientConfig{Config: l.algorithms(), User: l.user, Auth: l.methods(keys, &withheld), HostKeyCallback: check, HostKeyAlgorithms: algorithms}
 	secure, channels, requests, err := ssh.NewClientConn(watchedConn{conn}, l.address, config)
-	if err != nil {
+	if withheld != nil && err != nil {
+		return nil, withheld // the library may have gone on to other methods
+	} else if err != nil {
 		return nil, l.explain(err, len(keys))
 	}
 	return ssh.NewClient(secure, channels, requests), nil
 }
 
 // methods sends a shared password only to a server that no key has satisfied.
-func (l *login) methods(keys []ssh.Signer) (methods []ssh.AuthMethod) {
-	if l.password != "" {
-		answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
-			return slices.Repeat([]string{l.password}, len(questions)), nil
+// If that is another server's, it says so in withheld.
+func (l *login) methods(keys []ssh.Signer, withheld *error) []ssh.AuthMethod {
+	password := func() (string, error) {
+		if l.password != "" {
+			return l.password, nil
 		}
-		methods = append(methods, ssh.Password(l.password), ssh.KeyboardInteractive(answer))
+		password, err := l.shared.For(l.address, strings.ToLower(l.config.alias))
+		*withheld = err
+		return password, err
 	}
-	if l.sharedPassword {
+	answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
+		if len(questions) == 0 {
+			return nil, nil
+		}
+		text, err := password()
+		return slices.Repeat([]string{text}, len(questions)), err
+	}
+	methods := []ssh.AuthMethod{ssh.PasswordCallback(password), ssh.KeyboardInteractive(answer)}
+	switch {
+	case l.password != "":
+		return append(methods, ssh.PublicKeys(keys...))
+	case l.shared.IsSet():
 		return slices.Insert(methods, 0, ssh.PublicKeys(keys...))
 	}
-	return append(methods, ssh.PublicKeys(keys...))
+	return []ssh.AuthMethod{ssh.PublicKeys(keys...)}
 }
 
 func (l *login) explain(err error, keys int) error {
@@ -187,7 +290,7 @@ func (l *login) explain(err error, keys int) error {
 	if text := strings.ToLower(err.Error()); strings.Contains(text, "authenticat") {
 		problem := "there is no key or password to offer"
 		switch {
-		case l.password != "":
+		case l.password != "" || l.shared.IsSet():
 			problem = "the server refused the password"
 		case keys > 0:
 			problem = "the server refused the key"
@@ -195,6 +298,9 @@ func (l *login) explain(err error, keys int) error {
 		return fmt.Errorf("%w for %s: %s. Check the user, then give ?key-file=PATH, a key in ssh-agent or SLUICE_SFTP_PASSWORD", ErrRefused, l.user, problem)
 	}
 	if errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
+		if !l.weak {
+			return fmt.Errorf("%w; if the server has only old algorithms, add ?weak-crypto to the URL", err)
+		}
 		return err
 	}
 	return fmt.Errorf("%w: %w; check that this is the SFTP port, and that the server lets this machine in", store.ErrTransient, err)

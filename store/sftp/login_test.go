@@ -2,6 +2,7 @@ package sftp
 
 import (
 	"crypto/ed25519"
+	"crypto/rand"
 	"encoding/pem"
 	"errors"
 	"net"
@@ -154,9 +155,10 @@ func TestServerWithoutExtensions(t *testing.T) {
 }
 
 func TestPasswordFromTheEnvironmentIsALastResort(t *testing.T) {
-	t.Setenv("SLUICE_SFTP_PASSWORD", "shared")
+	shared := rand.Text() // a password stays with its first server for as long as the process lives
+	t.Setenv("SLUICE_SFTP_PASSWORD", shared)
 	var sent atomic.Int64
-	opts := plainServer(t, func(password string) bool { sent.Add(1); return password == "shared" })
+	opts := plainServer(t, func(password string) bool { sent.Add(1); return password == shared })
 	opts.Password = ""
 	must(t, tryLogin(t, opts))
 	opts.PrivateKey = optionsFor(t, servers.SFTP(t)).PrivateKey

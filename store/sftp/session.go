@@ -3,7 +3,6 @@ package sftp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -13,13 +12,15 @@ import (
 	"github.com/pkg/sftp"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 )
 
 // A session is one connection. It is closed when its ctx ends.
 type session struct {
 	*sftp.Client
-	ctx  context.Context
-	drop context.CancelFunc
+	ctx   context.Context
+	drop  context.CancelFunc
+	limit *remote.Limit
 	// files counts those that are open.
 	files atomic.Int64
 }
@@ -44,7 +45,7 @@ func (c *session) do(ctx context.Context, requests func() error) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.As(err, new(bodyError)):
+	case errors.As(err, new(remote.BodyError)):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return store.ErrNotFound
@@ -52,20 +53,16 @@ func (c *session) do(ctx context.Context, requests func() error) error {
 		return store.ErrDenied
 	case socket, errors.Is(err, sftp.ErrSSHFxConnectionLost), errors.Is(err, io.EOF), c.ctx.Err() != nil:
 		c.drop()
-		return errLost
+		return remote.ErrLost
 	}
 	return err
 }
-
-var errLost = fmt.Errorf("%w: the connection was lost", store.ErrTransient)
 
 const (
 	// inFlight is how many bytes of all open files may be on their way. It fills
 	// an SSH channel twice over, and keeps a slow line from seeming to stall.
 	inFlight   = 4 << 20
 	packetSize = 32 << 10
-	// fewFiles is a number of open files that no server refuses.
-	fewFiles = 4
 )
 
 // window returns one open file's share of inFlight.
@@ -73,31 +70,56 @@ func (c *session) window() int64 {
 	return min(max(inFlight/max(c.files.Load(), 1)/packetSize, 1)*packetSize, inFlight/2)
 }
 
-func (c *session) open(path string, flags int) (*sftp.File, error) {
-	others := c.files.Add(1) - 1
-	file, err := c.OpenFile(path, flags)
+// A handle is an open file, and its place within the server's limit.
+type handle struct {
+	*sftp.File
+	session *session
+	slot    *remote.Slot
+}
+
+func (c *session) open(ctx context.Context, path string, flags int) (h *handle, err error) {
+	h = &handle{session: c}
+	h.slot, err = c.limit.Open(ctx, func() (err error) {
+		h.File, err = c.OpenFile(path, flags)
+		return err
+	}, mayBeLimit)
+	if err != nil {
+		return nil, err
+	}
+	c.files.Add(1)
+	return h, nil
+}
+
+func (h *handle) Close() error {
+	defer h.slot.Release()
+	defer h.session.files.Add(-1)
+	return h.File.Close()
+}
+
+// readDir reads a folder, which counts against the server's limit too.
+func (c *session) readDir(ctx context.Context, folder string) (found []fs.FileInfo, err error) {
+	slot, err := c.limit.Open(ctx, func() (err error) {
+		found, err = c.ReadDirContext(ctx, folder)
+		return err
+	}, mayBeLimit)
 	if err == nil {
-		return file, nil
+		slot.Release()
 	}
-	c.files.Add(-1)
-	return nil, blameLoad(err, others)
+	return found, err
 }
 
-// blameLoad takes a failure to open one more of many files for the server's limit.
-func blameLoad(err error, alreadyOpen int64) error {
-	if isFailure(err) && alreadyOpen >= fewFiles {
-		return fmt.Errorf("%w: the server will open no more files (%w)", store.ErrThrottled, err)
-	}
-	return err
-}
+// mayBeLimit reports whether err is one of the ways to refuse one open file too many.
+func mayBeLimit(err error) bool { return isRefusal(err) && !errors.Is(err, fs.ErrNotExist) }
 
-func (c *session) close(file *sftp.File) error {
-	defer c.files.Add(-1)
-	return file.Close()
+// isRefusal reports whether err is the server's answer.
+func isRefusal(err error) bool {
+	return errors.As(err, new(*sftp.StatusError)) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)
 }
 
 // isFailure reports whether err is the reply that SFTP gives for every cause it has no code for.
-func isFailure(err error) bool {
+func isFailure(err error) bool { return hasCode(err, sftp.ErrSSHFxFailure) }
+
+func hasCode(err, code error) bool {
 	status, ok := errors.AsType[*sftp.StatusError](err)
-	return ok && status.FxCode() == sftp.ErrSSHFxFailure
+	return ok && errors.Is(status.FxCode(), code)
 }

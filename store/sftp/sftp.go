@@ -6,10 +6,11 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"net"
 	"path"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 )
 
 // Options say how to reach a server and log in. With no password and no key,
@@ -34,14 +36,35 @@ type Options struct {
 	KnownHosts string
 	// HostKey is a fingerprint, SHA256:…, to trust in place of any file.
 	HostKey string
+	// ConfigFile holds OpenSSH's settings, which fill in what is not given here.
+	// None is read if it is empty or missing.
+	ConfigFile string
+	// WeakCrypto also accepts algorithms that are no longer thought safe.
+	WeakCrypto bool
+
+	// Jump is a host to go through, as [user@]host[:port], or several with commas
+	// between. Each is offered the keys and JumpPassword, but never Password.
+	Jump, JumpPassword string
+	// JumpHostKey is to a jump host what HostKey is to the server.
+	JumpHostKey string
+	// OwnLoginForJump keeps this machine's keys and password from any login that involves a jump host.
+	OwnLoginForJump bool
+
+	// MaxOpen bounds the files that are open at once. It is lowered anyway if the server refuses some.
+	MaxOpen int
+	// InPlace writes files under their final names, for servers that allow no
+	// renaming or that collect a file as it is closed. A file can then be seen
+	// before it is whole, and a failed upload loses the file that it was to replace.
+	InPlace bool
 }
 
 // A Store is a folder and everything beneath it.
 type Store struct {
-	link *link
-	root string // as the server resolves it, ending in a slash
-	url  string
-	id   string
+	link      *link
+	publisher *remote.Publisher
+	root      string // as the server resolves it, ending in a slash
+	url       string
+	id        string
 	// writable holds the folders that are known to exist, inside the root.
 	writable sync.Map
 }
@@ -53,7 +76,7 @@ var _ store.Tree = (*Store)(nil)
 func Open(ctx context.Context, root string, opts Options) (*Store, error) {
 	s, _, err := open(ctx, opts, func(c *sftp.Client) (string, string, error) {
 		if info, err := c.Stat(serverPath(root)); err == nil && !info.IsDir() {
-			return "", "", errors.New("it is a file, where a folder is needed")
+			return "", "", remote.ErrNotAFolder
 		}
 		return root, "", nil
 	})
@@ -68,9 +91,9 @@ func OpenExisting(ctx context.Context, target string, opts Options) (s *Store, n
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			if _, err := c.Stat("." + target); err == nil && strings.HasPrefix(target, "/") {
-				return "", "", fmt.Errorf("%w: it is in the folder where the login starts, so write the path as /~%s", store.ErrNotFound, target)
+				return "", "", remote.InLoginFolder(target)
 			}
-			return "", "", fmt.Errorf("%w: there is no such file or folder", store.ErrNotFound)
+			return "", "", remote.ErrNoSuchPath
 		case err != nil || info.IsDir():
 			return target, "", err
 		}
@@ -84,7 +107,7 @@ func open(ctx context.Context, opts Options, findRoot func(*sftp.Client) (root, 
 	if err != nil {
 		return nil, "", err
 	}
-	s := &Store{link: newLink(login)}
+	s := &Store{link: newLink(login, remote.NewLimit(cmp.Or(opts.MaxOpen, remote.MaxOpen))), publisher: remote.NewPublisher(opts.InPlace)}
 	var typed, name string
 	err = s.link.do(ctx, func(c *session) (err error) {
 		if typed, name, err = findRoot(c.Client); err == nil {
@@ -96,10 +119,12 @@ func open(ctx context.Context, opts Options, findRoot func(*sftp.Client) (root, 
 		s.Close()
 		return nil, "", err
 	}
-	s.root = asFolder(s.root)
-	s.url = "sftp://" + strings.TrimPrefix(opts.User+"@", "@") + opts.Host + asFolder("/"+strings.TrimPrefix(typed, "/"))
+	s.root = remote.AsFolder(s.root)
+	s.url = "sftp://" + strings.TrimPrefix(opts.User+"@", "@") + opts.Host + remote.AsFolder("/"+strings.TrimPrefix(typed, "/"))
 	// The user is part of a file's identity, since each may be confined to other files.
-	s.id = "sftp://" + login.user + "@" + strings.TrimSuffix(login.address, ":22") + "/" + strings.TrimPrefix(s.root, "/")
+	// The host is as it was typed, so that editing OpenSSH's settings delivers nothing again.
+	host, port := splitPort(strings.ToLower(opts.Host))
+	s.id = "sftp://" + login.user + "@" + strings.TrimSuffix(net.JoinHostPort(host, cmp.Or(port, "22")), ":22") + "/" + strings.TrimPrefix(s.root, "/")
 	return s, name, nil
 }
 
@@ -120,8 +145,6 @@ func resolve(c *sftp.Client, folder string) (string, error) {
 	return real, err
 }
 
-func asFolder(name string) string { return strings.TrimSuffix(name, "/") + "/" }
-
 // URL returns the URL of key, beginning as the root was spelled.
 func (s *Store) URL(key string) string { return s.url + key }
 
@@ -136,41 +159,26 @@ func (s *Store) Close() error {
 
 // Stat returns the current version of a file.
 func (s *Store) Stat(ctx context.Context, key string) (object store.Object, err error) {
-	if err := checkKey(key); err != nil {
+	if err := remote.CheckKey(key); err != nil {
 		return object, err
 	}
 	err = s.link.do(ctx, func(c *session) error {
-		info, err := c.Stat(s.root + key)
-		if err != nil {
-			return err
-		}
-		if !info.Mode().IsRegular() {
-			return store.ErrNotFound
-		}
-		object = objectOf(key, info)
-		return nil
+		object, err = c.stat(s.root+key, key)
+		return err
 	})
 	return object, err
 }
 
+func (c *session) stat(path, key string) (store.Object, error) {
+	info, err := c.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return store.Object{}, store.ErrNotFound
+	} else if err != nil {
+		return store.Object{}, err
+	}
+	return objectOf(key, info), nil
+}
+
 func objectOf(key string, info fs.FileInfo) store.Object {
 	return store.Object{Key: key, Size: info.Size(), ModTime: info.ModTime().UTC()}
-}
-
-// checkKey refuses a key that the server would read as another.
-func checkKey(key string) error {
-	for name := range strings.SplitSeq(key, "/") {
-		if !isName(name) {
-			return fmt.Errorf("%w: no file or folder can be named %q", store.ErrBadKey, name)
-		}
-	}
-	// A server on Windows takes a backslash for a slash.
-	if strings.Contains("/"+strings.ReplaceAll(key, `\`, "/")+"/", "/../") {
-		return fmt.Errorf("%w: some servers would read it as outside the folder", store.ErrBadKey)
-	}
-	return nil
-}
-
-func isName(name string) bool {
-	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00") && !strings.HasPrefix(name, tempPrefix)
 }

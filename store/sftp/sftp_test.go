@@ -16,12 +16,13 @@ import (
 
 	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
+	"example.com/sluice/store/internal/remote"
 	"example.com/sluice/store/storetest"
 )
 
 func TestMain(m *testing.M) {
 	// No test may reach the keys, agent or known hosts of whoever runs it.
-	for _, name := range []string{"HOME", "USERPROFILE", "SSH_AUTH_SOCK", "SLUICE_SFTP_PASSWORD", "SLUICE_SFTP_PASSPHRASE"} {
+	for _, name := range []string{"HOME", "USERPROFILE", "SSH_AUTH_SOCK", "SLUICE_SFTP_PASSWORD", "SLUICE_SFTP_HOST", "SLUICE_SFTP_PASSPHRASE"} {
 		os.Unsetenv(name)
 	}
 	servers.MainWithoutLeaks(m)
@@ -151,7 +152,7 @@ func TestFileThatGrowsDuringAReadFails(t *testing.T) {
 func TestUnfinishedFilesAreHiddenAndRemoved(t *testing.T) {
 	f := servers.SFTP(t)
 	s := openAt(t, f.Dir, optionsFor(t, f))
-	must(t, os.WriteFile(f.Dir+"/"+tempStem("a")+"KILLED", nil, 0o644))
+	must(t, os.WriteFile(f.Dir+"/"+remote.TempStem("a")+"KILLED", nil, 0o644))
 	must(t, s.ReadFolder(t.Context(), store.FolderRequest{}, func(entry store.Entry) error { return errors.New(entry.Key + " is listed") }))
 	must(t, s.DiscardPartial(t.Context(), "a"))
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,9 +14,8 @@ import (
 	"example.com/sluice/store"
 )
 
-// ErrUntrusted means that a server's host key is unknown, changed or revoked.
-// Nothing has been sent to it. It is a kind of [store.ErrDenied].
-var ErrUntrusted = fmt.Errorf("%w: the server is not trusted", store.ErrDenied)
+// ErrUntrusted is [store.ErrUntrusted].
+var ErrUntrusted = store.ErrUntrusted
 
 type untrustedError string
 
@@ -47,23 +45,35 @@ func keyType(algorithm string) string {
 	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA).Replace(algorithm)
 }
 
-func newTrust(address string, opts Options) (*trust, error) {
-	if opts.HostKey != "" {
-		return trustFingerprint(address, opts.HostKey), nil
+func (l *login) newTrust(opts Options, r role) (t *trust, err error) {
+	option := "host-key"
+	if r.jump {
+		option = "jump-host-key"
 	}
-	files := []string{opts.KnownHosts}
-	if opts.KnownHosts == "" {
-		files = slices.DeleteFunc([]string{inSSHFolder("known_hosts"), "/etc/ssh/ssh_known_hosts"}, func(file string) bool {
-			_, err := os.Stat(file)
-			return err != nil
-		})
+	switch {
+	case opts.HostKey != "":
+		t = trustFingerprint(l.address, opts.HostKey, option)
+	case opts.KnownHosts != "":
+		t, err = trustFiles(l.address, []string{opts.KnownHosts}, opts.KnownHosts, option)
+	default:
+		named := strings.Fields(l.config.get("UserKnownHostsFile"))
+		files := slices.Concat(l.expand(named...), existing([]string{inSSHFolder("known_hosts"), "/etc/ssh/ssh_known_hosts"}))
+		t, err = trustFiles(l.address, files, "~/.ssh/known_hosts", option)
 	}
+	if err == nil && l.weak {
+		t.algorithms = append(t.algorithms, ssh.InsecureKeyAlgoDSA) //nolint:staticcheck // it was asked for
+	}
+	return t, err
+}
+
+// trustFiles goes by known_hosts files. Errors advise adding to one of them, or giving an option.
+func trustFiles(address string, files []string, addTo, option string) (*trust, error) {
 	known, err := knownhosts.New(files...)
 	if err != nil {
 		return nil, err
 	}
 	check := func(host string, remote net.Addr, key ssh.PublicKey) error {
-		return explainKey(known(host, remote, key), address, key, opts.KnownHosts)
+		return explainKey(known(host, remote, key), address, key, addTo, option)
 	}
 	onFile := algorithmsOnFile(known, address)
 	// What is on file may be an authority's key, which vouches only for certificates.
@@ -71,14 +81,14 @@ func newTrust(address string, opts Options) (*trust, error) {
 	return &trust{check: check, algorithms: slices.Concat(onFile, keyAlgorithms(), certificates), expectsKey: len(onFile) > 0}, nil
 }
 
-func trustFingerprint(address, fingerprint string) *trust {
+func trustFingerprint(address, fingerprint, option string) *trust {
 	fingerprint = "SHA256:" + strings.TrimRight(strings.TrimPrefix(fingerprint, "SHA256:"), "=")
 	return &trust{algorithms: keyAlgorithms(), expectsKey: true, check: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if ssh.FingerprintSHA256(key) == fingerprint {
 			return nil
 		}
-		return untrustedError(fmt.Sprintf("the host key of %s is %s, which is not the host-key given. Ask the server's owner whether it has changed",
-			address, ssh.FingerprintSHA256(key)))
+		return untrustedError(fmt.Sprintf("the host key of %s is %s, which is not the %s given. Ask the server's owner whether it has changed",
+			address, ssh.FingerprintSHA256(key), option))
 	}}
 }
 
@@ -94,7 +104,7 @@ func algorithmsOnFile(known ssh.HostKeyCallback, address string) []string {
 	})
 }
 
-func explainKey(err error, address string, key ssh.PublicKey, file string) error {
+func explainKey(err error, address string, key ssh.PublicKey, file, option string) error {
 	if err == nil {
 		return nil
 	}
@@ -106,9 +116,7 @@ func explainKey(err error, address string, key ssh.PublicKey, file string) error
 	case len(miss.Want) > 0:
 		return untrustedError(fmt.Sprintf("the host key of %s has changed to %s, so another machine may be posing as it. If its owner confirms the new key, replace line %d of %s",
 			address, shown, miss.Want[0].Line, miss.Want[0].Filename))
-	case file == "":
-		file = "~/.ssh/known_hosts"
 	}
-	return untrustedError(fmt.Sprintf("%s is an unknown host, with the key %s. If its owner confirms that fingerprint, give the URL the option host-key=%s, or add this line to %s: %s",
-		address, shown, ssh.FingerprintSHA256(key), file, knownhosts.Line([]string{address}, key)))
+	return untrustedError(fmt.Sprintf("%s is an unknown host, with the key %s. If its owner confirms that fingerprint, give the URL the option %s=%s, or add this line to %s: %s",
+		address, shown, option, ssh.FingerprintSHA256(key), file, knownhosts.Line([]string{address}, key)))
 }

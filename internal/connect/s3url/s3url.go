@@ -12,6 +12,8 @@ func Options(a connect.Address, credentials map[string]string) s3.Options {
 	return s3.Options{
 		Endpoint: a.Options["endpoint"], Region: a.Options["region"], Profile: a.Options["profile"], RoleARN: a.Options["role"],
 		Anonymous: a.IsSet("anonymous"), RequesterPays: a.IsSet("requester-pays"), VirtualHosted: a.IsSet("virtual-hosted"), Seek: a.Seek(),
+		OpaqueETags: a.IsSet("opaque-etags"), ExternalID: a.Options["external-id"], AccessPoint: a.Options["access-point"],
+		Encryption: a.Options["sse"], KMSKey: a.Options["kms-key"], ACL: a.Options["acl"], StorageClass: a.Options["storage-class"],
 		AccessKeyID: secrets["accessKeyId"], SecretAccessKey: secrets["secretAccessKey"], SessionToken: secrets["sessionToken"],
 	}
 }

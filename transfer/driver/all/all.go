@@ -4,6 +4,7 @@ package all
 import (
 	_ "example.com/sluice/transfer/driver/azure"
 	_ "example.com/sluice/transfer/driver/duckdb"
+	_ "example.com/sluice/transfer/driver/ftp"
 	_ "example.com/sluice/transfer/driver/gcs"
 	_ "example.com/sluice/transfer/driver/mysql"
 	_ "example.com/sluice/transfer/driver/parquet"

@@ -14,6 +14,7 @@ func init() { connect.Link(connect.Azure, open) }
 func open(_ context.Context, a connect.Address, secrets map[string]string) (store.Store, string, error) {
 	container, err := azure.Open(a.Host, azure.Options{
 		Account: a.Options["account"], Endpoint: a.Options["endpoint"], Anonymous: a.IsSet("anonymous"), Seek: a.Seek(),
+		EncryptionScope: a.Options["encryption-scope"], Tier: a.Options["tier"],
 		ConnectionString: secrets["connectionString"], AccountKey: secrets["accountKey"], SAS: secrets["sas"],
 		TenantID: secrets["tenantId"], ClientID: secrets["clientId"], ClientSecret: secrets["clientSecret"],
 	})

@@ -18,6 +18,7 @@ func open(ctx context.Context, a connect.Address, secrets map[string]string) (st
 	}
 	bucket, err := gcs.Open(ctx, a.Host, gcs.Options{
 		Endpoint: a.Options["endpoint"], Anonymous: a.IsSet("anonymous"), BillingProject: a.Options["billing-project"], ServiceAccountJSON: key,
+		KMSKey: a.Options["kms-key"], StorageClass: a.Options["storage-class"], AccessToken: secrets["accessToken"],
 	})
 	return bucket, a.Path, err
 }
