@@ -12,6 +12,7 @@ import (
 
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -33,6 +34,7 @@ type storeCheck struct {
 }
 
 func checkStore(ctx context.Context, raw string, credentials map[string]string, use Use) []Step {
+	credentials = pgp.Without(credentials)
 	parse := connect.Parse
 	if use == AsDestination {
 		parse = connect.ParseFolder

@@ -11,14 +11,16 @@ import (
 func newLoadCommand(app *app) *cobra.Command {
 	t := engine.Transfer{TransferEntity: make([]engine.Entity, 1)}
 	entity, d := &t.TransferEntity[0], &delivery{app: app}
+	var keys keyFiles
 	cmd := &cobra.Command{
 		Use:   "load SOURCE --to DATABASE --table TABLE",
 		Short: "Load the files that are new or changed into a table",
 		Long: `Load the rows of the selected files into a table, each file exactly once.
 
-It reads CSV, fixed width, JSON, Parquet, xlsx and plain lines, compressed or
-not, and creates the table if need be. Every row carries _file and _loaded_at.
-A changed file loads again in place of its earlier rows.`,
+It reads CSV, fixed width, JSON, Parquet, Avro, xlsx and logs, also when they are
+compressed, archived or encrypted, and creates the table if need be. Every row
+carries _file and _loaded_at. A changed file loads again in place of its
+earlier rows.`,
 		Example: `  sluice load inbox --wildcard '^ExistingClientList_[0-9]{8}_[A-Z]{1}.csv' --to warehouse.duckdb --table clients
   sluice load 's3://bucket/orders/**/*.csv' --to postgres://host/db --table sales.orders --mode upsert --key id
   sluice load 'logs/**/*.json.gz' --to parquet:s3://bucket/lake --table events --follow 1m`,
@@ -26,6 +28,9 @@ A changed file loads again in place of its earlier rows.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if t.Datastore.URL = args[0]; !t.Destination.TakesRows() {
 				return usagef("--to: %s is not a database; name %s", connect.Redact(t.Destination.URL), dest.Forms())
+			}
+			if err := keys.addTo(&t.Datastore); err != nil {
+				return err
 			}
 			return d.run(cmd.Context(), t)
 		},
@@ -37,6 +42,7 @@ A changed file loads again in place of its earlier rows.`,
 	bindOptions(cmd, &entity.Loading)
 	bindOption(cmd, entity, "pathColumns")
 	bindOptions(cmd, &entity.Reading)
+	keys.bind(cmd)
 	bindOptions(cmd, &entity.Handling)
 	d.bind(cmd, &t.Schedule)
 	return cmd

@@ -12,6 +12,7 @@ func newRunCommand(app *app) *cobra.Command {
 	var polling engine.Schedule
 	var failIfEmpty bool
 	d := &delivery{app: app}
+	var keys keyFiles
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a transfer that is written as JSON or YAML",
@@ -36,10 +37,14 @@ the file's schedule. Relative paths count from the current folder.`,
 			for i := range t.TransferEntity {
 				t.TransferEntity[i].FailIfEmpty = t.TransferEntity[i].FailIfEmpty || failIfEmpty
 			}
+			if err := keys.addTo(&t.Datastore); err != nil {
+				return err
+			}
 			return d.run(cmd.Context(), t)
 		},
 	}
 	cmd.Flags().BoolVar(&failIfEmpty, "fail-if-empty", false, "set failIfEmpty on every entry")
+	keys.bind(cmd)
 	d.bind(cmd, &polling)
 	return cmd
 }

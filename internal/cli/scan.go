@@ -17,6 +17,7 @@ type scanOptions struct {
 	scan.Options
 	transferFile string
 	json         bool
+	keys         keyFiles
 }
 
 func newScanCommand(app *app) *cobra.Command {
@@ -62,6 +63,7 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 	flags.BoolVar(&opts.json, "json", false, "print the scan as one JSON object")
 	bindOptions(cmd, &opts.Selection)
 	bindOptions(cmd, &opts.Datastore.Reading)
+	opts.keys.bind(cmd)
 	return cmd
 }
 
@@ -73,6 +75,9 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 		if err := opts.addTransfer(); err != nil {
 			return usageError{err}
 		}
+	}
+	if err := opts.keys.addTo(&opts.Datastore); err != nil {
+		return err
 	}
 	source, err := engine.OpenSource(ctx, opts.Datastore)
 	if err != nil {

@@ -58,17 +58,25 @@ func printGroup(out io.Writer, g scan.Group, wildcardLabel string) {
 	if g.Sample.Problem != "" {
 		line("problem", g.Sample.Problem)
 	}
-	printSample(out, g.Sample)
+	if len(g.Sample.Members) == 0 {
+		printSample(out, g.Sample.Columns, g.Sample.Rows)
+	}
+	for _, m := range g.Sample.Members {
+		if line("member", m.Name); m.Problem != "" && m.Problem != g.Sample.Problem {
+			line("problem", m.Problem)
+		}
+		printSample(out, m.Columns, m.Rows)
+	}
 	fmt.Fprintln(out)
 }
 
 // printSample gives each column a line, so that a wide file still fits.
-func printSample(out io.Writer, s scan.Sample) {
+func printSample(out io.Writer, columns []scan.Column, rows [][]*string) {
 	const widest = 30
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for i, c := range s.Columns {
+	for i, c := range columns {
 		fmt.Fprintf(table, "    %s\t%s", inline(c.Name), c.Type)
-		for _, row := range s.Rows {
+		for _, row := range rows {
 			value := []rune("null")
 			if row[i] != nil {
 				value = []rune(*row[i])

@@ -15,6 +15,7 @@ import (
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
@@ -39,7 +40,7 @@ func (r *Run) openArchive(ctx context.Context, url string) error {
 	}
 	var credentials map[string]string
 	if source, err := connect.Parse(r.transfer.Datastore.URL); err == nil && source.SameServer(archive) {
-		credentials = r.transfer.Datastore.Credentials
+		credentials = pgp.Without(r.transfer.Datastore.Credentials)
 	}
 	place, err := connect.Open(ctx, archive, credentials)
 	if err == nil {

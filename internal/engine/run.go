@@ -125,6 +125,7 @@ func (r *Run) prepare(ctx context.Context) error {
 		if p.reading, err = r.transfer.Datastore.ReadingFor(e); err != nil {
 			return err
 		}
+		p.reading.Keys = r.source.Keys
 		if err := r.openArchive(ctx, e.ArchiveTo); err != nil {
 			return err
 		}

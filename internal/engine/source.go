@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/store"
 )
@@ -14,6 +15,8 @@ import (
 // A Source is an open datastore.
 type Source struct {
 	Store store.Store
+	// Keys decrypt its files, and check their signatures. They may be nil.
+	Keys *pgp.Keys
 	scope
 }
 
@@ -23,11 +26,15 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 	if err != nil {
 		return nil, invalid.Under("datastore.url", err)
 	}
-	place, err := connect.Open(ctx, address, d.Credentials)
+	keys, err := pgp.NewKeys(d.Credentials)
+	if err != nil {
+		return nil, invalid.Under("datastore.credentials", err)
+	}
+	place, err := connect.Open(ctx, address, pgp.Without(d.Credentials))
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Store: place.Store, scope: scope{
+	return &Source{Store: place.Store, Keys: keys, scope: scope{
 		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
 	}}, nil
 }

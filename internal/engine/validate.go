@@ -13,6 +13,7 @@ import (
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
 	"example.com/sluice/pattern"
@@ -61,6 +62,9 @@ func (d Datastore) Validate() error {
 		if _, err := pattern.Compile(pattern.Options{Wildcard: d.Wildcards[alias]}); err != nil {
 			return invalid.Under("wildcards."+alias, err)
 		}
+	}
+	if _, err := pgp.NewKeys(d.Credentials); err != nil {
+		return invalid.Under("credentials", err)
 	}
 	return d.Reading.Validate()
 }

@@ -1,144 +1,218 @@
 package format
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"path"
-
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/zstd"
+	"strings"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/remedy"
+	"example.com/sluice/pattern"
 )
 
-// An archive reads the members of a zip file one after another.
-type archive struct {
-	file *Reader
-	name string
-	// members are those that have yet to be read to their end.
-	members []*zip.File
-	// single says that the archive has one member with data, which its name may describe.
-	single  bool
-	current decoder
-	held    closers
-	// hasData says that some member has been read as a table.
-	hasData, hasPapers bool
+// An archiveMember is one file of an archive. It can be opened until the next is listed.
+type archiveMember struct {
+	name   string
+	size   uint64
+	isLink bool
+	open   func(held *closers) (io.Reader, error)
 }
 
-func (r *Reader) openArchive(z *zip.Reader, name string, held *closers) *archive {
-	a := &archive{file: r, name: name}
-	for _, member := range z.File {
-		switch {
-		case isClutter(member.Name):
-		case isPaper(member.Name):
-			a.passOver(member)
-		default:
-			a.members = append(a.members, member)
-		}
-	}
-	a.single = len(a.members) == 1
+// A memberList returns the next member, or io.EOF.
+type memberList func() (*archiveMember, error)
+
+// An archive reads the members of a zip or tar file one after another.
+type archive struct {
+	file *Reader
+	list memberList
+	// alias, if set, is the name that says what format a member without an extension has.
+	alias string
+	// signed says that the whole archive is signed, so its members need not be.
+	signed bool
+
+	member  *archiveMember // nil between two
+	current decoder
+	held    closers
+
+	listed int
+	// others are the first names that the glob left out.
+	others []string
+	// hasData says that some member has been opened as a table.
+	hasData, hasPapers bool
+
+	// first is the first member with columns, and keys are those of all so far.
+	first string
+	keys  map[string]bool
+	// width is the most columns that the current member has shown.
+	width int
+}
+
+func (r *Reader) openArchive(list memberList, alias string, held *closers) *archive {
+	a := &archive{file: r, list: list, alias: alias, signed: r.signed, keys: map[string]bool{}}
+	r.unpacked = true
 	held.add(a.held.run)
 	return a
 }
 
-func (a *archive) passOver(member *zip.File) {
-	a.hasPapers = true
-	a.file.note("passed over %q in an archive, since it is not a table", path.Base(member.Name))
-}
-
 func (a *archive) fill(b *column.Batch) error {
-	for ; len(a.members) > 0; a.members = a.members[1:] {
-		member := a.members[0]
-		var err error
-		if a.current == nil {
-			a.current, err = a.open(member)
+	for {
+		if a.member == nil {
+			if err := a.advance(); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			b.Member = member.Name
-			err = a.current.fill(b)
-		}
+		err := a.fillFromMember(b)
 		switch {
 		case err == nil:
-			for _, bad := range b.Bad {
-				bad.Member = member.Name
-			}
 			return nil
 		case eof.Reached(err):
 			a.hasData = true
-		case errors.Is(err, errUnknownFormat) && mayBePaper(member):
+		case errors.Is(err, errUnknownFormat) && mayBePaper(a.member):
+			a.passOver(a.member)
+		default:
+			return fmt.Errorf("member %q: %w", a.member.name, err)
+		}
+		a.closeMember()
+	}
+}
+
+func (a *archive) fillFromMember(b *column.Batch) error {
+	if a.current == nil {
+		body, err := a.member.open(&a.held)
+		if err != nil {
+			return err
+		}
+		a.file.signed = a.signed
+		if a.current, err = a.file.openFile(body, a.member.name, a, &a.held); err != nil {
+			return err
+		}
+	}
+	b.Member = a.member.name
+	if err := a.current.fill(b); err != nil {
+		return err
+	}
+	for _, bad := range b.Bad {
+		bad.Member = b.Member
+	}
+	a.hasData = true
+	return a.checkKinship(b)
+}
+
+func (a *archive) closeMember() {
+	a.held.run()
+	a.member, a.current, a.width = nil, nil, 0
+}
+
+// advance finds the next member to read.
+func (a *archive) advance() error {
+	const shown = 10
+	for {
+		member, err := a.list()
+		if eof.Reached(err) {
+			return a.end()
+		}
+		if err != nil {
+			return err
+		}
+		switch a.listed++; {
+		case a.listed > maxMembers:
+			return errTooManyMembers
+		case isClutter(member.name):
+		case !a.file.picks(member.name):
+			if len(a.others) < shown {
+				a.others = append(a.others, member.name)
+			}
+		case member.isLink:
+			a.hasPapers = true
+			a.file.note("passed over %q in an archive, since it is a link", path.Base(member.name))
+		case isPaper(member.name) && path.Base(member.name) != path.Base(a.file.Member):
 			a.passOver(member)
 		default:
-			return fmt.Errorf("member %q: %w", member.Name, err)
+			a.member = member
+			return nil
 		}
-		a.held.run()
-		a.current = nil
 	}
-	if a.hasPapers && !a.hasData {
-		return errors.New("the archive holds documents but no table; leave it out, or unpack it and pass --format")
+}
+
+func (a *archive) passOver(member *archiveMember) {
+	a.hasPapers = true
+	a.file.note("passed over %q in an archive, since it is not a table", path.Base(member.name))
+}
+
+func (a *archive) end() error {
+	switch {
+	case a.hasData:
+	case len(a.others) > 0:
+		return remedy.Errorf("no table in the archive matches %q; its members include %q, so correct %v", a.file.Member, a.others, remedy.Option("member"))
+	case a.hasPapers:
+		return remedy.Errorf("the archive holds documents but no table; leave it out, or name a member with %v", remedy.Option("member"))
 	}
 	return io.EOF
 }
 
-func (a *archive) open(member *zip.File) (decoder, error) {
-	body, err := a.file.openMember(member, &a.held)
-	if err != nil {
-		return nil, err
+// checkKinship refuses a member that is plainly another table than those before it.
+func (a *archive) checkKinship(b *column.Batch) error {
+	if len(b.Columns) <= a.width || a.file.Member == everyMember {
+		return nil
 	}
-	plain, isZip, err := a.file.unpack(body, member.Name, &a.held)
-	if err != nil {
-		return nil, err
+	related := a.width > 0 || a.first == ""
+	for i := range b.Columns {
+		key := column.Key(b.Columns[i].Name)
+		related = related || a.keys[key]
+		a.keys[key] = true
 	}
-	if !isZip {
-		name := member.Name
-		if a.file.kindOf(name) == "" && a.single {
-			name = a.name // as with orders.csv.zip, made from a pipe
+	if a.width = len(b.Columns); a.first == "" {
+		a.first = b.Member
+	}
+	if len(a.keys) > maxColumns {
+		return errTooManyColumns
+	}
+	if related {
+		return nil
+	}
+	err := remedy.Errorf("it has no column in common with %q, so they are two tables; pick one, as with %v", a.first, remedy.Set("member", globFor(a.first)))
+	if a.file.ranges == nil {
+		return err
+	}
+	if a.file.refusal == nil { // a glance goes on, to show each member
+		a.file.refusal = fmt.Errorf("member %q: %w", b.Member, err)
+	}
+	return nil
+}
+
+// globFor returns a glob for one member.
+func globFor(name string) string { return pattern.Quote(strings.TrimPrefix(name, "/")) }
+
+// SkipMember leaves the rest of the archive's current member unread, and forgets
+// any error that it gave. It returns that member's name, or "" if there is none.
+// It is for a glance.
+func (r *Reader) SkipMember() string {
+	a := r.archive
+	if a == nil || a.member == nil || r.stored.failed() {
+		return ""
+	}
+	name := a.member.name
+	a.closeMember()
+	a.hasData, r.err = true, nil
+	return name
+}
+
+// Refusal returns why an archive would not load, where a glance has read on regardless.
+func (r *Reader) Refusal() error { return r.refusal }
+
+// MemberColumn is the name of the column that [File.MemberColumn] adds.
+const MemberColumn = "_member"
+
+func addMemberColumn(b *column.Batch) error {
+	for i := range b.Columns {
+		if name := b.Columns[i].Name; strings.Contains(name, "_") && column.Key(name) == MemberColumn {
+			return remedy.Errorf("member %q has a column %q of its own; rename it, or leave out %v", b.Member, name, remedy.Option("pathColumns"))
 		}
-		return a.file.openPlain(plain, name, &a.held)
 	}
-	z, content, err := a.file.openZip(plain, &a.held)
-	if err != nil {
-		return nil, err
-	}
-	if !isWorkbook(z) {
-		return nil, errors.New("it is an archive inside an archive; unpack the outer one first")
-	}
-	return a.file.openWorkbook(z, content, &a.held)
-}
-
-func (r *Reader) openMember(member *zip.File, held *closers) (io.Reader, error) {
-	const encrypted = 1
-	if member.Flags&encrypted != 0 {
-		return nil, errors.New("it has a password; unpack the archive first")
-	}
-	// The zip reader holds a member to the size that it declares.
-	if tooExpanded(int64(min(member.UncompressedSize64, math.MaxInt64)), r.stored.count) {
-		return nil, errExpands
-	}
-	body, err := member.Open()
-	if errors.Is(err, zip.ErrAlgorithm) {
-		return nil, fmt.Errorf("it is packed by zip method %d, which sluice cannot read; unpack the archive first", member.Method)
-	}
-	if err != nil {
-		return nil, damaged(zipped, err)
-	}
-	held.add(func() { body.Close() })
-	return &expansion{Reader: body, how: zipped, file: r, unread: func() int { return 0 }}, nil
-}
-
-func (r *Reader) openZip(body io.Reader, held *closers) (*zip.Reader, *io.SectionReader, error) {
-	content, err := r.spool(body, held)
-	if err != nil {
-		return nil, nil, err
-	}
-	z, err := zip.NewReader(content, content.Size())
-	if err != nil {
-		return nil, nil, damaged(zipped, err)
-	}
-	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	z.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
-	return z, content, nil
+	b.AddConstant(MemberColumn, strings.ToValidUTF8(b.Member, "\uFFFD"))
+	b.Columns[len(b.Columns)-1].Declared.Kind = column.Text
+	return nil
 }

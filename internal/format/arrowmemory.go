@@ -13,7 +13,7 @@ type arrowMemory struct{}
 var arrowBlocks [23]sync.Pool
 
 func (arrowMemory) Allocate(size int) []byte {
-	if size > maxParquetBlock {
+	if size > maxBlock {
 		panic(errBlockTooLarge) // an allocator has no other way to fail
 	}
 	const alignment = 64 // which Go gives to blocks of this size and larger powers of two

@@ -4,27 +4,28 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/remedy"
 )
 
-// A jsonPlace is where a JSON file's reader is, between records.
-type jsonPlace int
-
-const (
-	atTop jsonPlace = iota
-	afterBracket
-	afterElement
-	afterComma
-)
-
-// jsonRows reads objects that follow one another, or are in arrays that do.
+// jsonRows reads objects that follow one another, or are in arrays that do, or
+// are in an array at a path in each document.
 type jsonRows struct {
 	*text
 	parser jsonParser
-	place  jsonPlace
+	// path leads to the rows, if they are not at the top. mayGuess says that the first
+	// document may yet give one, and guessed that it has.
+	path              string
+	mayGuess, guessed bool
+	documentEnd       int
+	// stack holds the containers that the reader is in, the outermost first.
+	stack []container
+	// declared are the types of the first columns, which the format fixes.
+	declared []column.Type
 	// lined says that each record has a line, so a bad one can be stepped over.
 	lined, started bool
 
@@ -45,20 +46,40 @@ type binding struct {
 	column int
 }
 
-func newJSON(t *text) *jsonRows {
+func newJSON(t *text, k kind, name string) *jsonRows {
 	t.unlined = true
-	return &jsonRows{text: t, byName: map[string]int{}, byKey: map[string]int{}}
+	j := &jsonRows{text: t, byName: map[string]int{}, byKey: map[string]int{}}
+	if k == cloudTrailKind {
+		j.declareCloudTrail()
+	}
+	switch t.Records {
+	case "":
+		// A file of JSON lines that happens to have one line is like the others.
+		_, extension := cutExtension(withoutWrappers(name))
+		j.mayGuess = k == jsonKind && !slices.ContainsFunc([]string{extension, strings.ToLower(t.Format)}, func(s string) bool { return s == "jsonl" || s == "ndjson" })
+	case wholeDocument:
+		j.path = ""
+	default:
+		j.path = t.Records
+	}
+	return j
 }
 
 var errCutShort = errors.New("the JSON ends too soon; the file may be cut short, so send it again")
 
 func (j *jsonRows) fill(b *column.Batch) error {
 	err := j.scan(b, func(data []byte, final bool) (int, error) { return j.read(b, data, final) })
-	if eof.Reached(err) && j.place != atTop {
+	if eof.Reached(err) && len(j.stack) > 0 {
 		return atLine(j.line, errCutShort)
 	}
+	if errors.Is(err, errTooLong) {
+		return j.explainLength(b.Data, err)
+	}
 	for i := range b.Columns {
-		padColumn(&b.Columns[i], b.Rows())
+		c := &b.Columns[i]
+		if padColumn(c, b.Rows()); c.Declared.Kind == column.Boolean {
+			unquote(c)
+		}
 	}
 	if b.Rows() == 0 {
 		b.Columns = b.Columns[:0]
@@ -66,46 +87,108 @@ func (j *jsonRows) fill(b *column.Batch) error {
 	return err
 }
 
-func padColumn(c *column.Column, rows int) {
-	for len(c.Cells) < rows {
-		c.Cells = append(c.Cells, column.Cell{})
+// explainLength looks for the rows in a record that is too long to be one.
+func (j *jsonRows) explainLength(record []byte, err error) error {
+	if path := firstArrayOfObjects(record); path != "" && len(j.stack) == 0 {
+		return atLine(j.line, remedy.Errorf("the JSON document is longer than %d MiB, which is the limit for one row; for the objects in it, pass %v",
+			maxRecord>>20, remedy.Set("records", path)))
 	}
+	return err
 }
 
 func (j *jsonRows) read(b *column.Batch, data []byte, final bool) (used int, err error) {
 	j.parser.batch, j.parser.data = b, data
 	for used < len(data) && !isFull(b) {
+		next := used + 1
 		switch c := data[used]; {
 		case c == '\n' || c == '\r':
-			next, ok := pastLineEnd(data, used, final)
-			if !ok {
+			var ok bool
+			if next, ok = pastLineEnd(data, used, final); !ok {
 				return used, nil
 			}
-			used, j.line = next, j.line+1
-			continue
+			j.line++
 		case c == ' ' || c == '\t':
-		case c == '[' && j.place == atTop && !j.lined:
-			j.place = afterBracket
-		case c == ']' && (j.place == afterBracket || j.place == afterElement):
-			j.place = atTop
-		case c == ',' && j.place == afterElement:
-			j.place = afterComma
-		case j.place == afterElement:
-			_, err = j.parser.unexpected(used, "a comma or ]")
-			return 0, atLine(j.line, err)
-		case c == ']' && j.place == afterComma:
-			return 0, atLine(j.line, errors.New("the JSON has a comma after the last element of its array; remove it"))
+		case len(j.stack) == 0:
+			next, err = j.readAtTop(b, data, used, final)
 		default:
-			next, err := j.readRecord(b, data, used, final)
-			if next == used || err != nil {
-				return used, err
-			}
-			used = next
-			continue
+			next, err = j.readInside(b, data, used, final)
 		}
-		used++
+		if next == used || err != nil {
+			return used, err
+		}
+		used = next
 	}
 	return used, nil
+}
+
+// readAtTop starts a document. Like the other steps, it returns at if it needs more text.
+func (j *jsonRows) readAtTop(b *column.Batch, data []byte, at int, final bool) (next int, err error) {
+	c, first := data[at], j.mayGuess
+	if first && c == '{' && j.guessPath(b, data, at, final) != nil {
+		return at, nil
+	}
+	switch {
+	case j.guessed && !first:
+		return at, atLine(j.line, remedy.Errorf("another document follows one that is too large for a row; pass %v", remedy.Set("records", j.path)))
+	case j.path != "" && (c == '{' || c == '['):
+		next, err = at+1, j.enter(container{closer: c + 2, role: aboveRows, rest: j.path})
+	case j.path != "":
+		_, err = j.parser.unexpected(at, "an object")
+		return at, atLine(j.line, err)
+	case c == '[' && !j.lined:
+		next, err = at+1, j.enter(container{closer: ']', role: holdsRows})
+	default:
+		if next, err = j.readRecord(b, data, at, final); first && final && next > at && len(bytes.TrimSpace(data[next:])) == 0 {
+			j.suggestPath(b)
+		}
+	}
+	j.mayGuess = first && next == at
+	return next, err
+}
+
+// suggestPath follows a file that is one row, such as a page of an API's results.
+func (j *jsonRows) suggestPath(b *column.Batch) {
+	if b.Rows() != 1 || len(j.parser.members) < 2 && len(j.notes) > 0 {
+		return
+	}
+	for _, m := range j.parser.members {
+		if m.value.Class == column.Nested && bytes.HasPrefix(b.Bytes(m.value), []byte("[{")) {
+			j.note("loaded each JSON document as one row; for the objects in its array, pass %v", remedy.Set("records", string(b.Bytes(m.name))))
+			return
+		}
+	}
+}
+
+func (j *jsonRows) readInside(b *column.Batch, data []byte, at int, final bool) (next int, err error) {
+	c, in := data[at], &j.stack[len(j.stack)-1]
+	switch next = at + 1; {
+	case c == in.closer && in.place == afterComma:
+		err = errors.New("the JSON has a comma after the last element of an array or object; remove it")
+	case c == in.closer:
+		err = j.leave()
+	case c == ',' && in.place == afterValue:
+		in.place = afterComma
+	case in.place == afterValue:
+		_, err = j.parser.unexpected(at, "a comma or "+string(rune(in.closer)))
+	case in.role == holdsRows:
+		if next, err = j.readRecord(b, data, at, final); next > at {
+			in.place = afterValue
+		}
+		return next, err
+	default:
+		j.parser.broken = false
+		if next, err = j.step(at, final); errors.Is(err, errShort) {
+			if err = errCutShort; !final {
+				return at, nil
+			}
+		} else if j.parser.broken {
+			j.line += countLines(data[at:next])
+		}
+	}
+	if err != nil {
+		return at, atLine(j.line, err)
+	}
+	return next, nil
 }
 
 // readRecord reads the record at data[start]. It returns start if it needs more text.
@@ -121,7 +204,7 @@ func (j *jsonRows) readRecord(b *column.Batch, data []byte, start int, final boo
 	if j.parser.broken {
 		lines = countLines(data[start:end])
 	}
-	if !j.started && j.place == atTop {
+	if !j.started && len(j.stack) == 0 {
 		j.lined = err == nil && lines == 0 || err != nil && nextLineIsObject(data[start:])
 	}
 	j.started = true
@@ -139,9 +222,7 @@ func (j *jsonRows) readRecord(b *column.Batch, data []byte, start int, final boo
 	if err := j.add(b, cell(start, end)); err != nil {
 		return 0, atLine(j.line, err)
 	}
-	if j.line += lines; j.place != atTop {
-		j.place = afterElement
-	}
+	j.line += lines
 	return end, nil
 }
 
@@ -174,12 +255,17 @@ func (j *jsonRows) add(b *column.Batch, record column.Cell) error {
 		return errTooManyColumns
 	}
 	for len(b.Columns) < len(j.names) {
-		c := b.AddColumn(j.names[len(b.Columns)])
-		c.Spelling, c.Likely = j.spellings[len(b.Columns)-1], column.Point
+		at := len(b.Columns)
+		c := b.AddColumn(j.names[at])
+		if c.Spelling, c.Likely = j.spellings[at], column.Point; at < len(j.declared) {
+			c.Declared = j.declared[at]
+		}
 	}
 	for i, m := range j.parser.members {
 		c := &b.Columns[j.usual[i].column]
-		padColumn(c, b.Rows())
+		if len(c.Cells) < b.Rows() {
+			padColumn(c, b.Rows())
+		}
 		c.Cells = append(c.Cells, m.value)
 	}
 	addRow(b, j.line, record)

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
 // A jsonParser reads the members of JSON objects without copying them. Each
@@ -32,7 +33,8 @@ type member struct{ name, value column.Cell }
 func (p *jsonParser) record(at int) (int, error) {
 	p.members, p.broken = p.members[:0], false
 	if p.data[at] != '{' {
-		return at, fmt.Errorf("a row must be a JSON object, but this begins with %q; correct it, or pass --skip or the right --format", firstRune(p.data[at:]))
+		return at, remedy.Errorf("a row must be a JSON object, but this begins with %q; correct it, or pass %v or the right %v",
+			firstRune(p.data[at:]), remedy.Option("skip"), remedy.Option("format"))
 	}
 	return p.object(at, 1)
 }

@@ -1,10 +1,6 @@
 package format
 
 import (
-	"bufio"
-	"errors"
-	"fmt"
-	"io"
 	"path"
 	"strings"
 )
@@ -13,20 +9,35 @@ import (
 type kind string
 
 const (
-	csvKind     kind = "csv"
-	tsvKind     kind = "tsv"
-	fixedKind   kind = "fixed"
-	jsonKind    kind = "json"
-	parquetKind kind = "parquet"
-	xlsxKind    kind = "xlsx"
-	linesKind   kind = "lines"
+	csvKind        kind = "csv"
+	tsvKind        kind = "tsv"
+	fixedKind      kind = "fixed"
+	jsonKind       kind = "json"
+	parquetKind    kind = "parquet"
+	avroKind       kind = "avro"
+	xlsxKind       kind = "xlsx"
+	linesKind      kind = "lines"
+	cloudTrailKind kind = "cloudtrail"
+	w3cKind        kind = "w3c"
+	albKind        kind = "alb"
+	s3AccessKind   kind = "s3-access"
+	vpcFlowKind    kind = "vpc-flow"
+	combinedKind   kind = "combined"
 )
 
-const formatNames = "csv, tsv, fixed, json, parquet, xlsx or lines"
+const formatNames = "csv, tsv, fixed, json, parquet, avro, xlsx, lines, cloudtrail, w3c, alb, s3-access, vpc-flow or combined"
 
-// kindNamed returns the kind that a format's name or an extension stands for.
+// kindNamed returns the kind that a format's name stands for.
 func kindNamed(name string) kind {
-	switch strings.ToLower(name) {
+	switch k := kind(strings.ToLower(name)); k {
+	case cloudTrailKind, w3cKind, albKind, s3AccessKind, vpcFlowKind, combinedKind:
+		return k
+	}
+	return kindOfExtension(name)
+}
+
+func kindOfExtension(extension string) kind {
+	switch strings.ToLower(extension) {
 	case "csv", "psv":
 		return csvKind
 	case "tsv", "tab":
@@ -37,6 +48,8 @@ func kindNamed(name string) kind {
 		return jsonKind
 	case "parquet", "parq", "pq":
 		return parquetKind
+	case "avro":
+		return avroKind
 	case "xlsx", "xlsm", "xls": // the last, so that its error says what to do
 		return xlsxKind
 	case "lines", "log":
@@ -46,7 +59,9 @@ func kindNamed(name string) kind {
 }
 
 // hasLines reports whether files of this kind are lines or rows, of which the last may be a trailer.
-func (k kind) hasLines() bool { return k != jsonKind && k != parquetKind }
+func (k kind) hasLines() bool {
+	return k != jsonKind && k != cloudTrailKind && k != parquetKind && k != avroKind
+}
 
 // cutExtension splits off a name's last extension, in lower case and without its dot.
 func cutExtension(name string) (stem, extension string) {
@@ -54,62 +69,33 @@ func cutExtension(name string) (stem, extension string) {
 	return strings.TrimSuffix(name, extension), strings.ToLower(strings.TrimPrefix(extension, "."))
 }
 
-// kindOf returns the format of the file with this name, or "" if nothing says.
-func (s *settings) kindOf(name string) kind {
-	if s.kind != "" {
-		return s.kind
-	}
+func isPGPExtension(extension string) bool {
+	return extension == "pgp" || extension == "gpg" || extension == "asc"
+}
+
+// withoutWrappers returns a name without the extensions of compression and
+// encryption, or the number or date that ends a rotated log such as app.log.1.
+func withoutWrappers(name string) string {
 	for {
 		stem, extension := cutExtension(name)
-		// Rotated logs end in a number or a date, as app.log.1 does.
-		if extension == "" || compressionNamed(extension) == "" && strings.Trim(extension, "0123456789-_") != "" {
-			return kindNamed(extension)
+		switch {
+		case extension == "tgz" || extension == "tbz2" || extension == "tzst":
+			return stem + ".tar"
+		case extension == "" || compressionNamed(extension) == "" && !isPGPExtension(extension) && strings.Trim(extension, "0123456789-_") != "":
+			return name
 		}
 		name = stem
 	}
 }
 
-var errUnknownFormat = fmt.Errorf("neither its name nor its first lines say what format it has; pass --format with %s", formatNames)
-
-// openFile returns the decoder for a stored file, which may be an archive.
-func (r *Reader) openFile(body io.Reader, name string, held *closers) (decoder, error) {
-	plain, isZip, err := r.unpack(body, name, held)
-	if err != nil {
-		return nil, err
+// kindOf returns the format of the file with this name, or "" if nothing says.
+func (s *settings) kindOf(name string) kind {
+	if s.kind != "" {
+		return s.kind
 	}
-	if !isZip {
-		return r.openPlain(plain, name, held)
+	_, extension := cutExtension(withoutWrappers(name))
+	if k := kindOfExtension(extension); k != "" && k != linesKind || s.Records == "" {
+		return k
 	}
-	z, content, err := r.openZip(plain, held)
-	if err != nil {
-		return nil, err
-	}
-	if isWorkbook(z) {
-		return r.openWorkbook(z, content, held)
-	}
-	return r.openArchive(z, name, held), nil
-}
-
-// openPlain returns the decoder for bytes that need no more unpacking.
-func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (decoder, error) {
-	switch k := r.kindOf(name); k {
-	case parquetKind:
-		return r.openParquet(body, held)
-	case xlsxKind:
-		return nil, errors.New("it is not an xlsx workbook, or it is cut short or has a password; save it again as xlsx, or pass the right --format")
-	case jsonKind:
-		return newJSON(r.openText(body, held)), nil
-	case fixedKind:
-		return &fixed{text: r.openText(body, held)}, nil
-	case linesKind:
-		if r.linePattern != nil {
-			return newPatternLines(r.openText(body, held)), nil
-		}
-		return &lines{r.openText(body, held)}, nil
-	default:
-		if head, _ := body.Peek(4); k == "" && string(head) == "PAR1" {
-			return r.openParquet(body, held)
-		}
-		return &delimited{text: r.openText(body, held), kind: k}, nil
-	}
+	return jsonKind
 }

@@ -1,6 +1,10 @@
 package format
 
-import "fmt"
+import (
+	"fmt"
+
+	"example.com/sluice/internal/remedy"
+)
 
 const (
 	// maxRecord bounds a line or record, and so a field. A record is held whole,
@@ -10,10 +14,10 @@ const (
 	maxColumns = 10_000
 	// maxCells bounds a batch whose rows are mostly nulls that cost no bytes.
 	maxCells = 1 << 19
-	// maxParquetBlock bounds a page, which is usually 1 MiB, and the values of a
+	// maxBlock bounds a Parquet page or an Avro block, which is usually 1 MiB or less, and the values of a
 	// batch, since a dictionary can repeat a long one at no cost to the file.
-	maxParquetBlock = 256 << 20
-	// maxDepth bounds the nesting of JSON, and with it the parser's stack.
+	maxBlock = 256 << 20
+	// maxDepth bounds the nesting of JSON, Parquet and Avro, and with it the parser's stack.
 	maxDepth = 200
 	// maxRatio bounds how far a file may expand once it has passed ratioGrace.
 	// Tables and logs compress 5 to 50 times; bombs, a thousand times and more.
@@ -24,6 +28,13 @@ const (
 	ratioSample = 4 << 20
 	// maxZstdWindow is the most history that the zstd command accepts unasked.
 	maxZstdWindow = 128 << 20
+	// maxLayers allows a gzipped file that was gzipped again on its way, and one
+	// that was signed and then encrypted.
+	maxLayers = 2
+	// maxMembers bounds the names of an archive that are remembered.
+	maxMembers = 1_000_000
+	// maxGlance bounds what a glance fetches of a tar, where each member lies behind the one before.
+	maxGlance = 64 << 20
 	// maxWorkbook bounds what of an xlsx file is held in memory: its bytes, and
 	// its unpacked parts other than cells. A sheet of a million rows is about 100 MB.
 	maxWorkbook = 256 << 20
@@ -31,11 +42,16 @@ const (
 	maxDelimiter = 4
 )
 
+// ErrTooFar ends a glance at an archive that is too large to see all of.
+var ErrTooFar = fmt.Errorf("only the first %d MiB of the archive were looked at", maxGlance>>20)
+
 var (
+	errTooManyMembers = fmt.Errorf("the archive has more than %d members, which is the limit", maxMembers)
+	errSchemaTooDeep  = fmt.Errorf("its types or values are nested more than %d levels deep, which is the limit", maxDepth)
 	errTooManyColumns = fmt.Errorf("there are more than %d columns, which is the limit", maxColumns)
 	errTooDeep        = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
-	errTooLong        = fmt.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right --format", maxRecord>>20)
-	errBlockTooLarge  = fmt.Errorf("a page or a batch of its rows takes more than %d MiB, which is the limit", maxParquetBlock>>20)
+	errTooLong        = remedy.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right %v", maxRecord>>20, remedy.Option("format"))
+	errBlockTooLarge  = fmt.Errorf("a page, a block or a batch of its rows takes more than %d MiB, which is the limit", maxBlock>>20)
 	errZstdWindow     = fmt.Errorf("it needs a zstd window of more than %d MiB, which is the limit; decompress it first, or compress it without --long", maxZstdWindow>>20)
 	errExpands        = fmt.Errorf("it expands to more than %d times its size, which is the limit; if it is genuine, decompress it first", maxRatio)
 )

@@ -64,7 +64,7 @@ func (p *patternLines) fill(b *column.Batch) error {
 	}, func(record column.Cell) {
 		match := p.linePattern.FindSubmatchIndex(b.Bytes(record))
 		if match == nil {
-			addBadRow(b, p.line, record, remedy.Sprintf("the line does not match %v; correct the pattern", remedy.Option("linePattern")).Text)
+			addBadRowf(b, p.line, record, "the line does not match %v; correct the pattern", remedy.Option("linePattern"))
 			return
 		}
 		for i, groups := range p.groups {

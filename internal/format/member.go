@@ -1,16 +1,42 @@
 package format
 
 import (
-	"archive/zip"
 	"path"
 	"slices"
 	"strings"
+
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/pattern"
 )
+
+// everyMember as the glob also lets members have nothing in common.
+const everyMember = "**"
+
+func (s *settings) parseMember() (err error) {
+	if s.Member == "" {
+		return nil
+	}
+	globs := []string{s.Member}
+	if strings.HasPrefix(s.Member, "!") && !strings.HasPrefix(s.Member, "!(") {
+		globs = []string{everyMember, s.Member}
+	}
+	s.memberGlob, err = pattern.Compile(pattern.Options{Globs: globs})
+	return invalid.Under("member", err)
+}
+
+// picks reports whether a member is wanted. A glob without a slash is for its
+// last name, since senders change the folder that they pack.
+func (s *settings) picks(name string) bool {
+	if !strings.Contains(s.Member, "/") {
+		name = path.Base(name)
+	}
+	return s.memberGlob == nil || s.memberGlob.Match(name)
+}
 
 // isClutter reports whether a member is a folder or what a file manager left.
 func isClutter(name string) bool {
 	base := path.Base(name)
-	return strings.HasSuffix(name, "/") || strings.HasPrefix(name, "__MACOSX/") || base == ".DS_Store" || base == "Thumbs.db"
+	return strings.HasSuffix(name, "/") || strings.HasPrefix(name, "__MACOSX/") || strings.HasPrefix(base, "._") || base == ".DS_Store" || base == "Thumbs.db"
 }
 
 // isPaper reports whether a member's name says that it only goes with the data.
@@ -23,10 +49,9 @@ func isPaper(name string) bool {
 
 // mayBePaper reports whether a member that is not plainly a table can be passed
 // over. A table of licences or notices could have the same name.
-func mayBePaper(member *zip.File) bool {
+func mayBePaper(member *archiveMember) bool {
 	const longestLicence = 64 << 10
-	return member.UncompressedSize64 <= longestLicence &&
-		isTextNamed(member.Name, "license", "licence", "copying", "copyright", "notice", "changelog")
+	return member.size <= longestLicence && isTextNamed(member.name, "license", "licence", "copying", "copyright", "notice", "changelog")
 }
 
 func isTextNamed(name string, stems ...string) bool {

@@ -1,27 +1,33 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"example.com/sluice/internal/column"
-	"example.com/sluice/internal/eof"
 )
 
 // parquetRows reads a Parquet file, whose columns come with their types.
+//
+// The library decodes pages, and this puts rows together. The library's own way
+// to do that, through Arrow, refuses valid files, and panics in goroutines that
+// nobody else can recover.
 type parquetRows struct {
-	records pqarrow.RecordReader
-	names   []string
-	types   []column.Type
-	// rows have been read, of the total that the file's footer promises.
-	rows, total int64
-	started     bool
+	file   *file.Reader
+	fields []typedField
+	nodes  []*parquetNode
+	leaves []*parquetLeaf
+	// group is the next row group, and left counts the rows that remain of the one before.
+	group      int
+	left, rows int64
+	batchSize  int
+	started    bool
 }
 
 func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err error) {
@@ -30,50 +36,71 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 		return nil, err
 	}
 	defer explainParquet(&err)
+	footer, err := readParquetFooter(content)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkParquet(footer, content.Size()); err != nil {
+		return nil, err
+	}
 	properties := parquet.NewReaderProperties(arrowMemory{})
-	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxParquetBlock, maxParquetBlock
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxBlock, maxBlock
 	// Otherwise each column of a row group is read into memory whole.
 	properties.BufferedStreamEnabled = content.Size() >= spoolInMemory
-	f, err := file.NewParquetReader(content, file.WithReadProps(properties))
-	if err != nil {
+	p := &parquetRows{batchSize: min(column.MaxRows, maxCells/max(footer.Schema.NumColumns(), 1))}
+	if p.file, err = file.NewParquetReader(content, file.WithReadProps(properties), file.WithMetadata(footer)); err != nil {
 		return nil, err
 	}
-	if f.MetaData().Schema.NumColumns() > maxColumns {
-		return nil, errTooManyColumns
-	}
-	for _, group := range f.MetaData().RowGroups {
-		if r.expanded += group.TotalByteSize; tooExpanded(r.expanded, r.stored.count) {
-			return nil, errExpands
-		}
-	}
-	// The Arrow schema that some writers add tells nothing more about the values,
-	// and one wrong byte in it can make its parser exhaust the memory.
-	f.MetaData().FileMetaData.KeyValueMetadata = nil
-	batchSize := min(column.MaxRows, maxCells/max(f.MetaData().Schema.NumColumns(), 1))
-	table, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: int64(batchSize)}, arrowMemory{})
-	if err != nil {
-		return nil, err
-	}
-	p := &parquetRows{total: f.NumRows()}
-	if p.records, err = table.GetRecordReader(r.stored.ctx, nil, nil); err != nil {
-		return nil, err
-	}
-	held.add(p.records.Release)
+	held.add(p.closeGroup)
 	var names nameSet
-	for i, field := range p.records.Schema().Fields() {
-		if field.Name == "" {
-			field.Name = numberedName(i)
+	for i, root := 0, footer.Schema.Root(); i < root.NumFields(); i++ {
+		node := p.node(root.Field(i), parquetLevels{})
+		declared := column.Type{Kind: column.JSON}
+		if node.shape == leafShape {
+			declared = node.leaves[0].of.declared()
 		}
-		t := arrowType(field.Type)
-		switch f.MetaData().Schema.Root().Field(i).LogicalType().(type) { // Arrow takes these for bytes
-		case schema.JSONLogicalType:
-			t.Kind = column.JSON
-		case schema.EnumLogicalType:
-			t.Kind = column.Text
-		}
-		p.names, p.types = append(p.names, names.add(field.Name)), append(p.types, t)
+		p.nodes, p.fields = append(p.nodes, node), append(p.fields, newTypedField(&names, i, root.Field(i).Name(), declared))
 	}
 	return p, nil
+}
+
+// A refusal is the true cause for which a file that may well be valid is not read.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+const errParquetEncrypted refusal = "it uses Parquet's own encryption, which sluice does not read; have it written without, or sent with OpenPGP"
+
+// checkParquet refuses what the footer shows cannot be read, or is too much to.
+func (r *Reader) checkParquet(footer *metadata.FileMetaData, size int64) error {
+	if footer.Schema.NumColumns() > maxColumns {
+		return errTooManyColumns
+	}
+	var rows int64
+	for _, group := range footer.RowGroups {
+		if r.expanded += max(group.TotalByteSize, 0); tooExpanded(r.expanded, r.stored.count) {
+			return errExpands
+		}
+		if rows += group.NumRows; group.NumRows < 0 {
+			return errors.New("a row group has fewer than no rows")
+		}
+		for _, chunk := range group.Columns {
+			switch {
+			case chunk.CryptoMetadata != nil:
+				return errParquetEncrypted
+			case chunk.GetFilePath() != "":
+				return refusal("it only describes other Parquet files, as _metadata does; leave it out of the selection")
+			case chunk.MetaData == nil || chunk.MetaData.TotalCompressedSize > size:
+				return errors.New("a column is larger than the file")
+			case compress.Compression(chunk.MetaData.Codec) == compress.Codecs.Lzo:
+				return refusal("it is compressed with LZO, which sluice does not read; have it written with Snappy or zstd")
+			}
+		}
+	}
+	if footer.NumRows != rows && footer.NumRows != 0 { // some writers leave it at zero
+		return fmt.Errorf("it has %d of its %d rows", rows, footer.NumRows)
+	}
+	return nil
 }
 
 // explainParquet rewords the library's errors. It reports some damage by panicking.
@@ -83,48 +110,79 @@ func explainParquet(err *error) {
 			*err = fmt.Errorf("%v", cause)
 		}
 	}
-	if *err != nil {
-		*err = damaged(parquetKind, *err)
+	*err = damagedUnlessRefused(parquetKind, *err)
+}
+
+func damagedUnlessRefused(k kind, err error) error {
+	if _, refused := errors.AsType[refusal](err); err == nil || refused {
+		return err
 	}
+	return damaged(k, err)
 }
 
 func (p *parquetRows) fill(b *column.Batch) error {
-	record, err := p.read()
-	switch {
-	case err != nil:
+	if err := p.read(b); err != nil {
 		return err
-	case record == nil && p.started:
+	}
+	if b.Rows() == 0 && p.started {
 		return io.EOF
 	}
 	p.started = true
-	for i, name := range p.names {
-		c := b.AddColumn(name)
-		c.Declared = p.types[i]
-		if record == nil {
-			continue
-		}
-		if err := fillFromArrow(b, c, record.Column(i)); err != nil {
-			return fmt.Errorf("column %q: %w", c.Name, err)
+	return nil
+}
+
+func (p *parquetRows) read(b *column.Batch) (err error) {
+	defer explainParquet(&err)
+	for p.left == 0 && p.group < p.file.NumRowGroups() && len(p.leaves) > 0 {
+		if err := p.openGroup(); err != nil {
+			return err
 		}
 	}
-	for i := int64(0); record != nil && i < record.NumRows(); i++ {
+	rows := int(min(p.left, int64(p.batchSize)))
+	if rows == 0 && p.started {
+		return nil
+	}
+	for i, field := range p.fields {
+		if err := p.nodes[i].fill(b, field.addTo(b), rows); err != nil {
+			return fmt.Errorf("column %q: %w", field.name, err)
+		}
+	}
+	for range rows {
 		p.rows++
 		b.Lines = append(b.Lines, p.rows)
+	}
+	if p.left -= int64(rows); p.left > 0 || rows == 0 {
+		return nil
+	}
+	for _, leaf := range p.leaves {
+		if leaf.at < leaf.end || leaf.chunk.HasNext() {
+			return errors.New("a column has more rows than its row group")
+		}
 	}
 	return nil
 }
 
-// read returns the next rows, or nil at the end.
-func (p *parquetRows) read() (record arrow.RecordBatch, err error) {
-	defer explainParquet(&err)
-	if p.records.Next() {
-		return p.records.RecordBatch(), nil
+func (p *parquetRows) openGroup() (err error) {
+	p.closeGroup()
+	group := p.file.RowGroup(p.group)
+	if p.group, p.left = p.group+1, group.NumRows(); p.left == 0 {
+		return nil
 	}
-	if err := p.records.Err(); err != nil && !eof.Reached(err) {
-		return nil, err
+	for i, leaf := range p.leaves {
+		if leaf.chunk, err = group.Column(i); err != nil {
+			return err
+		}
+		leaf.at, leaf.end = 0, 0
+		leaf.size = max(leaf.size, int(min(p.left, int64(p.batchSize))), min(64*int(leaf.levels.repetition), p.batchSize))
 	}
-	if p.rows != p.total {
-		return nil, fmt.Errorf("it has %d of its %d rows", p.rows, p.total)
+	return nil
+}
+
+func (p *parquetRows) closeGroup() {
+	for _, leaf := range p.leaves {
+		if leaf.chunk != nil {
+			leaf.chunk.Close()
+			leaf.chunk = nil
+		}
 	}
-	return nil, nil
 }

@@ -1,7 +1,7 @@
 // Package format turns the bytes of a file into batches of columns.
 //
-// A [Reader] is a short pipeline: the stored bytes are hashed, an archive or a
-// compressed stream is unpacked, and a decoder for the format splits the result
+// A [Reader] is a short pipeline: the stored bytes are hashed, decrypted and
+// unpacked, and a decoder for the format splits the result
 // into cells. Giving the cells types is left to package column, so that it can
 // happen on other goroutines.
 package format
@@ -32,6 +32,8 @@ type File struct {
 	// HasColumn, if set, reports whether the table that the rows are for already
 	// has a column of this name.
 	HasColumn func(name string) bool
+	// MemberColumn adds [MemberColumn] to the rows that come from an archive.
+	MemberColumn bool
 }
 
 // A Reader reads one file as batches. It is for one goroutine at a time.
@@ -43,6 +45,16 @@ type Reader struct {
 	decoder decoder
 	closers closers
 	survey  column.Survey
+	archive *archive
+	// hasColumn and memberColumn are the [File]'s.
+	hasColumn    func(name string) bool
+	memberColumn bool
+	// unpacked says that what is being read is no longer the stored bytes.
+	unpacked bool
+	// secret says that they were encrypted, so they must not reach a disk as they
+	// are. signed says that a signature will vouch for them.
+	secret, signed bool
+	refusal        error
 	// size is the stored size, if known. expanded counts the bytes that came out of decompression.
 	size, expanded int64
 	notes          []remedy.Message
@@ -62,6 +74,7 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.hasColumn, r.memberColumn = f.HasColumn, f.MemberColumn
 	if r.size = f.Object.Size; f.Glance {
 		r.ranges = &ranges{File: f, ctx: ctx}
 		r.stored = stored{ctx: ctx, body: io.NewSectionReader(r.ranges, 0, f.Object.Size)}
@@ -108,19 +121,24 @@ func (r *Reader) next() (_ *column.Batch, err error) {
 	}
 	r.annotate(b)
 	r.survey.Apply(b)
+	if r.memberColumn && b.Member != "" && len(b.Columns) > 0 {
+		if err := addMemberColumn(b); err != nil {
+			return nil, err
+		}
+	}
 	return b, nil
 }
 
 func (r *Reader) fill(b *column.Batch) error {
 	err := r.stored.ctx.Err()
 	if err == nil && r.decoder == nil {
-		r.decoder, err = r.openFile(&r.stored, r.name, &r.closers)
+		r.decoder, err = r.openFile(&r.stored, r.name, nil, &r.closers)
 	}
 	if err == nil {
 		err = r.decoder.fill(b)
 	}
 	// A failure of the store is the cause of whatever a decoder made of it.
-	if r.stored.err != nil && !eof.Reached(r.stored.err) {
+	if r.stored.failed() {
 		return r.stored.err
 	}
 	return err
@@ -193,6 +211,8 @@ type stored struct {
 	count int64
 	err   error
 }
+
+func (s *stored) failed() bool { return s.err != nil && !eof.Reached(s.err) }
 
 func (s *stored) Read(p []byte) (n int, err error) {
 	if s.err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/format/pgp"
 )
 
 // A compression is a way to pack a file.
@@ -24,15 +25,17 @@ const (
 	bzipped   compression = "bzip2"
 	zstandard compression = "zstd"
 	zipped    compression = "zip"
+	tarred    compression = "tar"
+	openPGP   compression = "OpenPGP"
 )
 
 func compressionNamed(extension string) compression {
 	switch extension {
-	case "gz", "gzip":
+	case "gz", "gzip", "tgz":
 		return gzipped
-	case "bz2", "bzip2":
+	case "bz2", "bzip2", "tbz2":
 		return bzipped
-	case "zst", "zstd":
+	case "zst", "zstd", "tzst":
 		return zstandard
 	case "zip":
 		return zipped
@@ -57,41 +60,59 @@ func compressionOf(body *bufio.Reader) compression {
 	return ""
 }
 
-// isTar looks for the POSIX or GNU magic of a tar header.
-func isTar(body *bufio.Reader) bool {
-	const at = 257
-	head, _ := body.Peek(at + 8) // an error comes again with the next read
-	magic := string(head[min(at, len(head)):])
-	return magic == "ustar\x0000" || magic == "ustar  \x00"
+// unpacked is a file without its compression and encryption.
+type unpacked struct {
+	plain *bufio.Reader
+	// message is the outermost OpenPGP message, if there is one.
+	message io.Reader
 }
 
-// maxLayers allows a gzipped file that was gzipped again on its way.
-const maxLayers = 2
-
-// unpack takes off each layer of compression. It stops at a zip archive.
-func (r *Reader) unpack(body io.Reader, name string, held *closers) (plain *bufio.Reader, isZip bool, err error) {
+// unpack takes off each layer of compression and of OpenPGP. It stops at an archive.
+func (r *Reader) unpack(body io.Reader, name string, held *closers) (u unpacked, err error) {
 	_, extension := cutExtension(name)
 	promised := compressionNamed(extension)
 	var outermost *bufio.Reader
-	for layer := 0; ; layer++ {
-		plain = buffered(body, held)
-		outermost = cmp.Or(outermost, plain)
-		found := compressionOf(plain)
+	for compressions, messages := 0, 0; ; {
+		u.plain = buffered(body, held)
+		outermost = cmp.Or(outermost, u.plain)
+		head, _ := u.plain.Peek(1 << 10) // an error comes again with the next read
+		found := compressionOf(u.plain)
+		if found == "" && pgp.Begins(head, isPGPExtension(extension) && messages == 0) {
+			found = openPGP
+		}
 		switch {
-		case found == "" && promised != "" && layer == 0:
-			return nil, false, fmt.Errorf("its name says %s but its bytes are not; it is cut short or misnamed, so send it again or rename it", promised)
-		case found == "" && isTar(plain):
-			return nil, false, errors.New("it is a tar archive, which sluice does not read; unpack it first, or have it sent as a zip")
+		case found == "" && promised != "" && u.plain == outermost:
+			return u, fmt.Errorf("its name says %s but its bytes are not; it is cut short or misnamed, so send it again or rename it", promised)
 		case found == "" || found == zipped:
-			return plain, found == zipped, nil
-		case layer == maxLayers:
-			return nil, false, errors.New("it is compressed several times over; decompress it first")
+			return u, nil
+		case found == openPGP && messages == maxLayers, found != openPGP && compressions == maxLayers:
+			return u, errors.New("it is compressed or encrypted several times over; unpack it first")
+		case found == openPGP:
+			messages++
+			body, err = r.openMessage(u.plain)
+		default:
+			compressions++
+			if body, err = decompress(u.plain, found, held); err != nil {
+				err = damaged(found, err)
+			}
 		}
-		if body, err = decompress(plain, found, held); err != nil {
-			return nil, false, damaged(found, err)
+		if err != nil {
+			return u, err
 		}
-		body = &expansion{Reader: body, how: found, file: r, unread: outermost.Buffered}
+		body, r.unpacked = &expansion{Reader: body, how: found, file: r, unread: outermost.Buffered}, true
+		if found == openPGP && messages == 1 {
+			u.message = body
+		}
 	}
+}
+
+func (r *Reader) openMessage(body *bufio.Reader) (io.Reader, error) {
+	message, err := pgp.Open(body, r.Keys)
+	if err != nil {
+		return nil, err
+	}
+	r.secret, r.signed = r.secret || message.Encrypted(), r.signed || message.Signed()
+	return message, nil
 }
 
 // Small files are many, so what it takes to read one is kept for the next.
@@ -143,7 +164,7 @@ func (e *expansion) Read(p []byte) (n int, err error) {
 	n, e.err = e.Reader.Read(p)
 	if e.file.expanded += int64(n); e.overLimit() {
 		e.err = errExpands
-	} else if e.err != nil && !eof.Reached(e.err) {
+	} else if e.err != nil && !eof.Reached(e.err) && e.how != openPGP { // which words its own
 		e.err = damaged(e.how, e.err)
 	}
 	return n, e.err
@@ -165,10 +186,18 @@ func damaged[Name ~string](format Name, cause error) error {
 	if errors.Is(cause, zstd.ErrWindowSizeExceeded) || errors.Is(cause, zstd.ErrDecoderSizeExceeded) {
 		return errZstdWindow
 	}
-	for _, limit := range []error{errExpands, errTooLong, errTooManyColumns, errBlockTooLarge, errZstdWindow} {
+	for _, limit := range []error{errExpands, errTooLong, errTooManyColumns, errBlockTooLarge, errZstdWindow, errSchemaTooDeep, ErrTooFar} {
 		if errors.Is(cause, limit) {
 			return limit
 		}
 	}
-	return fmt.Errorf("the %s data is cut short or damaged (%s); send the file again", format, cause.Error())
+	if outer, ok := errors.AsType[damage](cause); ok {
+		return outer
+	}
+	return damage(fmt.Sprintf("the %s data is cut short or damaged (%s); send the file again", format, cause.Error()))
 }
+
+// damage in one layer is the cause of whatever the layers inside it report.
+type damage string
+
+func (d damage) Error() string { return string(d) }

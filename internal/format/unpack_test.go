@@ -1,7 +1,6 @@
 package format
 
 import (
-	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
@@ -77,20 +76,6 @@ func TestEveryMemberIsRead(t *testing.T) {
 	))
 }
 
-func TestATarArchiveFailsAsOne(t *testing.T) {
-	for _, kind := range []tar.Format{tar.FormatUSTAR, tar.FormatGNU} {
-		var out bytes.Buffer
-		w := tar.NewWriter(&out)
-		if err := errors.Join(w.WriteHeader(&tar.Header{Name: "a.log", Format: kind}), w.Close()); err != nil {
-			t.Fatal(err)
-		}
-		check(t, "", []example{
-			{name: kind.String(), file: "t.tar", body: out.String(), fails: "tar archive"},
-			{name: kind.String() + " as a log", file: "t.log.gz", body: gzipOf(out.String()), fails: "tar archive"},
-		})
-	}
-}
-
 func TestPapersInAnArchiveArePassedOverWithANote(t *testing.T) {
 	body := zipOf("doc/ReadMe.txt", "Dear all, hello\nBye, then\n", "a.csv", "k\n7\n", "LICENSE", "Use it well.\n", "a.csv.md5", "0f  a.csv\n")
 	batches, notes, err := readAll("t.zip", []byte(body), nil)
@@ -107,6 +92,7 @@ func TestPapersInAnArchiveArePassedOverWithANote(t *testing.T) {
 func TestATruncatedFileFailsWhole(t *testing.T) {
 	for name, body := range map[string]string{
 		"t.csv.gz": gzipOf(cleanCSV), "t.csv.zst": zstdOf(cleanCSV), "t.csv.bz2": bzip2First, "t.zip": zipOf("a.csv", cleanCSV),
+		"t.tar": tarOf("a.csv", cleanCSV)[:2*tarBlock+tarBlock-1], "t.tgz": gzipOf(tarOf("a.csv", cleanCSV)),
 		"t.parquet": parquetOf(t, simpleSchema, `[{"k":7}]`), "t.xlsx": workbookOf(t, nil),
 	} {
 		for size := 0; size < len(body); size += 1 + len(body)/200 {

@@ -47,7 +47,7 @@ type worksheet struct {
 func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *closers) (decoder, error) {
 	inMemory := uint64(content.Size())
 	for _, part := range z.File {
-		if !holdsCells(part) {
+		if !holdsCells(part) || r.secret {
 			inMemory += min(part.UncompressedSize64, maxWorkbook)
 		}
 	}
@@ -58,7 +58,11 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 	if err := r.checkWorkbook(z, values); err != nil {
 		return nil, err
 	}
-	book, err := excelize.OpenReader(content)
+	var options excelize.Options
+	if r.secret { // or it unpacks a large sheet to a temporary file
+		options.UnzipXMLSizeLimit = maxWorkbook
+	}
+	book, err := excelize.OpenReader(content, options)
 	if err != nil {
 		return nil, damaged(xlsxKind, err)
 	}

@@ -1,7 +1,10 @@
 package scan
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/column"
@@ -17,6 +20,18 @@ type Sample struct {
 	Notes []string    `json:"notes,omitempty"`
 	// Problem says why the file, as far as it was read, would not load.
 	Problem string `json:"problem,omitempty"`
+	// Members are the first tables in an archive. Columns and Rows are those of the first.
+	Members []Member `json:"members,omitempty"`
+}
+
+// A Member is the sample of one file inside an archive.
+type Member struct {
+	Name    string      `json:"name"`
+	Columns []Column    `json:"columns,omitempty"`
+	Rows    [][]*string `json:"rows,omitempty"`
+	Problem string      `json:"problem,omitempty"`
+
+	notes []string
 }
 
 // A Column is one column of a sample.
@@ -25,10 +40,14 @@ type Column struct {
 	Type string `json:"type"`
 }
 
-// maxValue is the most bytes that a sample keeps of one value.
-const maxValue = 1000
+const (
+	// maxValue is the most bytes that a sample keeps of one value.
+	maxValue = 1000
+	// maxMembers bounds the members of an archive that are sampled.
+	maxMembers = 25
+)
 
-// SampleOf reads the first batch of a file, and keeps up to this many of its rows.
+// SampleOf reads the first batch of a file, or of each member of an archive, and keeps up to this many of its rows.
 func SampleOf(ctx context.Context, file format.File, rows int) Sample {
 	s, err := sampleOf(ctx, file, rows)
 	if err != nil {
@@ -45,44 +64,80 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 		return s, err
 	}
 	defer r.Close()
-	b, err := r.Next()
-	if eof.Reached(err) {
-		return Sample{Notes: []string{"the file has no rows"}}, nil
+	for {
+		m, err := nextMember(r, rows)
+		if eof.Reached(err) {
+			break
+		}
+		if errors.Is(err, format.ErrTooFar) {
+			s.Notes = append(s.Notes, format.ErrTooFar.Error())
+			break
+		}
+		if s.Columns == nil {
+			s.Columns, s.Rows = m.Columns, m.Rows
+		}
+		s.Problem, s.Notes = cmp.Or(s.Problem, m.Problem), append(s.Notes, m.notes...)
+		if m.Name = r.SkipMember(); m.Name == "" {
+			break
+		}
+		if s.Members = append(s.Members, m); len(s.Members) == maxMembers {
+			s.Notes = append(s.Notes, "the archive may have more members than these")
+			break
+		}
 	}
-	if err != nil {
-		return s, err
+	if s.Problem == "" && r.Refusal() != nil {
+		s.Problem = r.Refusal().Error()
 	}
-	defer b.Release()
+	var notes []string
 	for _, note := range r.Notes() {
-		s.Notes = append(s.Notes, note.Text)
+		notes = append(notes, note.Text)
 	}
-	if len(b.Bad) > 0 {
-		s.Problem = b.Bad[0].Error()
+	if s.Columns == nil && s.Problem == "" && len(s.Notes) == 0 {
+		notes = append(notes, "the file has no rows")
 	}
-	s.Rows = make([][]*string, max(min(rows, b.Rows()), 0))
-	for i := range b.Columns {
-		s.addColumn(b, i)
+	for _, note := range s.Notes {
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
 	}
+	s.Notes = notes
 	return s, nil
 }
 
-func (s *Sample) addColumn(b *column.Batch, i int) {
+// nextMember samples the next batch. An error is also its problem.
+func nextMember(r *format.Reader, rows int) (m Member, err error) {
+	b, err := r.Next()
+	if err != nil {
+		return Member{Problem: err.Error()}, err
+	}
+	defer b.Release()
+	if len(b.Bad) > 0 {
+		m.Problem = b.Bad[0].Error()
+	}
+	m.Rows = make([][]*string, max(min(rows, b.Rows()), 0))
+	for i := range b.Columns {
+		m.addColumn(b, i)
+	}
+	return m, nil
+}
+
+func (m *Member) addColumn(b *column.Batch, i int) {
 	c := &b.Columns[i]
 	var profile column.Profile
 	profile.Add(c)
 	target, err := column.Target{}.Adapt(c.Name, profile)
-	s.Columns = append(s.Columns, Column{c.Name, target.Type.String()})
+	m.Columns = append(m.Columns, Column{c.Name, target.Type.String()})
 	if why := profile.WhyText(c.Name); why.Text != "" {
-		s.Notes = append(s.Notes, why.Text)
+		m.notes = append(m.notes, why.Text)
 	}
 	var values column.Vector
 	misfits := c.Convert(target, &values)
 	if err != nil {
-		s.Notes = append(s.Notes, err.Error()) // other rows or files may settle it
-	} else if len(misfits) > 0 && s.Problem == "" {
-		s.Problem = b.Misfit(i, misfits[0], target).Error()
+		m.notes = append(m.notes, err.Error()) // other rows or files may settle it
+	} else if len(misfits) > 0 && m.Problem == "" {
+		m.Problem = b.Misfit(i, misfits[0], target).Error()
 	}
-	for row := range s.Rows {
+	for row := range m.Rows {
 		// A misfit is shown as it was written.
 		text, ok := c.Value(row)
 		if !values.Nulls[row] {
@@ -91,8 +146,8 @@ func (s *Sample) addColumn(b *column.Batch, i int) {
 		if len(text) > maxValue {
 			text = strings.ToValidUTF8(text[:maxValue], "") + "…"
 		}
-		if s.Rows[row] = append(s.Rows[row], nil); ok {
-			s.Rows[row][i] = &text
+		if m.Rows[row] = append(m.Rows[row], nil); ok {
+			m.Rows[row][i] = &text
 		}
 	}
 }

@@ -61,7 +61,7 @@ func Run(ctx context.Context, source *engine.Source, opts Options) (*Result, err
 			r.Folders = append(r.Folders, source.Below(inside))
 		}
 	}
-	if err := r.sample(ctx, source.Store, opts); err != nil {
+	if err := r.sample(ctx, source, opts); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -128,7 +128,7 @@ func (r *Result) fold(ctx context.Context, source *engine.Source, selection *pat
 }
 
 // sample reads the start of each group's newest file.
-func (r *Result) sample(ctx context.Context, s store.Store, opts Options) error {
+func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options) error {
 	const atOnce = 8
 	var readers errgroup.Group
 	readers.SetLimit(atOnce)
@@ -148,8 +148,9 @@ func (r *Result) sample(ctx context.Context, s store.Store, opts Options) error 
 			if err != nil {
 				return err
 			}
+			reading.Keys = source.Keys
 			object := store.Object{Key: g.Newest.key, Size: g.Newest.Size, ModTime: g.Newest.Modified, ETag: g.Newest.etag}
-			g.Sample = SampleOf(ctx, format.File{Store: s, Object: object, Options: reading}, opts.Rows)
+			g.Sample = SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, opts.Rows)
 			return ctx.Err()
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -48,7 +49,7 @@ func (s *Service) seal(l login, earlier catalog.Stored) (err error) {
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	kind, where := dest.Find(url)
 	if address, err := connect.Parse(where); err == nil && kind.Home != dest.OnServer {
-		if err := connect.CheckCredentials(address.Scheme, kind.ForStore(all)); err != nil {
+		if err := connect.CheckCredentials(address.Scheme, pgp.Without(kind.ForStore(all))); err != nil {
 			return invalid.Under("credentials", err)
 		}
 	}

@@ -17,7 +17,11 @@ var menuDefaults = map[string]string{
 	"format": "by file extension", "decimalMark": "from the data",
 }
 
-var formatLabels = map[string]string{"csv": "CSV", "tsv": "TSV", "fixed": "Fixed width", "json": "JSON", "xlsx": "Excel", "lines": "Plain lines"}
+var formatLabels = map[string]string{
+	"csv": "CSV", "tsv": "TSV", "fixed": "Fixed width", "json": "JSON", "xlsx": "Excel", "lines": "Plain lines",
+	"cloudtrail": "CloudTrail", "w3c": "W3C log (CloudFront, IIS)", "alb": "Load balancer log (ALB)", "s3-access": "S3 access log",
+	"vpc-flow": "VPC flow log", "combined": "Combined log (Apache, nginx)",
+}
 
 func menuOf(o option.Option) []choice {
 	choices := []choice{{"", capital(menuDefaults[o.Name])}}

@@ -48,10 +48,12 @@ func (a *app) showSample(r *request, w *wizard) (templ.Component, error) {
 		if err != nil || object.Key == "" {
 			return err
 		}
+		reading.Keys = source.Keys
 		file := format.File{Store: source.Store, Object: object, Options: reading}
 		v.file, v.Sample = source.Below(object.Key), scan.SampleOf(r.ctx, file, sampleRows)
 		if reading.Format == "fixed" || len(reading.Layout) > 0 {
 			file.Options = &format.Options{Format: "lines", Encoding: reading.Encoding, Skip: reading.Skip}
+			file.Options.Member, file.Options.Keys = reading.Member, reading.Keys
 			v.slices = cutLines(scan.SampleOf(r.ctx, file, sampleRows).Rows, reading)
 		}
 		return nil

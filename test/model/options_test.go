@@ -106,6 +106,8 @@ var rules = map[string]rule{
 	"trailer":     reading("^END(?P<rows>[0-9]+)"),
 	"dateFormat":  {testedIn: "internal/format"},
 	"sheet":       {testedIn: "internal/format"},
+	"records":     {testedIn: "internal/format"},
+	"member":      {testedIn: "internal/format"},
 	"layout":      {testedIn: "internal/format"},
 	"layoutUnit":  {testedIn: "internal/format"},
 	"linePattern": {testedIn: "internal/format"},

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/format/pgp"
+	"example.com/sluice/internal/invalid"
+)
+
+// keyFiles are the flags that fill a datastore's OpenPGP credentials from files.
+type keyFiles struct{ key, passphrase, signer string }
+
+func (k *keyFiles) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&k.key, "pgp-key", "", "a `file` with the OpenPGP private key that decrypts the files")
+	flags.StringVar(&k.passphrase, "pgp-passphrase", "", "a `file` with the passphrase of that key, or of the files (default $SLUICE_PGP_PASSPHRASE)")
+	flags.StringVar(&k.signer, "pgp-signer", "", "a `file` with the OpenPGP public key that must have signed each file")
+}
+
+func (k *keyFiles) addTo(d *engine.Datastore) error {
+	all := map[string]string{}
+	if passphrase := os.Getenv("SLUICE_PGP_PASSPHRASE"); passphrase != "" {
+		all[pgp.Passphrase] = passphrase
+	}
+	maps.Copy(all, d.Credentials)
+	for _, flag := range [...]struct{ name, path string }{{pgp.Key, k.key}, {pgp.Passphrase, k.passphrase}, {pgp.Signer, k.signer}} {
+		if flag.path == "" {
+			continue
+		}
+		text, err := readKeyFile(flag.path)
+		if flag.name == pgp.Passphrase { // as gpg does, take the first line
+			text, _, _ = strings.Cut(strings.TrimPrefix(text, "\uFEFF"), "\n")
+			text = strings.TrimSuffix(text, "\r")
+		}
+		if err == nil && text == "" {
+			err = errors.New("it is empty")
+		}
+		if err != nil {
+			return invalid.Fieldf(flag.name, "takes a file, and cannot read this one: %v", err)
+		}
+		all[flag.name] = text
+	}
+	if len(all) > 0 {
+		d.Credentials = all
+	}
+	return nil
+}
+
+// readKeyFile keeps the path out of its error, since a user may have given the secret in its place.
+func readKeyFile(path string) (string, error) {
+	var text []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, pgp.MaxKeyBytes+1))
+	}
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	return string(text), err
+}
