@@ -64,6 +64,10 @@ const (
 	Duplicate Outcome = "duplicate" // left out, since another name brought the same bytes
 	Ignored   Outcome = "ignored"   // changed, and left out by --on-change ignore
 	Failed    Outcome = "failed"
+	// Outdated is a file that was left out, since a newer one stands in for it.
+	Outdated Outcome = "superseded"
+	// Removed reports no file, but the Rows that the end of a replace took out of a table.
+	Removed Outcome = "removed"
 )
 
 // A Result reports on one file, once its outcome is durable.

@@ -105,7 +105,7 @@ func TestFileThatAnotherRunHasArchivedIsNotLoadedAgain(t *testing.T) {
 	f := newFixture(t)
 	e := f.loadAndArchive("sqlite:")
 	f.write("a.csv", "n\n1\n", longAgo)
-	f.atFirst("table.read", func() error {
+	f.atFirst("load.read", func() error {
 		_, err := Execute(t.Context(), f.transfer(e), f.opts)
 		return err
 	})

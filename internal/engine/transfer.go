@@ -11,8 +11,10 @@ package engine
 import (
 	"encoding/json"
 
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/format"
 )
 
@@ -30,7 +32,7 @@ type Transfer struct {
 // Reading and Loading name two option sets, so that one struct can embed both.
 type (
 	Reading = format.Options
-	Loading = sql.Options
+	Loading = load.Options
 )
 
 // A Datastore is a source of files.
@@ -107,7 +109,7 @@ type Copying struct {
 }
 
 // replaces reports whether each run makes the table equal to the selection.
-func (e *Entity) replaces() bool { return e.Mode == sql.Replace }
+func (e *Entity) replaces() bool { return e.Mode == ledger.Replace }
 
 // ReadingFor returns how an entity's files are read: the datastore's options,
 // overlaid with those that the entity sets.

@@ -12,9 +12,9 @@ import (
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/driver"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/option"
 	"example.com/sluice/pattern"
 )
@@ -140,7 +140,7 @@ func (t Transfer) checkEntity(e Entity) error {
 }
 
 func checkCopy(e Entity) error {
-	if !slices.Contains([]string{"", sql.Replace, sql.Fail, sql.Ignore}, e.OnChange) {
+	if !slices.Contains([]string{"", ledger.Replace, ledger.Fail, ledger.Ignore}, e.OnChange) {
 		return invalid.Fieldf("onChange", "for copies, use replace, fail or ignore")
 	}
 	e.OnChange = ""

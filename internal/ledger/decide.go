@@ -140,6 +140,8 @@ func fate(e Entry, f File, p Policy, changed bool) (Fate, error) {
 		return Drop, nil // it is read again for its types, and its keys may be spelled otherwise
 	case p.Mode == Upsert && (p.OnChange != Replace || same) && !e.Moved:
 		return Merge, nil
+	case p.Mode == Upsert && e.Held == "" && !e.Moved && !p.NoFileColumn && !p.NoTimeColumn:
+		return Supersede, nil // with what its earlier versions left
 	case content == Uncompared:
 		return Compare, nil
 	case p.Mode == Upsert && content == Includes:

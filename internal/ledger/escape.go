@@ -6,19 +6,20 @@ import (
 	"unicode/utf8"
 )
 
-const escapeMark = string(utf8.RuneError)
+// EscapeMark begins each byte that [Escape] spells out.
+const EscapeMark = string(utf8.RuneError)
 
 // Escape spells any bytes as text that every database stores. A zero byte, a
 // byte that is not UTF-8 and each byte of U+FFFD become U+FFFD and two hex digits.
 func Escape(raw string) string {
-	if utf8.ValidString(raw) && strings.IndexByte(raw, 0) < 0 && !strings.Contains(raw, escapeMark) {
+	if utf8.ValidString(raw) && strings.IndexByte(raw, 0) < 0 && !strings.Contains(raw, EscapeMark) {
 		return raw
 	}
 	var text []byte
 	for len(raw) > 0 {
 		r, size := utf8.DecodeRuneInString(raw)
 		if r == 0 || r == utf8.RuneError {
-			text, size = hex.AppendEncode(append(text, escapeMark...), []byte{raw[0]}), 1
+			text, size = hex.AppendEncode(append(text, EscapeMark...), []byte{raw[0]}), 1
 		} else {
 			text = append(text, raw[:size]...)
 		}
@@ -31,7 +32,7 @@ func Escape(raw string) string {
 func Unescape(text string) string {
 	var raw []byte
 	for {
-		before, after, found := strings.Cut(text, escapeMark)
+		before, after, found := strings.Cut(text, EscapeMark)
 		if !found || len(after) < 2 {
 			return string(raw) + text
 		}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"example.com/sluice/internal/dest"
-	sqldest "example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/jobs"
 )
@@ -34,7 +34,7 @@ func (s *Service) StartRun(ctx context.Context, transferID string, window catalo
 }
 
 func replaces(t catalog.Transfer) bool {
-	return slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Mode == sqldest.Replace })
+	return slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Mode == ledger.Replace })
 }
 
 // Run returns one run, with counts that are at most half a second old.

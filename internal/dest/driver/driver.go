@@ -5,9 +5,10 @@ package driver
 import (
 	"context"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/dest/sql"
 )
 
 // A Config says what to open.
@@ -19,7 +20,7 @@ type Config struct {
 	Place *connect.Place
 	// Table is empty for copies.
 	Table   string
-	Options sql.Options
+	Options load.Options
 	// Repair has copies that are gone sent again.
 	Repair bool
 	// State is the folder for ledgers that cannot lie in the destination, unless
@@ -31,13 +32,20 @@ type Config struct {
 	ReadOnly bool
 	// Note, if set, hears what the user should read during calls that have no observer.
 	Note func(text string)
+	// Reopen is as in [load.Config].
+	Reopen load.Reopen
+}
+
+// Loading returns the part of the configuration that is the loader's.
+func (c Config) Loading() load.Config {
+	return load.Config{Options: c.Options, RunID: c.RunID, ReadOnly: c.ReadOnly, Reopen: c.Reopen}
 }
 
 // A Driver is what a kind of destination does. Only Open is required.
 type Driver struct {
 	// Refuse returns an [*invalid.Field] for a table's name or an option that this
 	// kind cannot honour. It sends no request.
-	Refuse func(table string, options sql.Options) error
+	Refuse func(table string, options load.Options) error
 	// Open opens a table or a folder, which need not exist yet.
 	Open func(context.Context, Config) (dest.Sink, error)
 	// Tables returns the tables that have a ledger.

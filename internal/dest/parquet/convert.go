@@ -12,9 +12,9 @@ import (
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/files"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load/schema"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
@@ -54,8 +54,8 @@ func (c *converter) Convert(ctx context.Context, file dest.File, to store.Store,
 	r := &reading{file: file, observer: observer, converter: schema.NewConverter(file.Labels)}
 	defer r.discard()
 	err := r.read(ctx, c)
-	for n := 1; err == nil && r.converter.Spoilt(); n++ {
-		if n == schema.MostReadings {
+	for n := 1; err == nil && r.converter.NeedsReread(); n++ {
+		if n == schema.MaxReadings {
 			return files.Output{}, schema.ErrUnsettled
 		}
 		err = r.read(ctx, c)
@@ -87,7 +87,7 @@ func (r *reading) read(ctx context.Context, c *converter) error {
 			return err
 		}
 	}
-	origin := origin{file: []byte(sql.Escape(r.file.ID())), loadedAt: time.Now().UnixMicro()}
+	origin := origin{file: []byte(ledger.Escape(r.file.ID())), loadedAt: time.Now().UnixMicro()}
 	for {
 		batch, err := reader.Next()
 		if eof.Reached(err) {

@@ -11,10 +11,12 @@ import (
 	"context"
 	"strings"
 
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/files"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/remedy"
 )
@@ -28,20 +30,20 @@ type Config struct {
 	State, LedgerDB string
 	ReadOnly        bool
 	Note            func(text string)
-	Options         sql.Options
+	Options         load.Options
 	// RunID is the same for all the sinks that work on one run.
 	RunID string
 }
 
 // Validate returns an [*invalid.Field] if a table's name or options do not suit Parquet.
-func Validate(name string, o sql.Options) error {
+func Validate(name string, o load.Options) error {
 	const remedy = "; leave it out, or load into a database"
 	switch {
 	case strings.Trim(name, ". ") == "" || strings.ContainsAny(name, `/\`):
 		return invalid.Fieldf("table", "%q cannot name a folder of Parquet files; give a name without slashes", name)
-	case o.Mode != "" && o.Mode != sql.Append:
+	case o.Mode != "" && o.Mode != ledger.Append:
 		return invalid.Fieldf("mode", "Parquet files can only be appended to, so %s does not apply"+remedy, o.Mode)
-	case o.OnChange == sql.Keep:
+	case o.OnChange == ledger.Keep:
 		return invalid.Fieldf("onChange", "each source file has one Parquet file, so keep does not apply"+remedy)
 	case o.MaxBadRows != 0:
 		return invalid.Fieldf("maxBadRows", "a Parquet destination has no table for rejected rows"+remedy)

@@ -13,12 +13,13 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/sluice/internal/load"
+
 	"go.uber.org/goleak"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/parquet"
-	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
@@ -44,7 +45,7 @@ type lake struct {
 	*testing.T
 	source     *storetest.Memory
 	dir, state string
-	options    sql.Options
+	options    load.Options
 	runs       int
 }
 
@@ -198,12 +199,12 @@ func TestLaterFilesAddAndWidenColumns(t *testing.T) {
 		t.Errorf("failures: %v; notes: %s", r.failed, r.notes)
 	}
 
-	l.options.Schema = sql.Strict
+	l.options.Schema = load.Strict
 	l.put("bad.csv", "n,name,tag,more\n1,a,b,c\n")
 	if err := l.load().failed["bad.csv"]; !strings.Contains(fmt.Sprint(err), "strict") {
 		t.Errorf("got %v", err)
 	}
-	l.options = sql.Options{Type: map[string]string{"n": "text"}}
+	l.options = load.Options{Type: map[string]string{"n": "text"}}
 	l.put("bad.csv", "n\n0071\n")
 	l.load("bad.csv")
 	l.expect("select n from t order by all", "0071", "1.0", "2.5")
@@ -301,8 +302,8 @@ func TestTwoLoadsAtOnce(t *testing.T) {
 }
 
 func TestOptionsThatDoNotApplyAreRefusedByName(t *testing.T) {
-	for field, options := range map[string]sql.Options{
-		"mode": {Mode: sql.Replace}, "onChange": {OnChange: sql.Keep}, "key": {Key: []string{"id"}},
+	for field, options := range map[string]load.Options{
+		"mode": {Mode: ledger.Replace}, "onChange": {OnChange: ledger.Keep}, "key": {Key: []string{"id"}},
 		"maxBadRows": {MaxBadRows: 1}, "skipDuplicates": {SkipDuplicates: true}, "table": {},
 	} {
 		name := "t"

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
@@ -120,7 +122,7 @@ func TestLaterFiles(t *testing.T) {
 		r.fails("2.csv", "none of the table's columns", `"other"`)
 
 		for body, word := range map[string]string{"code,n,new\n7,1,x\n": `"new"`, "code\n7\n": `"n"`, "code,n\n7,2.5\n": "2.5"} {
-			r.Options.Schema = Strict
+			r.Options.Schema = load.Strict
 			r.put("2.csv", body)
 			r.fails("2.csv", word)
 		}
@@ -236,7 +238,7 @@ func TestNamesAreOnlyNames(t *testing.T) {
 		header := "select,\"a\"\"b`c\",\"x); DROP TABLE t; --?\",_file," + long + "1," + long + "2\n"
 		r.Table = "it's a? \"T`"
 		keys := []string{"50%_'\\.csv", "caf\xe9.csv", "caf\ufffde9.csv"}
-		for round, options := range []Options{{}, {}, {Mode: Upsert, Key: []string{"select"}}} {
+		for round, options := range []load.Options{{}, {}, {Mode: ledger.Upsert, Key: []string{"select"}}} {
 			r.Options = options
 			for i, key := range keys {
 				r.put(key, header+lines(1, string(rune('1'+i))+",b,c,d,e,"+strings.Repeat("f", round+1)))

@@ -16,6 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/fault"
 )
 
@@ -82,8 +85,8 @@ func (r *rig) start(c child) (wait func() int64) {
 // kind of step: a changed file, new columns, widening, a second pass and rejects.
 func (r *rig) eventful(mode string) {
 	r.reset()
-	r.Options = Options{Mode: mode, MaxBadRows: 1}
-	if mode == Upsert {
+	r.Options = load.Options{Mode: mode, MaxBadRows: 1}
+	if mode == ledger.Upsert {
 		r.Options.Key = []string{"id"}
 	}
 	r.put("0.csv", "id,n\n1,1\n2,2\n")
@@ -97,7 +100,7 @@ func (r *rig) eventful(mode string) {
 // snapshot returns all that a run leaves for the user.
 func (r *rig) snapshot() []string {
 	all := slices.Concat(r.rows("t", "id,n,code,due"), r.rows("t_rejects", "raw"), r.rows(ledgerTable, "table_name,path,state,row_count"))
-	if r.Options.Mode == Append {
+	if r.Options.Mode == ledger.Append {
 		all = append(all, r.rows("t_superseded", "id")...)
 	}
 	r.put("4.csv", "id,due\n99,soon\n100,never\n")
@@ -125,7 +128,7 @@ func TestKillsLeaveOneCleanRun(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.letGo()
 		random := rand.New(rand.NewPCG(uint64(rounds()), uint64(len(r.kind))))
-		for _, mode := range []string{Append, Upsert, Replace} {
+		for _, mode := range []string{ledger.Append, ledger.Upsert, ledger.Replace} {
 			r.eventful(mode)
 			r.OneByOne = true
 			steps := r.start(child{job: r.job})()
@@ -138,7 +141,7 @@ func TestKillsLeaveOneCleanRun(t *testing.T) {
 					c.OneByOne, c.Streamed = true, random.IntN(2) == 0
 					r.start(c)()
 					kills = append(kills, fmt.Sprint(c.Step, "+", c.Delay, c.Streamed))
-					if rows := len(r.rows("t", "id")); mode == Replace && rows != 2 && rows != 53 {
+					if rows := len(r.rows("t", "id")); mode == ledger.Replace && rows != 2 && rows != 53 {
 						r.Fatalf("kills at %q left %d rows", kills, rows)
 					}
 				}
@@ -152,7 +155,7 @@ func TestKillsLeaveOneCleanRun(t *testing.T) {
 func TestRunsAtOnceLeaveOneCleanRun(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.letGo()
-		for _, mode := range []string{Append, Upsert, Replace} {
+		for _, mode := range []string{ledger.Append, ledger.Upsert, ledger.Replace} {
 			r.eventful(mode)
 			r.try()
 			clean := r.snapshot()

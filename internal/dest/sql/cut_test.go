@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/store/storetest"
 )
@@ -18,7 +20,7 @@ func TestABrokenConnectionIsNotTheEndOfAFile(t *testing.T) {
 		files, err := r.list(&o.opens)
 		r.must(err)
 		files[0].Source = storetest.CutOff{Store: files[0].Source, After: after}
-		r.withSink(func(s *Sink) { r.must(s.Deliver(r.Context(), slices.Values(files), o)) })
+		r.withSink(func(s *load.Loader) { r.must(s.Deliver(r.Context(), slices.Values(files), o)) })
 		if got := o.results["a.csv"]; got.Outcome != dest.Failed {
 			t.Fatalf("cut off after %d bytes, it was %s with %d rows", after, got.Outcome, got.Rows)
 		}

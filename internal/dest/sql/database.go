@@ -23,6 +23,10 @@ type database struct {
 	traits dialect.Traits
 	// label names it in errors, and holds no secret.
 	label string
+
+	// These are guarded by shared.
+	sharing sharing
+	users   int
 }
 
 // shorten returns a name within the database's limit. Long names stay distinct.
@@ -55,3 +59,39 @@ func (db *database) columnName(name string) string {
 func (db *database) define(name string, t column.Type) dialect.Column {
 	return dialect.Column{Name: name, Type: t, Declared: db.TypeName(t)}
 }
+
+// holdsAs reports whether a column is what sluice would make for a type.
+func (db *database) holdsAs(actual dialect.Column, t column.Type) bool {
+	narrowed := actual.Type.Bits != 0 || actual.Type.Length != 0 || actual.Type.Unsigned
+	return !actual.Foreign && db.TypeName(actual.Type) == db.TypeName(t) && (!narrowed || actual.Type == t)
+}
+
+func (db *database) keyColumn(name string, length int) dialect.Column {
+	return dialect.Column{Name: name, Type: textType, Declared: db.traits.KeyType(length)}
+}
+
+// keyOf gives all the spellings of one table one ledger.
+func (db *database) keyOf(name dialect.Name) string {
+	if !db.traits.FoldsCase {
+		return name.Table
+	}
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name.Table)
+}
+
+// inChunks calls use with tests that together cover the values.
+func (db *database) inChunks(values []string, kind column.Kind, use func(test string, args []any) error) error {
+	for some := range slices.Chunk(values, db.traits.MaxList) {
+		if err := use(db.In(some, kind)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// exact returns an expression for a text column that compares by bytes.
+func (db *database) exact(expression string) string { return fmt.Sprintf(db.traits.Exact, expression) }

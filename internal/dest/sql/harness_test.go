@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/format"
@@ -48,7 +50,7 @@ type rig struct {
 // A job is all that one run needs, so that a child process can be given it.
 type job struct {
 	URL, Folder, Table string
-	Options            Options
+	Options            load.Options
 	Format             format.Options
 	Labels             map[string][]dest.Label
 	// Streamed treats every file as a large one.
@@ -269,16 +271,12 @@ func (s countingStore) Open(ctx context.Context, version store.Object, offset, l
 	return s.Store.Open(ctx, version, offset, length)
 }
 
-func (j job) open(ctx context.Context, runID string) (*Sink, error) {
-	opened, err := Open(ctx, Config{URL: j.URL, Table: j.Table, Options: j.Options, RunID: runID})
-	if err != nil {
-		return nil, err
-	}
-	s := opened.(*Sink)
+func (j job) open(ctx context.Context, runID string) (*load.Loader, error) {
+	config := load.Config{Options: j.Options, RunID: runID}
 	if j.Streamed {
-		s.streamAbove = -1
+		config.StreamAbove = -1
 	}
-	return s, nil
+	return Open(ctx, Config{URL: j.URL, Table: j.Table, Config: config})
 }
 
 func (j job) list(opens *atomic.Int64) (files []dest.File, err error) {
@@ -327,7 +325,7 @@ func (j job) run(ctx context.Context) (*outcome, error) {
 	return o, nil
 }
 
-func (j job) due(ctx context.Context, s *Sink, o *outcome) (selected int64, due []dest.File, err error) {
+func (j job) due(ctx context.Context, s *load.Loader, o *outcome) (selected int64, due []dest.File, err error) {
 	files, err := j.list(&o.opens)
 	if err != nil {
 		return 0, nil, err
@@ -340,7 +338,7 @@ func (j job) due(ctx context.Context, s *Sink, o *outcome) (selected int64, due 
 	for i, f := range files {
 		isDue := statuses[i].Due(f.Version())
 		if isDue || statuses[i].State != ledger.Skipped {
-			if selected++; isDue || j.Options.Mode == Replace {
+			if selected++; isDue || j.Options.Mode == ledger.Replace {
 				due = append(due, f)
 			}
 		}
@@ -348,12 +346,12 @@ func (j job) due(ctx context.Context, s *Sink, o *outcome) (selected int64, due 
 	return selected, due, err
 }
 
-func (j job) deliver(ctx context.Context, s *Sink, files []dest.File, o *outcome) error {
+func (j job) deliver(ctx context.Context, s *load.Loader, files []dest.File, o *outcome) error {
 	if !j.OneByOne {
 		return s.Deliver(ctx, slices.Values(files), o)
 	}
 	for one := range slices.Chunk(files, 1) {
-		own, err := j.open(ctx, s.runID)
+		own, err := j.open(ctx, s.RunID)
 		if err != nil {
 			return err
 		}
@@ -405,7 +403,7 @@ func (r *rig) wantWords(text string, words ...string) {
 	}
 }
 
-func (r *rig) withSink(work func(*Sink)) {
+func (r *rig) withSink(work func(*load.Loader)) {
 	r.Helper()
 	s, err := r.open(r.Context(), "")
 	r.must(err)
@@ -415,7 +413,7 @@ func (r *rig) withSink(work func(*Sink)) {
 
 func (r *rig) entries(q ledger.Query) (entries []ledger.Entry) {
 	r.Helper()
-	r.withSink(func(s *Sink) {
+	r.withSink(func(s *load.Loader) {
 		for entry, err := range s.Entries(r.Context(), q) {
 			r.must(err)
 			entries = append(entries, entry)
@@ -430,7 +428,7 @@ func (r *rig) record(key string, state ledger.State) {
 	files, err := r.list(nil)
 	r.must(err)
 	f := files[slices.IndexFunc(files, func(f dest.File) bool { return f.Key == key })]
-	r.withSink(func(s *Sink) {
+	r.withSink(func(s *load.Loader) {
 		r.must(s.Record(r.Context(), []ledger.Entry{{ID: f.ID(), Path: f.Path, Status: ledger.Status{State: state, Version: f.Version()}}}))
 	})
 }

@@ -1,10 +1,13 @@
 package sql
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"iter"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,180 +20,167 @@ import (
 // twice the longest key of any cloud.
 const maxID = 2400
 
-// An entry is one row of _sluice_files. Its text is escaped, and its times are
+// A row is one row of _sluice_files. Its text is escaped, and its times are
 // microseconds since 1970.
-type entry struct {
-	table, file, path string
-
-	// The latest version that was seen, and what became of it.
-	state, version, problem    string
-	size, modified, recordedAt int64
-
-	holding
-	// stored says that the ledger has this row.
-	stored bool
+type row struct {
+	table, file, path, state, version, problem, held, hash, run string
+	size, modified, recordedAt                                  int64
+	// hashKey indexes the hash of an original, and in its negative that of any other file.
+	hashKey, heldSize, rows, loadedAt int64
+	// kept is the entry's Since. Format 1 wrote 1 where that is loadedAt.
+	kept, archived, revision int64
+	rank                     int64
+	remedies, readWith       string
 }
 
-// A holding says which rows of the table are a file's. The zero holding has none.
-type holding struct {
-	// heldVersion is the version that they came from, or "" once the user has
-	// asked for the file to be loaded again.
-	heldVersion, hash string
-	heldSize, rows    int64
-	loadedAt          int64
-	// hashKey indexes the first file that brought a hash, and in its negative
-	// those left out as duplicates. For any other it is zero.
-	hashKey int64
-	// kept is 1 if older rows have the same _file. They stay, whatever follows.
-	kept int64
-	// archived is 1 if the file was moved away, so that these rows stay too.
-	archived int64
-	// revision and run are those that loaded them.
-	revision int64
-	run      string
-}
+// newestColumn is the last that was added to _sluice_files, of addedColumns in format 2.
+const (
+	newestColumn = "read_with"
+	addedColumns = 3
+)
 
 func (db *database) ledgerColumns() []dialect.Column {
 	columns := []dialect.Column{db.keyColumn("table_name", maxTableKey), db.keyColumn("file", maxID)}
 	for name := range strings.FieldsSeq("path state version error held_version hash run_id") {
 		columns = append(columns, db.define(name, textType))
 	}
-	for name := range strings.FieldsSeq("size modified recorded_at hash_key held_size row_count loaded_at kept archived revision") {
+	for name := range strings.FieldsSeq("size modified recorded_at hash_key held_size row_count loaded_at kept archived revision file_rank") {
 		columns = append(columns, db.define(name, integerType))
 	}
-	return columns
+	return append(columns, db.define("remedies", textType), db.define(newestColumn, textType))
 }
 
 // fields are in the order of ledgerColumns.
-func (e *entry) fields() []any {
+func (r *row) fields() []any {
 	return []any{
-		&e.table, &e.file,
-		&e.path, &e.state, &e.version, &e.problem, &e.heldVersion, &e.hash, &e.run,
-		&e.size, &e.modified, &e.recordedAt, &e.hashKey, &e.heldSize, &e.rows, &e.loadedAt, &e.kept, &e.archived, &e.revision,
+		&r.table, &r.file,
+		&r.path, &r.state, &r.version, &r.problem, &r.held, &r.hash, &r.run,
+		&r.size, &r.modified, &r.recordedAt, &r.hashKey, &r.heldSize, &r.rows, &r.loadedAt, &r.kept, &r.archived, &r.revision,
+		&r.rank, &r.remedies, &r.readWith,
 	}
 }
 
-func (e *entry) status() ledger.Status {
-	return ledger.Status{State: ledger.State(e.state), Version: unescape(e.version)}
+func rowOf(table string, e ledger.Entry) row {
+	escape := ledger.Escape
+	r := row{
+		table: table, file: escape(e.ID), path: escape(e.Path), state: string(e.State), version: escape(e.Version), problem: escape(e.Error),
+		held: escape(e.Held), hash: e.Hash, run: e.Run, size: e.Size, modified: e.ModTime.UnixMicro(), recordedAt: e.At.UnixMicro(),
+		hashKey: hashKey(e.Hash, e.Original), heldSize: e.HeldSize, rows: e.Rows, loadedAt: e.LoadedAt, kept: e.Since, revision: e.Revision,
+		rank: e.Rank, readWith: e.ReadWith,
+	}
+	if e.Moved {
+		r.archived = 1
+	}
+	if len(e.Remedies) > 0 {
+		encoded, _ := json.Marshal(e.Remedies) // strings always encode
+		r.remedies = string(encoded)
+	}
+	return r
 }
 
-func (e *entry) holds() bool { return e.loadedAt != 0 }
-
-// record notes the latest version, and what that does to the holding.
-func (e *entry) record(seen ledger.Entry) {
-	if seen.At.IsZero() {
-		seen.At = time.Now()
-	}
-	e.file, e.path = Escape(seen.ID), Escape(seen.Path)
-	e.state, e.version, e.problem = string(seen.State), Escape(seen.Version), Escape(seen.Error)
-	e.size, e.modified, e.recordedAt = seen.Size, seen.ModTime.UnixMicro(), seen.At.UnixMicro()
-	switch seen.State {
-	case ledger.Forgotten:
-		e.heldVersion = ""
-	case ledger.Archived:
-		e.archived = 1
-	case ledger.Delivered:
-		e.archived = 0
-	case ledger.Marked:
-		if !e.holds() || e.archived == 1 {
-			e.holding = holding{loadedAt: e.recordedAt, kept: max(e.kept, e.archived)}
-		}
-		e.heldVersion = e.version
-	}
+func (r *row) status() ledger.Status {
+	return ledger.Status{State: ledger.State(r.state), Version: ledger.Unescape(r.version), ReadWith: r.readWith}
 }
 
-// findFiles calls row with the columns of each of these files that a table's
-// ledger has. It may also call it for others, or twice.
-func (s *Sink) findFiles(c *session, key string, files []string, columns string, fields []any, row func()) error {
+func (r *row) entry() ledger.Entry {
+	unescape := ledger.Unescape
+	e := ledger.Entry{
+		ID: unescape(r.file), Path: unescape(r.path), Status: r.status(), Size: r.size, ModTime: time.UnixMicro(r.modified).UTC(),
+		Error: unescape(r.problem), At: time.UnixMicro(r.recordedAt).UTC(),
+		Held: unescape(r.held), HeldSize: r.heldSize, Hash: r.hash, Rows: r.rows, Moved: r.archived == 1,
+		LoadedAt: r.loadedAt, Since: r.kept, Rank: r.rank, Original: r.hashKey > 0, Revision: r.revision, Run: r.run,
+	}
+	if e.Since == 1 {
+		e.Since = cmp.Or(r.loadedAt, r.recordedAt)
+	}
+	if e.Rank == 0 && e.Holds() && e.Hash != "" {
+		e.Rank = e.ModTime.UnixNano() // format 1 ranked a file by its time
+	}
+	if r.remedies != "" {
+		_ = json.Unmarshal([]byte(r.remedies), &e.Remedies) // without them, the error names flags
+	}
+	return e
+}
+
+// hashKey returns the first 60 bits of a hash, or their negative.
+func hashKey(hash string, original bool) int64 {
+	_, digits, _ := strings.Cut(hash, ":")
+	key, _ := strconv.ParseInt(digits[:min(len(digits), 15)], 16, 64)
+	if !original {
+		return -key
+	}
+	return key
+}
+
+func escapeAll(ids []string) []string {
+	files := make([]string, len(ids))
+	for i, id := range ids {
+		files[i] = ledger.Escape(id)
+	}
+	return files
+}
+
+// selectAll returns the start of a query for the fields of rows, or "" if there is no ledger.
+func (p *part) selectAll() (string, error) {
+	found, err := p.findLedger()
+	if found == nil {
+		return "", err
+	}
+	columns := p.ledgerColumns()
+	added := "0, '', ''"
+	if isCurrent(found) {
+		added = "coalesce(file_rank, 0), coalesce(remedies, ''), coalesce(read_with, '')"
+	}
+	return fmt.Sprintf("SELECT %s, %s FROM %s", p.traits.Names("", columns[:len(columns)-addedColumns]), added, p.own(ledgerTable)), err
+}
+
+// findFiles runs a query for each of these files that the ledger has. It may also
+// find others, or one twice.
+func (p *part) findFiles(query string, files []string, fields []any, found func()) error {
 	if len(files) == 0 {
 		return nil
 	}
-	query := "SELECT " + columns + " FROM " + s.own(ledgerTable) + " WHERE table_name = ? AND file "
+	query += " WHERE table_name = ? AND file "
 	// A listing asks for neighbours, and one range is much cheaper than a probe for each.
-	most, found := 2*len(files), 0
-	err := c.each(fmt.Sprintf("%sBETWEEN ? AND ? LIMIT %d", query, most), []any{key, slices.Min(files), slices.Max(files)}, fields, func() {
-		found++
-		row()
+	limit, count := 2*len(files), 0
+	err := p.each(fmt.Sprintf("%sBETWEEN ? AND ? LIMIT %d", query, limit), []any{p.key, slices.Min(files), slices.Max(files)}, fields, func() {
+		count++
+		found()
 	})
-	if err != nil || found < most {
+	if err != nil || count < limit {
 		return err
 	}
-	return c.inChunks(files, column.Text, func(test string, args []any) error {
-		return c.each(query+test, append([]any{key}, args...), fields, row)
+	return p.inChunks(files, column.Text, func(test string, args []any) error {
+		return p.each(query+test, append([]any{p.key}, args...), fields, found)
 	})
 }
 
-// inChunks calls use with tests that together cover the values.
-func (db *database) inChunks(values []string, kind column.Kind, use func(test string, args []any) error) error {
-	for some := range slices.Chunk(values, db.traits.MaxList) {
-		if err := use(db.In(some, kind)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readEntries returns the entry of each file, or a blank one.
-func (t *txn) readEntries(of *target, files []string) (map[string]*entry, error) {
-	entries := make(map[string]*entry, len(files))
-	for _, file := range files {
-		entries[file] = &entry{table: of.key, file: file}
-	}
-	row := entry{stored: true}
-	return entries, t.sink.findFiles(t.session, of.key, files, t.traits.Names("", t.ledgerColumns()), row.fields(), func() {
-		if e := entries[row.file]; e != nil {
-			*e = row
-		}
-	})
-}
-
-// writeEntries stores entries that belong to one target.
-func (t *txn) writeEntries(entries []*entry) error {
-	var stored []string
-	for _, e := range entries {
-		if e.stored {
-			stored = append(stored, e.file)
-		}
-	}
-	err := t.inChunks(stored, column.Text, func(test string, args []any) error {
-		return t.exec("DELETE FROM "+t.sink.own(ledgerTable)+" WHERE table_name = ? AND file "+test, append([]any{entries[0].table}, args...)...)
-	})
-	if err != nil {
-		return err
-	}
-	return t.insertRecords(t.sink.beside(ledgerTable), t.ledgerColumns(), len(entries), func(i int) []any { return entries[i].fields() })
-}
-
-// readLedger calls read unless there is no ledger yet.
-func (s *Sink) readLedger(ctx context.Context, read func(*session) error) error {
-	if s.db == nil {
-		return nil
-	}
-	return s.db.use(ctx, func(c *session) error {
-		if found, err := s.findLedger(c); !found || err != nil {
-			return err
-		}
-		return read(c)
-	})
-}
-
-// Lookup implements [ledger.Ledger]. In DuckDB each call scans the ledger, so
-// calls with tens of thousands of IDs are best.
-func (s *Sink) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
-	files := make([]string, len(ids))
-	for i, id := range ids {
-		files[i] = Escape(id)
-	}
+// Lookup implements [load.Table]. In DuckDB each call scans the ledger, so calls
+// with tens of thousands of IDs are best.
+func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
 	statuses := make([]ledger.Status, len(ids))
-	return statuses, s.readLedger(ctx, func(c *session) error {
+	if t.db == nil {
+		return statuses, nil
+	}
+	return statuses, t.db.use(ctx, func(c *session) error {
+		p := t.livePart(c)
+		found, err := p.findLedger()
+		if found == nil || err != nil {
+			return err
+		}
+		readWith := "''"
+		if isCurrent(found) {
+			readWith = "coalesce(read_with, '')"
+		}
+		files := escapeAll(ids)
 		first := make(map[string]int, len(files))
 		for i, file := range slices.Backward(files) {
 			first[file] = i
 		}
-		var row entry
-		err := s.findFiles(c, c.keyOf(s.name), files, "file, state, version", []any{&row.file, &row.state, &row.version}, func() {
-			if i, ok := first[row.file]; ok {
-				statuses[i] = row.status()
+		var r row
+		err = p.findFiles("SELECT file, state, version, "+readWith+" FROM "+p.own(ledgerTable), files, []any{&r.file, &r.state, &r.version, &r.readWith}, func() {
+			if i, ok := first[r.file]; ok {
+				statuses[i] = r.status()
 			}
 		})
 		if len(first) < len(files) {
@@ -202,61 +192,109 @@ func (s *Sink) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error
 	})
 }
 
-// Entries implements [ledger.Ledger]. IDs that are not UTF-8 sort as they are escaped.
-func (s *Sink) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Entry, error] {
-	// Pages grow, since a screen wants few entries and each page may cost a scan.
-	const firstPage, largestPage = 256, 32 << 10
-	return func(yield func(ledger.Entry, error) bool) {
-		for size := firstPage; ; size = min(4*size, largestPage) {
-			page, err := s.readPage(ctx, q, size)
-			if err != nil {
-				yield(ledger.Entry{}, err)
-				return
-			}
-			for _, e := range page {
-				if strings.HasPrefix(e.ID, q.Prefix) && strings.Contains(e.ID, q.Contains) && !yield(e, nil) {
-					return
-				}
-			}
-			if len(page) < size {
-				return
-			}
-			q.After = page[size-1].ID
-		}
+func (p *part) Get(ids []string) (map[string]ledger.Entry, error) {
+	query, err := p.selectAll()
+	if query == "" || err != nil {
+		return nil, err
 	}
+	files := escapeAll(ids)
+	missing := make(map[string]bool, len(files))
+	for _, file := range files {
+		missing[file] = true
+	}
+	entries := map[string]ledger.Entry{}
+	var r row
+	err = p.findFiles(query, files, r.fields(), func() {
+		if missing[r.file] {
+			delete(missing, r.file)
+			e := r.entry()
+			entries[e.ID] = e
+		}
+	})
+	if p.unknown == nil {
+		p.unknown = missing
+	} else if len(p.unknown) < maxUnknown {
+		maps.Copy(p.unknown, missing)
+	}
+	return entries, err
 }
 
-// readPage returns the next entries that q may pick.
-func (s *Sink) readPage(ctx context.Context, q ledger.Query, size int) (page []ledger.Entry, err error) {
-	err = s.readLedger(ctx, func(c *session) error {
-		where, args := "table_name = ? AND file > ?", []any{c.keyOf(s.name), Escape(q.After)}
-		// Text that is not UTF-8 may be part of a character, so only its valid start can narrow.
-		if prefix, _, _ := strings.Cut(Escape(q.Prefix), escapeMark); prefix != "" {
-			where, args = where+" AND file >= ? AND file < ?", append(args, prefix, prefix+strings.Repeat("\U0010FFFF", 4))
-		}
-		if q.Contains != "" && Escape(q.Contains) == q.Contains {
-			like := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(q.Contains)
-			where, args = where+" AND file LIKE ? ESCAPE '!'", append(args, "%"+like+"%")
-		}
-		if q.State != "" {
-			where, args = where+" AND state = ?", append(args, string(q.State))
-		}
-		page = nil
-		var e entry
-		query := fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY file LIMIT %d", c.traits.Names("", c.ledgerColumns()), s.own(ledgerTable), where, size)
-		return c.each(query, args, e.fields(), func() {
-			page = append(page, ledger.Entry{
-				ID: unescape(e.file), Path: unescape(e.path), Status: e.status(), Size: e.size, ModTime: time.UnixMicro(e.modified).UTC(),
-				Hash: e.hash, Rows: e.rows, Error: unescape(e.problem), At: time.UnixMicro(e.recordedAt).UTC(),
-			})
-		})
-	})
+// maxUnknown bounds what a transaction that reads the whole ledger remembers.
+const maxUnknown = 1 << 16
+
+// Page has IDs that are not UTF-8 in the order of their escaped form.
+func (p *part) Page(q ledger.Query, size int) (page []ledger.Entry, err error) {
+	query, err := p.selectAll()
+	if query == "" || err != nil {
+		return nil, err
+	}
+	where, args := "table_name = ? AND file > ?", []any{p.key, ledger.Escape(q.After)}
+	// Text that is not UTF-8 may be part of a character, so only its valid start can narrow.
+	if prefix, _, _ := strings.Cut(ledger.Escape(q.Prefix), ledger.EscapeMark); prefix != "" {
+		where, args = where+" AND file >= ? AND file < ?", append(args, prefix, prefix+strings.Repeat("\U0010FFFF", 4))
+	}
+	if q.Contains != "" && ledger.Escape(q.Contains) == q.Contains {
+		like := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(q.Contains)
+		where, args = where+" AND file LIKE ? ESCAPE '!'", append(args, "%"+like+"%")
+	}
+	if q.State != "" {
+		where, args = where+" AND state = ?", append(args, string(q.State))
+	}
+	var r row
+	err = p.each(fmt.Sprintf("%s WHERE %s ORDER BY file LIMIT %d", query, where, size), args, r.fields(), func() { page = append(page, r.entry()) })
 	return page, err
 }
 
-func checkID(file string) error {
-	if len(file) > maxID {
-		return fmt.Errorf("the URL %.60q… has more than the %d bytes that a ledger holds; shorten the file's path", file, maxID)
+func (p *part) WithHash(hashes []string, original bool) (entries []ledger.Entry, err error) {
+	query, err := p.selectAll()
+	if query == "" || err != nil {
+		return nil, err
 	}
-	return nil
+	wanted := make(map[string]bool, len(hashes))
+	var keys []string
+	for _, hash := range hashes {
+		if !wanted[hash] {
+			wanted[hash], keys = true, append(keys, strconv.FormatInt(hashKey(hash, original), 10))
+		}
+	}
+	var r row
+	err = p.inChunks(keys, column.Integer, func(test string, args []any) error {
+		where := " WHERE hash_key " + test
+		if p.traits.NoIndexes { // most files have no duplicate, and one column is much quicker to scan than all
+			if found, err := p.exists("FROM "+p.own(ledgerTable)+where, args...); !found || err != nil {
+				return err
+			}
+		}
+		return p.each(query+where, args, r.fields(), func() {
+			if r.table == p.key && wanted[r.hash] {
+				entries = append(entries, r.entry())
+			}
+		})
+	})
+	return entries, err
 }
+
+func (p *part) Put(entries []ledger.Entry) error {
+	var stored []string
+	rows := make([]row, len(entries))
+	for i, e := range entries {
+		if rows[i] = rowOf(p.key, e); !p.unknown[rows[i].file] {
+			stored = append(stored, rows[i].file)
+		}
+		delete(p.unknown, rows[i].file)
+	}
+	if err := p.deleteFiles(stored); err != nil {
+		return err
+	}
+	return p.insertRecords(p.beside(ledgerTable), p.ledgerColumns(), len(rows), func(i int) []any { return rows[i].fields() })
+}
+
+func (p *part) Delete(ids []string) error { return p.deleteFiles(escapeAll(ids)) }
+
+func (p *part) deleteFiles(files []string) error {
+	return p.inChunks(files, column.Text, func(test string, args []any) error {
+		return p.exec("DELETE FROM "+p.own(ledgerTable)+" WHERE table_name = ? AND file "+test, append([]any{p.key}, args...)...)
+	})
+}
+
+func (p *part) Clear() error { return p.deleteOwn(ledgerTable) }

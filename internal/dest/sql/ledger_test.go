@@ -15,6 +15,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"example.com/sluice/internal/load"
+
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
@@ -36,7 +38,7 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 			return text
 		}
 		model := map[string]ledger.Entry{}
-		r.withSink(func(s *Sink) {
+		r.withSink(func(s *load.Loader) {
 			var records errgroup.Group
 			for worker := range 4 {
 				var entries []ledger.Entry
@@ -71,6 +73,7 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 				var got []ledger.Entry
 				for e, err := range s.Entries(r.Context(), q) {
 					r.must(err)
+					e.Held, e.LoadedAt = "", 0 // which marking sets
 					if got = append(got, e); len(got) == 1 {
 						r.must(s.Record(r.Context(), got)) // writing while iterating
 					}
@@ -86,7 +89,7 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 func TestEscapingIsReversibleText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		raw := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "0", "f", "\x00", "\xef", "\xbf", "\xbd", "\ufffd", "é"})).Draw(t, "raw"), "")
-		if text := Escape(raw); !utf8.ValidString(text) || strings.Contains(text, "\x00") || unescape(text) != raw {
+		if text := ledger.Escape(raw); !utf8.ValidString(text) || strings.Contains(text, "\x00") || ledger.Unescape(text) != raw {
 			t.Fatalf("%q became %q", raw, text)
 		}
 	})
@@ -96,7 +99,7 @@ func TestANewerLedgerIsRefused(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.put("a.csv", "v\n1\n")
 		r.load("a.csv")
-		r.exec("UPDATE _sluice_tables SET format = 2")
+		r.exec("UPDATE _sluice_tables SET format = 3")
 		if _, err := r.run(r.Context()); err == nil || !strings.Contains(err.Error(), "upgrade sluice") {
 			r.Fatalf("got %v", err)
 		}
@@ -146,7 +149,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 	folder := t.TempDir()
 	for _, name := range []string{"a.duckdb", "a.sqlite"} {
 		url := filepath.Join(folder, "new", name)
-		s, err := Open(t.Context(), Config{URL: url, Table: "t", ReadOnly: true})
+		s, err := Open(t.Context(), Config{URL: url, Table: "t", Config: load.Config{ReadOnly: true}})
 		if err != nil && strings.Contains(err.Error(), "needs cgo") {
 			continue
 		} else if err != nil {
@@ -243,7 +246,7 @@ func TestACancelledDeliveryLeavesWholeFiles(t *testing.T) {
 		ctx, cancel := context.WithCancel(r.Context())
 		files, err := r.list(&new(outcome).opens)
 		r.must(err)
-		r.withSink(func(s *Sink) {
+		r.withSink(func(s *load.Loader) {
 			if err := s.Deliver(ctx, slices.Values(files), canceller{new(outcome), cancel}); !errors.Is(err, context.Canceled) {
 				r.Fatalf("got %v", err)
 			}
@@ -262,8 +265,8 @@ type canceller struct {
 func (c canceller) Moved(int64) { c.cancel() }
 
 func TestOptionsAndURLs(t *testing.T) {
-	for field, options := range map[string]Options{
-		"mode": {Mode: "merge"}, "key": {Mode: Upsert}, "orderBy": {OrderBy: ByName}, "onChange": {Mode: Replace, OnChange: Keep},
+	for field, options := range map[string]load.Options{
+		"mode": {Mode: "merge"}, "key": {Mode: ledger.Upsert}, "orderBy": {OrderBy: load.ByName}, "onChange": {Mode: ledger.Replace, OnChange: ledger.Keep},
 		"schema": {Schema: "loose"}, "type": {Type: map[string]string{"a": "money"}}, "maxBadRows": {MaxBadRows: -1},
 	} {
 		if mistake, ok := errors.AsType[*invalid.Field](options.Validate()); !ok || mistake.Path != field {

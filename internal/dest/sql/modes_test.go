@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
 )
@@ -17,7 +19,7 @@ func TestUpsertLetsTheNewestFileWin(t *testing.T) {
 			if usersOwn {
 				r.exec("CREATE TABLE t (shop VARCHAR(9), id INTEGER, v VARCHAR(9), mine VARCHAR(9), PRIMARY KEY (shop, id))")
 			}
-			r.Options = Options{Mode: Upsert, Key: []string{"Shop,id"}}
+			r.Options = load.Options{Mode: ledger.Upsert, Key: []string{"Shop,id"}}
 			at := func(hour int) time.Time { return r.clock.Add(time.Duration(hour) * time.Hour) }
 			r.putAt("a.csv", "shop,id,v\nx,1,first\nx,1,a\nx,2,a\n", at(3))
 			r.putAt("b.csv", "shop,id,v\nx,1,b\nx,3,b\ny,1,b\n", at(1))
@@ -46,7 +48,7 @@ func TestUpsertByNameWhileTheKeyChangesType(t *testing.T) {
 	onEach(t, func(r *rig) {
 		for _, reversed := range []bool{false, true} {
 			r.reset()
-			r.Options, r.OneByOne, r.Reversed = Options{Mode: Upsert, Key: []string{"id"}, OrderBy: ByName}, true, reversed
+			r.Options, r.OneByOne, r.Reversed = load.Options{Mode: ledger.Upsert, Key: []string{"id"}, OrderBy: load.ByName}, true, reversed
 			r.put("4.csv", "id,v\n007,d\nK,d\nk,d\n")
 			r.put("3.csv", "id,v\n1.50,c\n")
 			r.put("2.csv", "id,v\n1.5,b\n7,b\n")
@@ -59,21 +61,21 @@ func TestUpsertByNameWhileTheKeyChangesType(t *testing.T) {
 
 func TestAppendingToAnUpsertedTableFails(t *testing.T) {
 	onEach(t, func(r *rig) {
-		upsert := Options{Mode: Upsert, Key: []string{"id"}, OrderBy: ByName}
+		upsert := load.Options{Mode: ledger.Upsert, Key: []string{"id"}, OrderBy: load.ByName}
 		r.Options = upsert
 		r.put("1.csv", "id,v\n1,old\n")
 		r.load("1.csv")
 
-		r.Options = Options{}
+		r.Options = load.Options{}
 		r.put("2.csv", "id,v\n1,new\n")
 		r.fails("2.csv", "--mode upsert")
 		r.Options = upsert
 		r.load("2.csv")
 		r.want("id,v", "1|new")
 
-		r.Options = Options{Mode: Replace}
+		r.Options = load.Options{Mode: ledger.Replace}
 		r.load("1.csv", "2.csv")
-		r.Options = Options{}
+		r.Options = load.Options{}
 		r.put("3.csv", "id,v\n1,more\n")
 		r.load("3.csv")
 		r.want("id,v", "1|old", "1|new", "1|more")
@@ -93,7 +95,7 @@ func (r *rig) wantNoStage() {
 
 func TestReplace(t *testing.T) {
 	bothWays(t, func(r *rig) {
-		r.Options.Mode, r.OneByOne = Replace, true
+		r.Options.Mode, r.OneByOne = ledger.Replace, true
 		r.put("a.csv", "v\n1.5\n")
 		r.put("b.csv", "v\n007\n")
 		r.put("c.csv", "v\nc\n")
@@ -130,14 +132,14 @@ func TestReplace(t *testing.T) {
 
 func TestReplaceAfterOtherModes(t *testing.T) {
 	onEach(t, func(r *rig) {
-		for _, options := range []Options{{OnChange: Keep}, {Mode: Upsert, Key: []string{"v"}}} {
+		for _, options := range []load.Options{{OnChange: ledger.Keep}, {Mode: ledger.Upsert, Key: []string{"v"}}} {
 			r.reset()
 			r.Options = options
 			for _, body := range []string{"v\nold\n", "v\nnew\n"} {
 				r.put("a.csv", body)
 				r.load("a.csv")
 			}
-			r.Options = Options{Mode: Replace}
+			r.Options = load.Options{Mode: ledger.Replace}
 			r.load("a.csv")
 			r.load()
 			r.want("v", "new")
@@ -149,7 +151,7 @@ func TestReplaceInATableThatTheUserMade(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, clock TIME, origin VARCHAR(9) DEFAULT 'default')")
 		r.exec("INSERT INTO t (id) VALUES (1), (9)")
-		r.Options.Mode = Replace
+		r.Options.Mode = ledger.Replace
 		r.put("a.csv", "id,clock\n1,10:00:00\n")
 		r.put("b.csv", "id\n2\n")
 		r.load("a.csv", "b.csv")
@@ -169,7 +171,7 @@ func TestReplaceInATableThatTheUserMade(t *testing.T) {
 
 func TestReplaceWithDuplicates(t *testing.T) {
 	onEach(t, func(r *rig) {
-		r.Options = Options{Mode: Replace, SkipDuplicates: true}
+		r.Options = load.Options{Mode: ledger.Replace, SkipDuplicates: true}
 		r.put("a.csv", "v\n1\n")
 		r.put("b.csv", "v\n1\n")
 		r.load("a.csv")
@@ -182,17 +184,17 @@ func TestReplaceWithDuplicates(t *testing.T) {
 
 func TestAReplaceWhoseStageWasDroppedStartsOver(t *testing.T) {
 	onEach(t, func(r *rig) {
-		r.Options.Mode = Replace
+		r.Options.Mode = ledger.Replace
 		r.put("a.csv", "v\n1\n")
 		r.load("a.csv")
 		r.put("b.csv", "v\n2\n")
 		r.put("c.csv", "v\n3\n")
-		r.withSink(func(slow *Sink) {
+		r.withSink(func(slow *load.Loader) {
 			o := &outcome{results: map[string]dest.Result{}}
 			files, err := r.list(&o.opens)
 			r.must(err)
 			r.must(slow.Deliver(r.Context(), slices.Values(files[:2]), o))
-			r.withSink(func(other *Sink) {
+			r.withSink(func(other *load.Loader) {
 				_, err := other.Finish(r.Context(), dest.Run{}, o)
 				r.must(err)
 			})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/load"
+
 	"errors"
 
 	"example.com/sluice/internal/dest"
@@ -89,16 +91,16 @@ func TestOnChange(t *testing.T) {
 		r.put("daily.csv", "v\nmon\n")
 		r.load("daily.csv")
 		r.put("daily.csv", "v\ntue\n")
-		r.Options.OnChange = Fail
+		r.Options.OnChange = ledger.Fail
 		r.fails("daily.csv", "--on-change", "forget")
 		r.fails("daily.csv", "--on-change")
-		r.Options.OnChange = Ignore
+		r.Options.OnChange = ledger.Ignore
 		if got := r.load().keys(dest.Ignored); len(got) != 1 || len(r.load().results) != 0 {
 			r.Fatalf("ignored %q, or not for good", got)
 		}
 		r.want("v", "mon")
 
-		r.Options.OnChange = Keep
+		r.Options.OnChange = ledger.Keep
 		r.put("daily.csv", "v\nwed\n")
 		r.load("daily.csv")
 		r.put("daily.csv", "v\nwed\n") // touched, so not another day's
@@ -117,7 +119,7 @@ func TestOnChange(t *testing.T) {
 
 func TestAFileThatFollowsAnArchivedOneIsNew(t *testing.T) {
 	onEach(t, func(r *rig) {
-		r.Options.OnChange = Fail
+		r.Options.OnChange = ledger.Fail
 		r.put("a.csv", "v\nfirst\n")
 		r.load("a.csv")
 		r.record("a.csv", ledger.Archived)
@@ -198,7 +200,7 @@ func TestDroppingTheTableClearsItsLedger(t *testing.T) {
 		r.load()
 
 		r.exec("DROP TABLE t")
-		reader, err := Open(r.Context(), Config{URL: r.URL, Table: "t", ReadOnly: true})
+		reader, err := Open(r.Context(), Config{URL: r.URL, Table: "t", Config: load.Config{ReadOnly: true}})
 		r.must(err)
 		for entry := range reader.Entries(r.Context(), ledger.Query{}) {
 			r.Errorf("a reader still sees %+v", entry)
@@ -231,7 +233,7 @@ func TestAFileThatChangesUnderTheRunIsNotRecorded(t *testing.T) {
 		files, err := r.list(&o.opens)
 		r.must(err)
 		r.put("a.csv", "v\n"+lines(10, "#"))
-		r.withSink(func(s *Sink) { r.must(s.Deliver(r.Context(), slices.Values(files), o)) })
+		r.withSink(func(s *load.Loader) { r.must(s.Deliver(r.Context(), slices.Values(files), o)) })
 		if err := o.results["a.csv"].Err; !errors.Is(err, store.ErrChanged) || len(r.entries(ledger.Query{})) > 0 {
 			r.Fatalf("got %v, or an entry", err)
 		}
@@ -246,7 +248,7 @@ func TestAFileThatIsOfferedTwiceLoadsOnce(t *testing.T) {
 		o := &outcome{results: map[string]dest.Result{}}
 		files, err := r.list(&o.opens)
 		r.must(err)
-		r.withSink(func(s *Sink) { r.must(s.Deliver(r.Context(), slices.Values(append(files, files...)), o)) })
+		r.withSink(func(s *load.Loader) { r.must(s.Deliver(r.Context(), slices.Values(append(files, files...)), o)) })
 		r.want("v", "1")
 	})
 }

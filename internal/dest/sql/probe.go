@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/dest/sql/dialect"
 )
 
@@ -76,7 +78,7 @@ func (c *session) tryWriting() (err error) {
 
 // Tables returns the tables of a database that have a ledger.
 func Tables(ctx context.Context, url string, credentials map[string]string) ([]string, error) {
-	db, err := connect(ctx, Config{URL: url, Credentials: credentials, ReadOnly: true})
+	db, err := connect(ctx, Config{URL: url, Credentials: credentials, Config: load.Config{ReadOnly: true}})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load/schema"
 )
 
@@ -18,7 +19,7 @@ type reject struct {
 	*column.BadRow
 }
 
-func (s *Sink) rejectsTable() dialect.Name { return s.beside(s.name.Table + rejectsSuffix) }
+func (p *part) rejectsTable() dialect.Name { return p.beside(p.of.name.Table + rejectsSuffix) }
 
 func (db *database) rejectColumns() []dialect.Column {
 	return []dialect.Column{
@@ -27,37 +28,45 @@ func (db *database) rejectColumns() []dialect.Column {
 	}
 }
 
-// prepareRejects creates TABLE_rejects if these files have, or may have, any.
-func (t *txn) prepareRejects(loads []*load) error {
-	for _, l := range loads {
-		if l.rest != nil && t.sink.options.MaxBadRows > 0 || slices.ContainsFunc(l.rows, func(r schema.Rows) bool { return len(r.Bad) > 0 }) {
-			return t.ensure(t.sink.rejectsTable(), t.rejectColumns(), "")
-		}
-	}
-	return nil
+// isRejects tells sluice's table of rejects from one of the user's that has its name.
+func isRejects(table *dialect.Table) bool {
+	return table != nil && !slices.ContainsFunc([]string{"member", "line", "column_name", "problem", "raw", schema.FileColumn}, func(name string) bool {
+		_, ok := table.Find(name)
+		return !ok
+	})
 }
 
-func (t *txn) writeRejects(rejects []reject) error {
-	err := t.insertRecords(t.sink.rejectsTable(), t.rejectColumns(), len(rejects), func(i int) []any {
+func (p *part) prepareRejects() error {
+	table, err := p.describe(p.rejectsTable())
+	switch {
+	case err != nil || isRejects(table):
+		return err
+	case table != nil:
+		return nameTaken(p.rejectsTable(), "rejected rows")
+	}
+	return p.create(p.rejectsTable(), p.rejectColumns())
+}
+
+func (p *part) writeRejects(rejects []reject) error {
+	escape := ledger.Escape
+	err := p.insertRecords(p.rejectsTable(), p.rejectColumns(), len(rejects), func(i int) []any {
 		r := &rejects[i]
-		return []any{new(Escape(r.Member)), &r.Line, new(Escape(r.Column)), new(Escape(r.Problem)), new(Escape(r.Raw)), &r.file, &r.loadedAt}
+		return []any{new(escape(r.Member)), &r.Line, new(escape(r.Column)), new(escape(r.Problem)), new(escape(r.Raw)), &r.file, &r.loadedAt}
 	})
 	if err != nil {
-		return fmt.Errorf("write %s: %w", t.sink.rejectsTable().Table, err)
+		return fmt.Errorf("write %s: %w", p.rejectsTable().Table, err)
 	}
 	return nil
 }
 
-// dropRejects deletes the rejects that go with the earlier rows of these files.
-func (t *txn) dropRejects(loads []*load) (err error) {
-	rejects := &target{name: t.sink.rejectsTable()}
-	if len(loads) > 0 {
-		rejects.table, err = t.describe(rejects.name)
+// dropRejects deletes the rejects that go with the rows of these files.
+func (p *part) dropRejects(entries []ledger.Entry) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	if !rejects.has(schema.FileColumn) || err != nil {
+	table, err := p.describe(p.rejectsTable())
+	if !isRejects(table) {
 		return err
 	}
-	return t.forRowsOf(rejects, loads, func(where string, args []any) error {
-		return t.exec("DELETE FROM "+t.traits.Table(rejects.name)+where, args...)
-	})
+	return p.deleteRows(p.rejectsTable(), table, entries)
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/fault"
@@ -24,7 +26,7 @@ type session struct {
 	conn *sql.Conn
 }
 
-// use calls work with a connection, and again while it fails for a passing reason.
+// use calls work with a connection, and again while it fails for a transient reason.
 func (db *database) use(ctx context.Context, work func(*session) error) error {
 	var firstFailure time.Time
 	for {
@@ -34,19 +36,28 @@ func (db *database) use(ctx context.Context, work func(*session) error) error {
 			_ = conn.Close() // it fails only if the connection was given up
 		}
 		_, inInput := errors.AsType[*invalid.Field](err)
+		_, refused := errors.AsType[*load.Refusal](err)
 		switch {
 		case err == nil || inInput:
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case refused && db.Classify(err) != dialect.Transient:
+			return err
+		case db.Classify(err) == dialect.Refused:
+			return refusal(err)
 		case firstFailure.IsZero():
 			firstFailure = time.Now()
 		}
-		if db.Classify(err) != dialect.Passing || time.Since(firstFailure) > patience {
+		if db.Classify(err) != dialect.Transient || time.Since(firstFailure) > patience {
 			return fmt.Errorf("%s: %w", db.label, oneLine{dialect.Explain(db, err)})
 		}
 		time.Sleep(rand.N(50 * time.Millisecond))
 	}
+}
+
+func refusal(err error) error {
+	return &load.Refusal{Err: fmt.Errorf("the database refused it: %w", oneLine{err})}
 }
 
 // oneLine joins the lines of a driver's message, which may repeat for each attempt.
@@ -65,7 +76,7 @@ func (c *session) transact(lock dialect.Name, work func() error) error {
 		err = work()
 	}
 	if err == nil {
-		err = errors.Join(fault.At("table.commit"), context.Cause(c.ctx))
+		err = errors.Join(fault.At("sql.commit"), context.Cause(c.ctx))
 	}
 	// A commit that has begun is seen through, so that its outcome is known.
 	ending := context.WithoutCancel(c.ctx)

@@ -57,10 +57,10 @@ func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
 	r := newRig(t, engineDuckDB)
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	_, _ = zipper.Write([]byte("id,note\n" + lines(groupBytes/1000, "#,"+strings.Repeat("long text.", 110))))
+	_, _ = zipper.Write([]byte("id,note\n" + lines((24<<20)/1000, "#,"+strings.Repeat("long text.", 110))))
 	r.must(zipper.Close())
 	r.put("a.csv", "id\n-1\n")
 	r.put("b.csv.gz", packed.String())
 	r.load("a.csv", "b.csv.gz")
-	r.wantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", groupBytes/1000+1))
+	r.wantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", (24<<20)/1000+1))
 }

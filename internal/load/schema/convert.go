@@ -23,6 +23,8 @@ type finding struct {
 	misfits *column.Profile
 	// wholeDigits is the size of the numbers in the other batches.
 	wholeDigits int
+	// declared is the type that the user gave it, if any.
+	declared column.Type
 
 	// These belong to the current reading.
 	target    column.Target
@@ -40,8 +42,11 @@ func (f finding) profile() (p column.Profile) {
 // A Converter turns the batches of one file into typed rows. It is optimistic:
 // it converts to the types that it has, and studies only the values that do not
 // fit them. Where that changes a type after rows have been returned, the reading
-// is spoilt. It goes on to the end, to learn the rest, and must then be repeated.
+// is no good. It goes on to the end, to learn the rest, and must then be repeated.
 type Converter struct {
+	// Declares says that the types which batches declare are the user's own, as in a layout.
+	Declares bool
+
 	rules    Rules
 	labels   []dest.Label
 	findings []finding
@@ -52,7 +57,7 @@ type Converter struct {
 	// These belong to the current reading.
 	schema        Schema
 	begun         bool // rows have been returned
-	spoilt, ended bool
+	reread, ended bool
 	badRows       int
 }
 
@@ -64,7 +69,7 @@ func NewConverter(labels []dest.Label) *Converter {
 // Start begins a reading of the file, with all that earlier ones have learnt.
 func (c *Converter) Start(s Schema, rules Rules) {
 	c.schema, c.rules = s, rules
-	c.begun, c.spoilt, c.ended, c.badRows = false, false, false, 0
+	c.begun, c.reread, c.ended, c.badRows = false, false, false, 0
 	for i := range c.findings {
 		c.aim(i)
 	}
@@ -77,16 +82,19 @@ func (c *Converter) aim(i int) {
 	adapted, err := c.schema.adapt(current, f.profile(), c.rules)
 	f.target, f.ambiguity = adapted.Target, err
 	f.target.NoNUL = c.rules.NoNUL
-	f.target.Required = f.target.Required || c.rules.inKey(current.Key)
+	f.target.Required = f.target.Required || c.rules.inKey(current.Key) || c.rules.Sequence != "" && column.Key(c.rules.Sequence) == current.Key
 }
 
-// Spoilt reports whether the rows of this reading must be thrown away.
-func (c *Converter) Spoilt() bool { return c.spoilt }
+// NeedsReread reports whether the rows of this reading must be thrown away.
+func (c *Converter) NeedsReread() bool { return c.reread }
 
 // End closes a reading that reached the end of the file. It returns a
 // [*column.Ambiguity] if neither the file nor the schema settles a column.
 func (c *Converter) End() error {
 	c.ended = true
+	if _, ok := c.byKey[column.Key(c.rules.DeleteFlag)]; c.rules.DeleteFlag != "" && len(c.findings) > 0 && !ok {
+		return remedy.Errorf("the file has no column %q, so its deletions cannot be told from its rows; correct the file or %v", c.rules.DeleteFlag, remedy.Option("deleteWhen"))
+	}
 	for _, f := range c.findings {
 		if f.ambiguity != nil {
 			return f.ambiguity
@@ -109,11 +117,11 @@ func (c *Converter) Positions(s Schema) ([]int, bool) {
 			return nil, false
 		}
 	}
-	return positions, !c.spoilt
+	return positions, !c.reread
 }
 
 // Convert adds the labels to b and converts it. The rows do not point into b.
-// A spoilt reading returns none. The error is the file's fault.
+// A reading that must be repeated returns none. The error is the file's fault.
 func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	b.Signs |= c.lateSigns[b.Member]
 	indexes := c.match(b)
@@ -124,15 +132,22 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	}
 	// Values may have been read against a sign that is new, as 1.234 is against a late 2,5.
 	if fresh := c.lateSigns[b.Member] &^ b.Signs; fresh != 0 {
-		c.spoilt = c.spoilt || slices.ContainsFunc(c.findings, func(f finding) bool { return fresh.Oppose(f.target.Notation) })
+		c.reread = c.reread || slices.ContainsFunc(c.findings, func(f finding) bool { return fresh.Oppose(f.target.Notation) })
 	}
 	c.begun = true
-	if c.spoilt {
+	if c.reread {
 		rows.Release()
 		return Rows{}, nil
 	}
+	lacks := func(name string) bool {
+		at, ok := c.byKey[column.Key(name)]
+		return rows.Len > 0 && (!ok || rows.Vectors[at] == nil)
+	}
+	if name := c.rules.Sequence; name != "" && lacks(name) {
+		return Rows{}, remedy.Errorf("line %d: the sequence column %q is missing; correct the file or %v", b.Lines[0], name, remedy.Option("sequence"))
+	}
 	for _, name := range c.rules.Key {
-		if at, ok := c.byKey[column.Key(name)]; rows.Len > 0 && (!ok || rows.Vectors[at] == nil) {
+		if lacks(name) {
 			return Rows{}, remedy.Errorf("line %d: the key column %q is missing; correct the file or %v", b.Lines[0], name, remedy.Option("key"))
 		}
 	}
@@ -170,7 +185,7 @@ func (c *Converter) findingFor(name, spelling string, likely int, isLabel bool) 
 		c.byKey[key], c.findings = at, append(c.findings, finding{name: name, key: key, spelling: name, stem: key, isLabel: isLabel})
 		c.noteSpelling(at, spelling)
 		c.aim(at)
-		c.spoilt = c.spoilt || c.begun
+		c.reread = c.reread || c.begun
 	}
 	return at
 }
@@ -191,6 +206,9 @@ func (c *Converter) noteSpelling(at int, spelling string) {
 
 func (c *Converter) convertColumn(source *column.Column, member string, at int) (*column.Vector, []int) {
 	f := &c.findings[at]
+	if c.Declares {
+		f.declared = source.Declared
+	}
 	out := newVector(f.target.Type.Kind, source.Len())
 	misfits := source.Convert(f.target, out)
 	if signs := source.NewSigns(f.target, misfits); signs != 0 {
@@ -205,9 +223,9 @@ func (c *Converter) convertColumn(source *column.Column, member string, at int) 
 		f.misfits.Add(source)
 		if c.aim(at); f.target != before {
 			misfits = source.Convert(f.target, out)
-			c.spoilt = c.spoilt || c.begun && (f.target.Type != before.Type || !before.Notation.Agrees(f.target.Notation))
+			c.reread = c.reread || c.begun && (f.target.Type != before.Type || !before.Notation.Agrees(f.target.Notation))
 		}
-		c.spoilt = c.spoilt || f.ambiguity != nil
+		c.reread = c.reread || f.ambiguity != nil
 	}
 	switch {
 	case f.target.Type.Kind == column.Unknown:

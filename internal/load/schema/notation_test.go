@@ -15,7 +15,7 @@ import (
 // the first column, and the schema that takes the file.
 func firstValue(s Schema, file string, opts format.Options, rules Rules) (string, Schema, error) {
 	c := NewConverter(nil)
-	for range MostReadings {
+	for range MaxReadings {
 		c.Start(s, rules)
 		reader, err := format.NewReader(strings.NewReader(file), "f.csv", &opts)
 		if err != nil {
@@ -39,7 +39,7 @@ func firstValue(s Schema, file string, opts format.Options, rules Rules) (string
 		if err != nil {
 			return "", s, err
 		}
-		if !c.Spoilt() {
+		if !c.NeedsReread() {
 			s, err = s.Admit(c, 0)
 			return first, s, err
 		}
@@ -103,7 +103,7 @@ func TestAFilesDecimalCommaHasNoBearingOnItsFolder(t *testing.T) {
 	c := NewConverter([]dest.Label{{Column: "version", Value: "1.234"}})
 	c.Start(Schema{}, Rules{})
 	rows, err := c.Convert(batch)
-	if err != nil || c.Spoilt() || string(rows.Vectors[2].AppendText(nil, 0)) != "1.234" {
+	if err != nil || c.NeedsReread() || string(rows.Vectors[2].AppendText(nil, 0)) != "1.234" {
 		t.Errorf("got %+v and the error %v", rows, err)
 	}
 }

@@ -2,9 +2,9 @@ package schema
 
 import "errors"
 
-// MostReadings bounds the loops that read files again until their types stop
+// MaxReadings bounds the loops that read files again until their types stop
 // changing. Types only widen, in a few steps, so it is a guard against a mistake.
-const MostReadings = 24
+const MaxReadings = 24
 
-// ErrUnsettled is the error after [MostReadings].
+// ErrUnsettled is the error after [MaxReadings].
 var ErrUnsettled = errors.New("the types of the columns do not settle; give them with --type")

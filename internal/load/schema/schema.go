@@ -67,6 +67,8 @@ type Rules struct {
 	Types map[string]column.Type
 	// Key names the columns in which every row needs a value.
 	Key []string
+	// Sequence, if set, names one more such column, and DeleteFlag one that every file needs.
+	Sequence, DeleteFlag string
 	// Strict forbids new, missing and widened columns.
 	Strict bool
 	// Fixed forbids new columns, because the user made the table.
@@ -140,7 +142,7 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 	for i, f := range c.findings {
 		at, current := next.columnFor(c.findings, i, c.rules)
 		adapted, err := next.adapt(current, f.profile(), c.rules)
-		if err != nil {
+		if err = cmp.Or(err, adapted.honours(f.declared)); err != nil {
 			return s, err
 		}
 		if at >= 0 && adapted == current {
@@ -157,6 +159,20 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 		}
 	}
 	return next, nil
+}
+
+// honours fails if a column would take a field as another type than the user declared for it.
+func (c Column) honours(declared column.Type) error {
+	from, to := declared.Kind, c.Type.Kind
+	if from == column.Unknown || c.Origin != column.Settled || from == to ||
+		from == column.Integer && to == column.Decimal || from == column.Date && to == column.Timestamp {
+		return nil
+	}
+	if wider := (column.Type{Kind: column.Decimal, Precision: column.MaxPrecision, Scale: declared.Scale}); from == column.Decimal && Widens(c.Type, wider) {
+		return remedy.Errorf("the layout declares %q as %s, but the table has it as %s; widen it with %v, and run %v on the files that were read under the earlier layout",
+			c.Name, declared, c.Type, remedy.Set("type", c.Name+"="+wider.String()), remedy.Command("forget"))
+	}
+	return fmt.Errorf("the layout declares %q as %s, but the table has it as %s; correct the layout, or load into a new table", c.Name, declared, c.Type)
 }
 
 // columnFor returns a finding's column and its index, or a new column and -1.

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/sluice/internal/load"
+
 	"example.com/sluice/internal/column"
 	"example.com/sluice/store"
 )
@@ -23,6 +25,26 @@ type Table struct {
 	// Identity changes when the table is dropped and made anew. It is empty
 	// until [Database.Mark] has been called, and where nothing can tell.
 	Identity string
+	// Mark is the revision that [Database.Mark] last left, or [load.NoMark].
+	Mark int64
+}
+
+// markComment begins the comment of a table that is marked by one.
+const markComment = "Loaded by sluice"
+
+// Comment returns the comment that marks a table with a revision.
+func Comment(revision int64) string { return fmt.Sprintf("%s (revision %d)", markComment, revision) }
+
+// ReadComment sets the Identity and Mark of a table that is marked by its comment.
+// A comment of the user's own serves as an identity, and is left alone.
+func (t *Table) ReadComment(comment string) {
+	if comment == "" {
+		return
+	}
+	t.Identity = "has a comment"
+	if _, err := fmt.Sscanf(comment, markComment+" (revision %d)", &t.Mark); comment != markComment && (err != nil || comment != Comment(t.Mark)) {
+		t.Mark = load.NoMark
+	}
 }
 
 // Find returns the column of exactly this name.
@@ -36,17 +58,7 @@ func (t *Table) Find(name string) (Column, bool) {
 }
 
 // A Column describes a column of a table.
-type Column struct {
-	Name string
-	// Declared is the column's type in the database's own words.
-	Declared string
-	// Type is what values are converted to before the database sees them.
-	Type column.Type
-	// Foreign says that Type is only the nearest thing, such as text for a UUID.
-	Foreign    bool
-	NotNull    bool
-	HasDefault bool
-}
+type Column = load.Column
 
 // Traits are the small ways in which databases differ.
 type Traits struct {
@@ -66,6 +78,8 @@ type Traits struct {
 	KeyType func(length int) string
 	// Exact formats a text expression so that it compares by bytes.
 	Exact string
+	// Concat formats two text expressions as one.
+	Concat string
 	// TableOptions follows the columns in CREATE TABLE.
 	TableOptions string
 	// VariedText follows the type of a text column whose values seldom repeat.
@@ -89,7 +103,7 @@ type Traits struct {
 	// DDLCommits says that changing a table commits the transaction so far. What
 	// follows is a new transaction, under the same lock.
 	DDLCommits bool
-	// JoinsToUpdate says that UPDATE takes a JOIN rather than a FROM.
+	// JoinsToUpdate says that UPDATE and DELETE take a JOIN.
 	JoinsToUpdate bool
 }
 
@@ -125,8 +139,8 @@ type Database interface {
 	Schema(ctx context.Context, conn *sql.Conn, table string) (string, error)
 	// Describe returns nil if there is no such table.
 	Describe(ctx context.Context, conn *sql.Conn, table Name) (*Table, error)
-	// Mark gives a table an Identity, if the database allows.
-	Mark(ctx context.Context, conn *sql.Conn, table Name) error
+	// Mark gives a table an Identity and a Mark, if the database allows.
+	Mark(ctx context.Context, conn *sql.Conn, table Name, revision int64) error
 
 	// Begin starts a transaction once no other holds the lock of this name. The
 	// caller runs COMMIT or ROLLBACK and then calls unlock, if that is not nil,
@@ -155,11 +169,11 @@ type Fault int
 
 // The kinds of fault.
 const (
-	Broken  Fault = iota // the database cannot be used
-	Refused              // it will not take these rows or columns
-	Denied               // it refuses the login
-	Missing              // the server has no database of this name
-	Passing              // the same transaction may well succeed next time
+	Broken    Fault = iota // the database cannot be used
+	Refused                // it will not take these rows or columns
+	Denied                 // it refuses the login
+	Missing                // the server has no database of this name
+	Transient              // the same transaction may well succeed next time
 )
 
 // Explain adds the kind of a failure to connect, for [errors.Is].
@@ -197,7 +211,7 @@ func Each(ctx context.Context, conn *sql.Conn, query string, args, fields []any,
 
 // Parse fills in the type of c from one of the names that [column.ParseType]
 // reads. Any other is foreign, and the database parses its values from text.
-func (c *Column) Parse(name string) {
+func Parse(c *Column, name string) {
 	var err error
 	if c.Type, err = column.ParseType(name); err != nil {
 		c.Type, c.Foreign = column.Type{Kind: column.Text}, true

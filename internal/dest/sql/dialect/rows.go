@@ -1,35 +1,19 @@
 package dialect
 
 import (
-	"bytes"
 	"io"
+
+	"example.com/sluice/internal/load"
 
 	"example.com/sluice/internal/column"
 )
 
-// Rows are at most [column.MaxRows] rows for [Database.Copy].
-type Rows struct {
-	Len int
-	// Vectors has one for each column, of that column's Type. Nil is null in
-	// every row, and a vector of one value has it in every row.
-	Vectors []*column.Vector
-}
+// Rows are a batch for [Database.Copy], with a vector for each of its columns.
+type Rows = load.Batch
 
 // A Source returns the next rows, or false at the end. They are valid until the
 // next call, which may come from another thread; an iterator cannot allow that.
 type Source func() (Rows, bool)
-
-// At returns the vector and index of a value, or nil for null.
-func (r Rows) At(col, row int) (*column.Vector, int) {
-	v := r.Vectors[col]
-	if v == nil {
-		return nil, 0
-	}
-	if row = min(row, len(v.Nulls)-1); v.Nulls[row] {
-		return nil, 0
-	}
-	return v, row
-}
 
 // Stream returns the rows as bytes, each batch spelled by encode. It must be closed.
 func Stream(rows Source, head, tail []byte, encode func([]byte, Rows) []byte) io.ReadCloser {
@@ -101,13 +85,4 @@ func appendEscaped(dst, value []byte) []byte {
 		}
 	}
 	return append(dst, value[start:]...)
-}
-
-// AppendShort spells a value without the zeros that only pad a decimal.
-func AppendShort(dst []byte, v *column.Vector, i int) []byte {
-	dst = v.AppendText(dst, i)
-	if v.Type.Kind == column.Decimal && v.Type.Scale > 0 {
-		dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
-	}
-	return dst
 }

@@ -18,7 +18,7 @@ import (
 )
 
 var traits = dialect.Traits{
-	Quote: `"`, Catalog: catalog + ".", MaxList: math.MaxInt, Exact: "%s", DropTemporary: "DROP TABLE",
+	Quote: `"`, Catalog: catalog + ".", MaxList: math.MaxInt, Exact: "%s", DropTemporary: "DROP TABLE", Concat: "%s || %s",
 	KeyType: func(int) string { return "VARCHAR" },
 	Ledgers: "SELECT schema_name FROM duckdb_tables() WHERE table_name = ? ORDER BY 1",
 	Version: "SELECT 'DuckDB ' || ltrim(version(), 'v')",
@@ -46,16 +46,14 @@ func (*database) Schema(context.Context, *sql.Conn, string) (string, error) { re
 
 func (*database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name) (*dialect.Table, error) {
 	var table *dialect.Table
-	var marked bool
-	err := dialect.Each(ctx, conn, `SELECT comment IS NOT NULL FROM duckdb_tables()
+	var comment string
+	err := dialect.Each(ctx, conn, `SELECT coalesce(comment, '') FROM duckdb_tables()
 		WHERE database_name = ? AND lower(schema_name) = lower(?) AND lower(table_name) = lower(?)`,
-		[]any{catalog, name.Schema, name.Table}, []any{&marked}, func() { table = new(dialect.Table) })
+		[]any{catalog, name.Schema, name.Table}, []any{&comment}, func() { table = new(dialect.Table) })
 	if table == nil || err != nil {
 		return nil, err
 	}
-	if marked {
-		table.Identity = "has a comment"
-	}
+	table.ReadComment(comment)
 	var c dialect.Column
 	var expression sql.NullString
 	err = dialect.Each(ctx, conn, `SELECT name, type, "notnull", dflt_value FROM pragma_table_info(?)`,
@@ -70,22 +68,22 @@ func (*database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name
 func parseType(c *dialect.Column) {
 	switch c.Declared {
 	case "INTEGER":
-		c.Parse("int32")
+		dialect.Parse(c, "int32")
 	case "FLOAT":
-		c.Parse("real")
+		dialect.Parse(c, "real")
 	case "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "HUGEINT", "UHUGEINT":
-		c.Parse("decimal(38,0)")
+		dialect.Parse(c, "decimal(38,0)")
 		c.Foreign = true
 	case "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS":
-		c.Parse("timestamp")
+		dialect.Parse(c, "timestamp")
 		c.Foreign = true
 	default:
-		c.Parse(c.Declared)
+		dialect.Parse(c, c.Declared)
 	}
 }
 
-func (*database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name) error {
-	_, err := conn.ExecContext(ctx, "COMMENT ON TABLE "+traits.Table(table)+" IS 'Loaded by sluice'")
+func (*database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, revision int64) error {
+	_, err := conn.ExecContext(ctx, "COMMENT ON TABLE "+traits.Table(table)+" IS '"+dialect.Comment(revision)+"'")
 	return err
 }
 
@@ -147,7 +145,7 @@ func (d *database) Classify(err error) dialect.Fault {
 	// A commit that runs out reports it under another type.
 	outOfMemory := failure.Type == duck.ErrorTypeOutOfMemory || strings.Contains(failure.Msg, " used)")
 	if outOfMemory && d.allowMore() {
-		return dialect.Passing
+		return dialect.Transient
 	}
 	return dialect.Broken
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strconv"
 
+	"example.com/sluice/internal/load"
+
 	driver "github.com/go-sql-driver/mysql"
 
 	"example.com/sluice/internal/column"
@@ -53,5 +55,5 @@ func spell(dst []byte, v *column.Vector, i int) []byte {
 		dst = v.AppendText(dst, i)
 		return dst[:len(dst)-len("+00:00")] // the session is in UTC
 	}
-	return dialect.AppendShort(dst, v, i)
+	return load.AppendShort(dst, v, i)
 }

@@ -45,6 +45,7 @@ func Open(ctx context.Context, address, password string) (dialect.Database, erro
 		Quote: "`", MaxName: 64, MaxList: 2000, DropTemporary: "DROP TEMPORARY TABLE",
 		KeyType:    func(length int) string { return fmt.Sprintf("VARBINARY(%d)", length) },
 		Exact:      "CAST(CONVERT(%s USING utf8mb4) AS BINARY)",
+		Concat:     "CONCAT(%s, %s)",
 		Ledgers:    "SELECT table_schema FROM information_schema.tables WHERE table_name = ? AND table_schema = database()",
 		Version:    "SELECT concat(if(version() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), substring_index(version(), '-', 1))",
 		DDLCommits: true, JoinsToUpdate: true,
@@ -117,9 +118,8 @@ func (d *database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Na
 		return nil, err
 	case engine == "MyISAM" || engine == "Aria" || engine == "MEMORY" || engine == "CSV" || engine == "ARCHIVE":
 		return nil, fmt.Errorf("the table uses %s, which has no transactions, so a file could be half loaded; run ALTER TABLE %s ENGINE=InnoDB", engine, d.traits.Table(name))
-	case comment != "":
-		table.Identity = "has a comment"
 	}
+	table.ReadComment(comment)
 	var c dialect.Column
 	err = dialect.Each(ctx, conn, `
 		SELECT column_name, column_type, is_nullable = 'NO',
@@ -138,35 +138,40 @@ func parseType(c dialect.Column) dialect.Column {
 	unsigned := strings.Contains(c.Declared, " unsigned")
 	switch {
 	case declared == "tinyint(1)":
-		c.Parse("boolean")
+		dialect.Parse(&c, "boolean")
 	case bits == 64 && unsigned:
-		c.Parse("decimal(20,0)")
+		dialect.Parse(&c, "decimal(20,0)")
 	case bits > 0:
 		c.Type = column.Type{Kind: column.Integer, Bits: bits % 64, Unsigned: unsigned}
 	case name == "decimal":
-		if c.Parse(declared); c.Foreign {
+		if dialect.Parse(&c, declared); c.Foreign {
 			c.Type = dialect.AnyDecimal
 		}
 	case name == "float":
-		c.Parse("real")
+		dialect.Parse(&c, "real")
 	case name == "datetime" || name == "timestamp":
-		c.Parse("timestamp")
+		dialect.Parse(&c, "timestamp")
 	case strings.HasSuffix(name, "text"):
-		c.Parse("text")
+		dialect.Parse(&c, "text")
 	case strings.HasSuffix(name, "blob") || strings.HasSuffix(name, "binary"):
-		c.Parse("binary")
+		dialect.Parse(&c, "binary")
 	default:
-		c.Parse(declared)
+		dialect.Parse(&c, declared)
 	}
 	return c
 }
 
-func (d *database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name) error {
-	_, err := conn.ExecContext(ctx, "ALTER TABLE "+d.traits.Table(table)+" COMMENT 'Loaded by sluice'")
-	if _, refused := errors.AsType[*driver.MySQLError](err); refused {
-		return nil // loading a table does not take the right to alter it
+func (d *database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, revision int64) error {
+	// Altering waits for every reader of the table, and later ones wait for it.
+	if _, err := conn.ExecContext(ctx, "SET lock_wait_timeout = 1"); err != nil {
+		return err
 	}
-	return err
+	_, err := conn.ExecContext(ctx, "ALTER TABLE "+d.traits.Table(table)+" COMMENT '"+dialect.Comment(revision)+"'")
+	if _, refused := errors.AsType[*driver.MySQLError](err); refused {
+		err = nil // loading a table does not take the right to alter it
+	}
+	_, reset := conn.ExecContext(ctx, "SET lock_wait_timeout = DEFAULT")
+	return errors.Join(err, reset)
 }
 
 // Begin takes a lock of the session, which outlasts the commit that DDL causes.
@@ -177,6 +182,9 @@ func (d *database) Begin(ctx context.Context, conn *sql.Conn, lock dialect.Name)
 			return nil, err
 		}
 	}
+	// In strict mode InnoDB refuses a table of about 200 text columns, for rows that
+	// might be too long. Turning that off takes a right, and only such tables need it.
+	_, _ = conn.ExecContext(ctx, "SET innodb_strict_mode = 0")
 	_, err := conn.ExecContext(ctx, "SET autocommit = 0")
 	return func() error {
 		_, reset := conn.ExecContext(context.WithoutCancel(ctx), "SET autocommit = 1")
@@ -261,7 +269,7 @@ func (*database) Classify(err error) dialect.Fault {
 	case 1049:
 		return dialect.Missing
 	case 1205, 1213: // a lock wait timed out; a deadlock
-		return dialect.Passing
+		return dialect.Transient
 	case 1059, 1060, 1117, 1118, 1166, 1300, 1425: // the name, number or size of columns
 		return dialect.Refused
 	case 1265, 1364, 1366, 3819: // bad values, though their state is a general one

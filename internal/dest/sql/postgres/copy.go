@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 
+	"example.com/sluice/internal/load"
+
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -21,7 +23,7 @@ import (
 func (database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name, columns []dialect.Column, rows dialect.Source) error {
 	statement := fmt.Sprintf("COPY %s (%s) FROM STDIN", traits.Table(table), traits.Names("", columns))
 	var head, tail []byte
-	encode := dialect.TabSeparated(dialect.AppendShort)
+	encode := dialect.TabSeparated(load.AppendShort)
 	if !slices.ContainsFunc(columns, func(c dialect.Column) bool { return c.Foreign }) {
 		statement += " (FORMAT binary)"
 		head, tail = []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"), []byte{0xff, 0xff}

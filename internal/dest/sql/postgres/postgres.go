@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/load"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -20,7 +22,7 @@ import (
 )
 
 var traits = dialect.Traits{
-	Quote: `"`, MaxName: 63, MaxList: 10_000, Exact: "%s", DropTemporary: "DROP TABLE",
+	Quote: `"`, MaxName: 63, MaxList: 10_000, Exact: "%s", DropTemporary: "DROP TABLE", Concat: "%s || %s",
 	KeyType:      func(int) string { return `text COLLATE "C"` },
 	Ledgers:      "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	Version:      "SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)",
@@ -75,7 +77,7 @@ func (d database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Nam
 		ORDER BY attnum`,
 		[]any{name.Schema, name.Table}, []any{&identity, &c.Name, &c.Declared, &c.NotNull, &c.HasDefault}, func() {
 			if table == nil {
-				table = &dialect.Table{Identity: identity}
+				table = &dialect.Table{Identity: identity, Mark: load.NoMark}
 			}
 			table.Columns = append(table.Columns, parseType(c))
 		})
@@ -85,25 +87,25 @@ func (d database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Nam
 func parseType(c dialect.Column) dialect.Column {
 	switch name := c.Declared; {
 	case strings.HasSuffix(name, "[]"):
-		c.Parse("")
+		dialect.Parse(&c, "")
 	case name == "integer":
-		c.Parse("int32")
+		dialect.Parse(&c, "int32")
 	case strings.HasPrefix(name, "timestamp") && strings.HasSuffix(name, "without time zone"):
-		c.Parse("timestamp")
+		dialect.Parse(&c, "timestamp")
 	case strings.HasPrefix(name, "timestamp") && strings.HasSuffix(name, "with time zone"):
-		c.Parse("timestamptz")
+		dialect.Parse(&c, "timestamptz")
 	case name == "numeric" || strings.HasPrefix(name, "numeric("):
-		if c.Parse(name); c.Foreign || name == "numeric" {
+		if dialect.Parse(&c, name); c.Foreign || name == "numeric" {
 			c.Type, c.Foreign = dialect.AnyDecimal, true
 		}
 	default:
-		c.Parse(name)
+		dialect.Parse(&c, name)
 	}
 	return c
 }
 
 // Mark has nothing to do, since each table has a number of its own.
-func (database) Mark(context.Context, *sql.Conn, dialect.Name) error { return nil }
+func (database) Mark(context.Context, *sql.Conn, dialect.Name, int64) error { return nil }
 
 func (database) Begin(ctx context.Context, conn *sql.Conn, lock dialect.Name) (func() error, error) {
 	// Each statement after the lock must see what its last holder committed.
@@ -168,7 +170,7 @@ func (database) Classify(err error) dialect.Fault {
 	case "3D":
 		return dialect.Missing
 	case "40": // a deadlock or a failure to serialize
-		return dialect.Passing
+		return dialect.Transient
 	case "0A", "21", "22", "23", "2B", "44", "54", "P0": // bad data, a limit, a trigger, or a view in the way
 		return dialect.Refused
 	}

@@ -3,6 +3,7 @@ package sqlite
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"example.com/sluice/internal/load"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -21,7 +24,7 @@ import (
 )
 
 var traits = dialect.Traits{
-	Quote: `"`, MaxList: 10_000, Exact: "%s COLLATE BINARY", DropTemporary: "DROP TABLE",
+	Quote: `"`, MaxList: 10_000, Exact: "%s COLLATE BINARY", DropTemporary: "DROP TABLE", Concat: "%s || %s",
 	KeyType:   func(int) string { return "TEXT" },
 	Ledgers:   "SELECT 'main' FROM sqlite_schema WHERE name = ?",
 	Version:   "SELECT 'SQLite ' || sqlite_version()",
@@ -70,35 +73,38 @@ func (database) Schema(context.Context, *sql.Conn, string) (string, error) { ret
 func (database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name) (*dialect.Table, error) {
 	var table *dialect.Table
 	var c dialect.Column
-	var identity string
-	err := dialect.Each(ctx, conn, `
-		SELECT name, type, "notnull", dflt_value IS NOT NULL OR pk AND upper(type) = 'INTEGER',
-			iif(EXISTS (SELECT 1 FROM sqlite_schema WHERE name = ?2 AND tbl_name = ?1 COLLATE NOCASE), 'has a mark', '')
-		FROM pragma_table_info(?1, 'main')`,
-		[]any{name.Table, markOf(name)}, []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &identity}, func() {
+	err := dialect.Each(ctx, conn, `SELECT name, type, "notnull", dflt_value IS NOT NULL OR pk AND upper(type) = 'INTEGER' FROM pragma_table_info(?, 'main')`,
+		[]any{name.Table}, []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault}, func() {
 			if table == nil {
-				table = &dialect.Table{Identity: identity}
+				table = new(dialect.Table)
 			}
 			table.Columns = append(table.Columns, parseType(c))
 		})
-	return table, err
+	if table == nil || err != nil {
+		return nil, err
+	}
+	return table, eachMark(ctx, conn, name, func(kind, mark string) {
+		if table.Identity = "has a mark"; kind == "trigger" {
+			_, _ = fmt.Sscanf(mark, markPrefix+"%d", &table.Mark) // without a number it stays zero
+		}
+	})
 }
 
 // parseType follows SQLite's rules of affinity, where a name says no more.
 func parseType(c dialect.Column) dialect.Column {
 	switch name := strings.ToUpper(c.Declared); {
 	case strings.HasPrefix(name, exactDecimal):
-		c.Parse("decimal" + name[len(exactDecimal):])
+		dialect.Parse(&c, "decimal"+name[len(exactDecimal):])
 	case name == "JSON_TEXT":
-		c.Parse("json")
+		dialect.Parse(&c, "json")
 	case strings.Contains(name, "INT"):
-		c.Parse("integer")
+		dialect.Parse(&c, "integer")
 	case name == "" || name == "ANY" || strings.Contains(name, "CHAR") || strings.Contains(name, "CLOB") || strings.Contains(name, "TEXT"):
-		c.Parse("text")
+		dialect.Parse(&c, "text")
 	case strings.Contains(name, "REAL") || strings.Contains(name, "FLOA") || strings.Contains(name, "DOUBLE"):
-		c.Parse("float")
+		dialect.Parse(&c, "float")
 	default:
-		c.Parse(name)
+		dialect.Parse(&c, name)
 		if c.Type.Kind == column.Decimal && !strings.Contains(name, "(") {
 			c.Type = dialect.AnyDecimal
 		}
@@ -107,12 +113,24 @@ func parseType(c dialect.Column) dialect.Column {
 	return c
 }
 
-func markOf(table dialect.Name) string { return "_sluice_mark_" + strings.ToLower(table.Table) }
+const markPrefix = "_sluice_mark_"
 
-// Mark adds an index that is always empty, and goes when the table does.
-func (database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name) error {
-	mark := traits.Name(markOf(table))
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("DROP INDEX IF EXISTS %s; CREATE INDEX %[1]s ON %s (0 + 0) WHERE 0", mark, traits.Name(table.Table)))
+// eachMark calls found for each of a table's marks. Format 1 marked it with an index.
+func eachMark(ctx context.Context, conn *sql.Conn, table dialect.Name, found func(kind, name string)) error {
+	var kind, name string
+	return dialect.Each(ctx, conn, "SELECT type, name FROM sqlite_schema WHERE tbl_name = ? COLLATE NOCASE AND name GLOB ?",
+		[]any{table.Table, markPrefix + "*"}, []any{&kind, &name}, func() { found(kind, name) })
+}
+
+// Mark adds a trigger that never fires. It goes when the table does, and unlike an
+// index it takes no time to make.
+func (database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, revision int64) error {
+	var statements string
+	err := eachMark(ctx, conn, table, func(kind, name string) { statements += fmt.Sprintf("DROP %s %s; ", kind, traits.Name(name)) })
+	if err == nil {
+		_, err = conn.ExecContext(ctx, fmt.Sprintf("%sCREATE TRIGGER %s%d_%s AFTER UPDATE OF _sluice_none ON %s WHEN 0 BEGIN SELECT 1; END",
+			statements, markPrefix, revision, strings.ToLower(rand.Text()), traits.Name(table.Table)))
+	}
 	return err
 }
 
@@ -144,7 +162,7 @@ func value(c dialect.Column, v *column.Vector, i int) (any, error) {
 	case kind == column.Text:
 		return string(v.Text(i)), nil
 	case kind == column.Decimal && c.Foreign:
-		text := string(dialect.AppendShort(nil, v, i))
+		text := string(load.AppendShort(nil, v, i))
 		digits := strings.Trim(strings.Replace(text, ".", "", 1), "-0")
 		if _, err := strconv.ParseInt(text, 10, 64); err != nil && len(digits) > 15 {
 			return nil, inexact{c.Name, text}
@@ -185,7 +203,7 @@ func (database) Classify(err error) dialect.Fault {
 	if failure, ok := errors.AsType[*driver.Error](err); ok {
 		switch failure.Code() & 0xff {
 		case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
-			return dialect.Passing
+			return dialect.Transient
 		case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG:
 			return dialect.Refused
 		case codes.SQLITE_ERROR:

@@ -16,9 +16,11 @@ func Link(name string, open sql.Opener) {
 }
 
 func openTable(ctx context.Context, c driver.Config) (dest.Sink, error) {
-	return sql.Open(ctx, sql.Config{
-		URL: c.URL, Credentials: c.Credentials, Table: c.Table, Options: c.Options, RunID: c.RunID, ReadOnly: c.ReadOnly, Note: c.Note,
-	})
+	loader, err := sql.Open(ctx, sql.Config{URL: c.URL, Credentials: c.Credentials, Table: c.Table, Config: c.Loading(), Note: c.Note})
+	if err != nil {
+		return nil, err
+	}
+	return loader, nil
 }
 
 func tables(ctx context.Context, c driver.Config) ([]string, error) {

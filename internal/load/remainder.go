@@ -1,11 +1,10 @@
-package sql
+package load
 
 import (
 	"context"
 	"sync"
 
 	"example.com/sluice/internal/column"
-	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/load/schema"
@@ -29,11 +28,11 @@ const (
 	batchesAhead = 32
 )
 
-// next returns the next rows of the remainder. After the last, l.rest.err is set.
-func (l *load) next() (schema.Rows, bool) {
-	r := l.rest
+// next returns the next rows of the remainder. After the last, j.rest.err is set.
+func (j *job) next() (schema.Rows, bool) {
+	r := j.rest
 	if r.converted == nil {
-		ahead := min(bytesAhead/(l.rows[0].Size()+1), batchesAhead)
+		ahead := min(bytesAhead/(j.rows[0].Size()+1), batchesAhead)
 		r.converted, r.stop = make(chan schema.Rows, ahead), make(chan struct{})
 		batches := make(chan *column.Batch, 1)
 		var readErr error
@@ -43,14 +42,15 @@ func (l *load) next() (schema.Rows, bool) {
 		})
 		r.running.Go(func() {
 			defer close(r.converted)
+			defer format.FailOnPanic(&r.err)
 			for batch := range batches {
 				var rows schema.Rows
-				if rows, r.err = l.convert(batch); r.err != nil || !send(r.converted, rows, r.stop) {
+				if rows, r.err = j.convert(batch); r.err != nil || !send(r.converted, rows, r.stop) {
 					return
 				}
 			}
 			if r.err = readErr; eof.Reached(readErr) {
-				r.err = l.end(r.reader)
+				r.err = j.end(r.reader)
 			}
 		})
 	}
@@ -88,36 +88,19 @@ func (r *remainder) close() {
 }
 
 // survey reads the rest of a large file only to learn its columns.
-func (l *load) survey() error {
-	for rows, ok := l.next(); ok; rows, ok = l.next() {
+func (j *job) survey() {
+	for rows, ok := j.next(); ok; rows, ok = j.next() {
 		rows.Release()
 	}
-	if err := l.rest.err; err != nil {
-		l.refuse(err)
+	if err := j.rest.err; err != nil {
+		j.failStream(err)
 	}
-	return errAgain
 }
 
-// endStream makes the checks that had to wait for the end of a large file.
-func (t *txn) endStream(to *target, l *load) error {
-	err := l.rest.err
-	if err == nil && l.converter.Spoilt() {
-		return errAgain
+// failStream ends the reading of a large file. An ambiguity may yet be settled.
+func (j *job) failStream(err error) {
+	against := j.against
+	if j.refuse(err); ambiguous(err) {
+		j.against, j.unfit = against, true
 	}
-	var next schema.Schema
-	if err == nil {
-		next, err = to.Schema.Admit(l.converter, to.Revision)
-	}
-	if err != nil {
-		l.refuse(err)
-		return errAgain
-	}
-	if len(schema.Changes(to.Schema, next)) > 0 {
-		return errAgain
-	}
-	to.Schema = next
-	if err := t.markDuplicates(to, []*load{l}); err != nil || l.result.Outcome != dest.Duplicate {
-		return err
-	}
-	return errAgain
 }

@@ -1,0 +1,192 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
+)
+
+// Under the option replaceBy, the files with the same values in some path columns
+// are a group, of which the table holds only the newest. Each group has an entry
+// that names the files which have rows: one, or more from before the option was set.
+
+// A regrouping is what one transaction does to groups. The nil one does nothing.
+type regrouping struct {
+	// changed has the entries of the groups, and of the files that lose their rows.
+	changed map[string]ledger.Entry
+	// displaced has those rows, by the file that takes their place.
+	displaced map[*job][]*Removal
+}
+
+func (r *regrouping) entries() map[string]ledger.Entry {
+	if r == nil {
+		return map[string]ledger.Entry{}
+	}
+	return r.changed
+}
+
+func (r *regrouping) removals() []*Removal {
+	if r == nil {
+		return nil
+	}
+	return slices.Concat(slices.Collect(maps.Values(r.displaced))...)
+}
+
+func (r *regrouping) countRemovals() {
+	if r == nil {
+		return
+	}
+	for j, removals := range r.displaced {
+		for _, removal := range removals {
+			j.result.Superseded += removal.Count
+		}
+	}
+}
+
+// groupOf returns the ID of the group of a file with these labels.
+func (o Options) groupOf(labels []dest.Label) (string, error) {
+	var values []string
+	for _, name := range names(o.ReplaceBy) {
+		at := slices.IndexFunc(labels, func(l dest.Label) bool { return column.Key(l.Column) == column.Key(name) })
+		if at < 0 {
+			return "", remedy.Errorf("its path gives no column %q, which %v names; correct that, or leave the file out", name, remedy.Option("replaceBy"))
+		}
+		values = append(values, fmt.Sprintf("%q=%q", column.Key(name), labels[at].Value))
+	}
+	slices.Sort(values)
+	return fmt.Sprintf("%sgroup/%x", ownEntries, xxh3.HashString128(strings.Join(values, ",")).Bytes()), nil
+}
+
+func groupEntry(id string, members []string) ledger.Entry {
+	quoted := make([]string, len(members))
+	for i, member := range members {
+		quoted[i] = strconv.Quote(member)
+	}
+	return ledger.Entry{ID: id, Path: strings.Join(quoted, "\n"), Status: ledger.Status{State: ledger.Delivered}, At: time.Now()}
+}
+
+func membersOf(group ledger.Entry) (members []string) {
+	for quoted := range strings.SplitSeq(group.Path, "\n") {
+		if member, err := strconv.Unquote(quoted); err == nil {
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
+// regroup leaves out the files that are not the newest of their groups, and has
+// each that is take the place of the others.
+func (t *txn) regroup(to *target, jobs []*job) (*regrouping, error) {
+	by := keysOf(names(t.Options.ReplaceBy))
+	if len(jobs) == 0 {
+		return nil, nil
+	} else if by == "" {
+		to.GroupedBy = ""
+		return nil, nil
+	}
+	if to.GroupedBy != by {
+		if err := t.groupAll(to, jobs[0].Reading); err != nil {
+			return nil, err
+		}
+		to.GroupedBy = by
+	}
+	arrivals, arrived := map[string][]*job{}, map[string]bool{}
+	for _, j := range jobs {
+		id, err := t.Options.groupOf(j.Labels)
+		if policy := to.policy(t.Options); err == nil && (policy.NoFileColumn || policy.NoTimeColumn) {
+			err = remedy.Errorf("%v needs the columns _file and _loaded_at, to find the rows of earlier files; add them to the table", remedy.Option("replaceBy"))
+		}
+		if err != nil {
+			j.fail(err)
+			continue
+		}
+		arrivals[id], arrived[j.id] = append(arrivals[id], j), true
+	}
+	groups, err := get(to.tx, slices.Collect(maps.Keys(arrivals)))
+	if err != nil {
+		return nil, err
+	}
+	var members []string
+	for _, group := range groups {
+		members = append(members, membersOf(group)...)
+	}
+	holders, err := get(to.tx, members)
+	if err != nil {
+		return nil, err
+	}
+	r := &regrouping{changed: map[string]ledger.Entry{}, displaced: map[*job][]*Removal{}}
+	for id, jobs := range arrivals {
+		var present []ledger.Entry
+		for _, member := range membersOf(groups[id]) {
+			if e := holders[member]; e.Holds() && !arrived[member] {
+				present = append(present, e)
+			}
+		}
+		r.choose(t.Options, id, jobs, present)
+	}
+	return r, nil
+}
+
+// choose settles one group, given the files that arrive and those that have rows.
+func (r *regrouping) choose(o Options, group string, jobs []*job, present []ledger.Entry) {
+	rankOf := func(j *job) ledger.Entry { return ledger.Entry{ID: j.id, Rank: j.rank} }
+	newest := slices.MaxFunc(jobs, func(a, b *job) int { return o.compareRanks(rankOf(a), rankOf(b)) })
+	if slices.ContainsFunc(present, func(e ledger.Entry) bool { return o.compareRanks(e, rankOf(newest)) > 0 }) {
+		newest = nil
+	}
+	for _, j := range jobs {
+		if j.earlier.Holds() && (j != newest || j.fate == ledger.Stay) {
+			j.fate = ledger.Supersede
+		}
+		if j != newest {
+			j.result = dest.Result{Outcome: dest.Outdated, Repeated: j.result.Repeated}
+		}
+	}
+	if newest == nil {
+		return
+	}
+	r.changed[group] = groupEntry(group, []string{newest.id})
+	for _, e := range present {
+		r.displaced[newest] = append(r.displaced[newest], &Removal{Entry: e, Rows: true, Aside: true, Count: e.Rows})
+		state := e.State
+		if state == ledger.Delivered || state == ledger.Marked {
+			state, e.At = ledger.Superseded, time.Now()
+		}
+		r.changed[e.ID] = withoutRows(e, state)
+	}
+}
+
+// groupAll puts the files that were loaded under other options in their groups.
+func (t *txn) groupAll(to *target, reading *dest.Reading) error {
+	if reading == nil || reading.Labels == nil {
+		return nil
+	}
+	members := map[string][]string{}
+	for e, err := range entries(to.tx.Page, ledger.Query{}) {
+		if err != nil {
+			return err
+		}
+		if isOwn(e) || !e.Holds() {
+			continue
+		}
+		labels, selected := reading.Labels(e.ID)
+		if group, err := t.Options.groupOf(labels); selected && err == nil {
+			members[group] = append(members[group], e.ID)
+		}
+	}
+	groups := map[string]ledger.Entry{}
+	for id, ids := range members {
+		groups[id] = groupEntry(id, ids)
+	}
+	return put(to.tx, inOrder(groups))
+}
