@@ -2,7 +2,6 @@ package load
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -12,16 +11,30 @@ import (
 	"example.com/sluice/internal/remedy"
 )
 
+// A keySearch says which files may have a claim to the keys that were vacated.
+type keySearch struct {
+	// except has the files that vacated them, or that have just been merged.
+	except []string
+	// fill takes in every file for as long as a key is vacant.
+	fill bool
+	// above takes in every file from this rank up.
+	above int64
+}
+
 // restoreKeys gives each vacated key to the newest other file that has it. The
 // table remembers only whether there is one, so files are read from the newest
-// back until none is missing. Where rank does not follow the files, all are read.
-func (t *txn) restoreKeys(to *target, merger Merger, except []string, exhaustive bool) error {
+// back until none is missing. Where a sequence ranks the rows, all are read.
+func (t *txn) restoreKeys(to *target, merger Merger, search keySearch) error {
+	options := to.Upserts.Options
 	vacancies, err := merger.Vacancies()
-	if err != nil || vacancies.Shared == 0 || vacancies.Open == 0 && !exhaustive {
+	wanted := func(rank int64) bool {
+		return vacancies.Shared > 0 && (options.Sequence != "" || search.fill && vacancies.Open > 0 || rank >= search.above && search.above != math.MaxInt64)
+	}
+	if err != nil || !wanted(math.MaxInt64) {
 		return err
 	}
 	excepted := map[string]bool{}
-	for _, id := range except {
+	for _, id := range search.except {
 		excepted[id] = true
 	}
 	var others []ledger.Entry
@@ -36,25 +49,32 @@ func (t *txn) restoreKeys(to *target, merger Merger, except []string, exhaustive
 			others = append(others, e)
 		}
 	}
-	options := to.Upserts.Options
 	slices.SortFunc(others, options.compareRanks)
 	for _, e := range slices.Backward(others) {
-		if err := t.mergeAgain(to, options, e); err != nil {
-			// Without %w, since a missing file must not pass for the one being loaded.
-			return fmt.Errorf("some of its keys may return to %q, which cannot be read as it was loaded: %s; put that file back, or unload it too", e.ID, err.Error())
+		if !wanted(e.Rank) {
+			break
 		}
-		if vacancies, err = merger.Vacancies(); err != nil || vacancies.Open == 0 && !exhaustive {
+		if err := t.mergeAgain(to, options, e); err != nil {
+			return err
+		}
+		if vacancies, err = merger.Vacancies(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// cannotRestore does not wrap err, since a missing file must not pass for the one being loaded.
+func cannotRestore(e ledger.Entry, err error) error {
+	return &Refusal{remedy.Errorf("some of its keys may return to %q, which cannot be read as it was loaded (%s); put that file back, or %v it too",
+		e.ID, err.Error(), remedy.Command("unload"))}
+}
+
 // mergeAgain offers the table the rows of a file that it has had.
 func (t *txn) mergeAgain(to *target, options Options, e ledger.Entry) error {
 	f, err := t.reopen(to, e)
 	if err != nil {
-		return err
+		return cannotRestore(e, err)
 	}
 	rules, err := t.rulesFor(options)
 	if err != nil {
@@ -76,19 +96,19 @@ func (t *txn) mergeAgain(to *target, options Options, e ledger.Entry) error {
 	var fits bool
 	switch j.positions, fits = j.converter.Positions(to.Schema); {
 	case j.err != nil:
-		return j.err
+		return cannotRestore(e, j.err)
 	case j.hash != e.Hash:
-		return errors.New("it has changed")
+		return cannotRestore(e, errors.New("it has changed"))
 	case !fits:
-		return errors.New("it no longer fits the table's columns")
+		return cannotRestore(e, errors.New("it no longer fits the table's columns"))
 	}
 	j.entry, j.restoring = e, true
 	merge := to.merge(options)
 	merge.Restoring = true
-	if err := to.tx.Write(Write{Merge: merge, Insert: to.inserts([]*job{j}, to.rankers(options))}); err != nil || j.rest == nil {
+	if err := to.tx.Write(Write{Merge: merge, Insert: to.inserts([]*job{j}, to.rankers(options))}); err != nil || j.rest == nil || j.rest.err == nil {
 		return err
 	}
-	return j.rest.err
+	return cannotRestore(e, j.rest.err)
 }
 
 func (t *txn) reopen(to *target, e ledger.Entry) (f dest.File, err error) {

@@ -221,7 +221,8 @@ func (b Batch) At(col, row int) (*column.Vector, int) {
 //
 // Rows rank by their sequence, then by their entry's Rank unless ByName is set,
 // then by escaped ID, then by their order in the file. Where sequences are equal, a
-// file always beats what it brought before. Rows that no merge wrote lose to all.
+// file always beats what it has brought since its entry's Since. Rows that no merge
+// wrote lose to all.
 type Merge struct {
 	// Key names the key's columns, and NotUnique says that the table may have
 	// several rows with one key. The winner then takes the place of them all.

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"example.com/sluice/internal/fault"
@@ -106,7 +107,7 @@ func (t *txn) unload(files []ledger.Entry) error {
 		}
 	}
 	if merges {
-		if err := t.restoreKeys(live, merger, idsOf(files), live.Upserts.Options.Sequence != ""); err != nil {
+		if err := t.restoreKeys(live, merger, keySearch{except: idsOf(files), fill: true, above: math.MaxInt64}); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -69,24 +70,27 @@ func (t *txn) upsert(to *target, write Write, taken []*job, stream *job) error {
 	t.rememberUpsert(to, taken)
 	slices.SortFunc(taken, func(a, b *job) int { return t.Options.compareRanks(a.entry, b.entry) })
 	// A corrected file gives up all its keys, and wins back those that it still has.
-	var corrected []ledger.Entry
-	exhaustive := t.Options.Sequence != ""
+	// So does one that has gone back in time, since others may now be newer.
+	search := keySearch{except: idsOfJobs(taken), above: math.MaxInt64}
 	for _, j := range taken {
-		if j.fate == ledger.Supersede {
-			corrected, exhaustive = append(corrected, j.earlier), exhaustive || j.rank < j.earlier.Rank
+		older := j.fate == ledger.Merge || j.fate == ledger.Supersede
+		if older = older && j.rank < j.earlier.Rank && t.Options.OrderBy != ByName; older {
+			search.above = min(search.above, j.rank)
+		}
+		if search.fill = search.fill || j.fate == ledger.Supersede; older || j.fate == ledger.Supersede {
+			write.Vacate = append(write.Vacate, j.earlier)
 		}
 	}
 	write.Merge, write.Insert = to.merge(t.Options), to.inserts(taken, to.rankers(t.Options))
-	write.Vacate = corrected
 	if err := to.tx.Write(write); err != nil {
 		return err
 	}
 	if err := t.drain(to, stream); err != nil {
 		return err
 	}
-	if len(corrected) > 0 {
-		if err := t.restoreKeys(to, merger, idsOfJobs(taken), exhaustive); err != nil {
-			return &Refusal{err}
+	if len(write.Vacate) > 0 {
+		if err := t.restoreKeys(to, merger, search); err != nil {
+			return err
 		}
 	}
 	return t.tellOfLeftovers(to, taken)

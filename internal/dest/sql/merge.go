@@ -143,7 +143,7 @@ func (m *merging) pickBest() error {
 	if m.files > 1 {
 		several = "max(source) OVER (PARTITION BY row_key) - min(source) OVER (PARTITION BY row_key)"
 	}
-	newer := "k.file <> w.file AND (k.modified > w.modified OR k.modified = w.modified AND k.file > w.file)"
+	newer := "(k.file <> w.file OR coalesce(k.loaded_at, w.since) < w.since) AND (k.modified > w.modified OR k.modified = w.modified AND k.file > w.file)"
 	if m.ByName {
 		newer = "k.file > w.file"
 	}
