@@ -29,6 +29,8 @@ const workerVariable = "SLUICE_TEST_WORKER"
 
 var killFiles = flag.Int("kill-files", 0, "run the kill test on this many files, such as 100000, and wait for rescues in real time")
 
+var realTime = flag.Bool("real-time", false, "also run the test that can only sleep until River has looked for stuck jobs")
+
 // runWorker prints its URL, and serves until the test that started it ends or dies.
 func runWorker(configJSON string) {
 	var config service.Config
@@ -96,8 +98,8 @@ func TestRiverRescuesTheJobOfAKilledWorker(t *testing.T) {
 }
 
 func TestRiverLeavesALongJobAlone(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits for River's second round of rescues")
+	if !*realTime {
+		t.Skip("waits for River's second round of rescues; -real-time runs it")
 	}
 	t.Parallel()
 	s, sim := serve(t, service.Config{DB: servers.Postgres(t)}), s3sim.Start(t, s3sim.Options{})

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // A place is a kind of source or destination.
@@ -16,8 +18,13 @@ const (
 	duckDB   place = "duckdb"
 	sqlite   place = "sqlite"
 	postgres place = "postgres"
+	mariaDB  place = "mariadb"
+	mySQL    place = "mysql"
 	parquet  place = "parquet"
 )
+
+// serverOf gives the URL of a new database, for the places that are servers.
+var serverOf = map[place]func(testing.TB) string{postgres: servers.Postgres, mariaDB: servers.MariaDB, mySQL: servers.MySQL}
 
 // A scenario is one job that a user might run every day.
 type scenario struct {
@@ -54,6 +61,11 @@ var scenarios = []*scenario{
 	{name: "append to PostgreSQL", from: folder, to: postgres, mode: "append", large: true},
 	{name: "upsert to PostgreSQL", from: folder, to: postgres, mode: "upsert"},
 	{name: "replace in PostgreSQL", from: bucket, to: postgres, mode: "replace"},
+	{name: "append to MySQL", from: bucket, to: mySQL, mode: "append"},
+	{name: "upsert to MySQL", from: folder, to: mySQL, mode: "upsert"},
+	{name: "replace in MySQL", from: folder, to: mySQL, mode: "replace"},
+	{name: "append to MariaDB", from: folder, to: mariaDB, mode: "append", large: true},
+	{name: "append to MariaDB and archive", from: folder, to: mariaDB, mode: "append", archive: true},
 	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},
 	{name: "append to Parquet and archive", from: folder, to: parquet, mode: "append", archive: true},
 
@@ -77,7 +89,7 @@ func (s *scenario) harms() []harm {
 	if !s.served {
 		harms = append(harms, rivalRun)
 	}
-	if s.from == bucket || s.to == bucket || s.to == postgres {
+	if s.from == bucket || s.to == bucket || serverOf[s.to] != nil {
 		harms = append(harms, cutConnections, cutConnections)
 	}
 	if s.from == bucket && s.to != parquet { // whose types cannot wait: see docs/guarantees.md

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // state returns, as sorted lines, all that a user would find after a run.
@@ -74,7 +76,7 @@ func (w *world) deliveredIDs() (ids []int) {
 			text = append(text, body)
 		}
 	}
-	for _, match := range regexp.MustCompile(`(?m)(?:^| id:\w+=)(\d+)`).FindAllStringSubmatch(strings.Join(text, "\n"), -1) {
+	for _, match := range regexp.MustCompile(`(?m)(?:^| id:[\w ]+=)(\d+)`).FindAllStringSubmatch(strings.Join(text, "\n"), -1) {
 		id, _ := strconv.Atoi(match[1])
 		ids = append(ids, id)
 	}
@@ -110,8 +112,11 @@ func (w *world) files(folder string) map[string]string {
 // besideTable returns a database's other tables, its ledger and its superseded rows.
 func (w *world) besideTable() []string {
 	tables := "information_schema.tables WHERE table_schema = current_schema()"
-	if w.to == sqlite {
+	switch w.to {
+	case sqlite:
 		tables = "(SELECT name AS table_name FROM sqlite_schema WHERE type = 'table')"
+	case mariaDB, mySQL:
+		tables = "information_schema.tables WHERE table_schema = database()"
 	}
 	lines := slices.Concat(w.query("table", "SELECT table_name FROM "+tables), w.query("ledger", "SELECT path, state FROM _sluice_files"))
 	if w.mode == "append" && !w.archive {
@@ -127,11 +132,11 @@ func (w *world) rows(table string) []string {
 	return w.query("row", "SELECT * FROM "+table)
 }
 
-// query spells each row with the names and types of its columns, in whatever
-// order those were added, and without what differs from one world to the next.
-func (w *world) query(label, query string) (lines []string) {
+func (w *world) connect() *sql.DB {
 	driver, source := string(w.to), w.stored
 	switch w.to {
+	case mariaDB, mySQL:
+		return servers.OpenMySQL(w.T, w.stored)
 	case postgres:
 		driver = "pgx"
 	case parquet:
@@ -139,6 +144,13 @@ func (w *world) query(label, query string) (lines []string) {
 	}
 	db, err := sql.Open(driver, source)
 	must(w.T, err)
+	return db
+}
+
+// query spells each row with the names and types of its columns, in whatever
+// order those were added, and without what differs from one world to the next.
+func (w *world) query(label, query string) (lines []string) {
+	db := w.connect()
 	defer db.Close()
 	rows, err := db.Query(query)
 	if err != nil {
@@ -156,6 +168,9 @@ func (w *world) query(label, query string) (lines []string) {
 		var fields []string
 		for i, c := range columns {
 			value := fmt.Sprint(*values[i].(*any))
+			if text, ok := (*values[i].(*any)).([]byte); ok {
+				value = string(text)
+			}
 			if c.Name() == "_file" {
 				value = path.Base(value)
 			}

@@ -28,7 +28,7 @@ type world struct {
 	disk    string
 	canFill bool
 	// source and destination are as the command line has them. stored is where
-	// the test finds the destination: a path, or PostgreSQL's own URL.
+	// the test finds the destination: a path, or the server's own URL.
 	source, destination, stored string
 
 	sim   *s3sim.Server
@@ -84,8 +84,8 @@ func (w *world) chooseDestination() {
 		w.destination, w.stored = server.URL(""), server.Dir
 	case duckDB, sqlite, parquet:
 		w.destination = string(w.to) + ":" + w.stored
-	case postgres:
-		w.stored = servers.Postgres(w.T)
+	case postgres, mariaDB, mySQL:
+		w.stored = serverOf[w.to](w.T)
 		address, err := url.Parse(w.stored)
 		must(w.T, err)
 		w.relay = servers.NewRelay(w.T, address.Host, 0)
