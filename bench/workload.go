@@ -50,6 +50,9 @@ type race struct {
 	server *httptest.Server
 	bucket *s3sim.Bucket
 
+	// stop, if set, ends any other server.
+	stop func()
+
 	ours   entrant
 	rivals []entrant
 	// check judges what an entrant has printed, or left in its folder.
@@ -93,6 +96,9 @@ func (b *bench) newRace(w workload) (*race, error) {
 func (r *race) close() {
 	r.server.CloseClientConnections()
 	r.server.Close()
+	if r.stop != nil {
+		r.stop()
+	}
 	os.RemoveAll(r.dir)
 }
 
@@ -107,6 +113,8 @@ type target struct {
 	within    time.Duration
 	requests  int
 	megabytes int
+	// lessCPU asks for less than the best peer's.
+	lessCPU bool
 }
 
 // judge spells the target, with each part that the outcome misses marked.
@@ -122,6 +130,8 @@ func (t target) judge(o *outcome) string {
 	}
 	ratio, raced := o.ratio()
 	add(t.speedup > 0 && raced, ratio >= t.speedup, "%gx", t.speedup)
+	best, _ := o.best()
+	add(t.lessCPU && raced, o.ours.cpu < best.cpu, "less %s", "CPU")
 	add(t.within > 0, o.ours.wall <= t.within, "%s", seconds(t.within))
 	add(t.requests > 0, o.ours.requests <= t.requests, "%s requests", humanize.Comma(int64(t.requests)))
 	add(t.megabytes > 0 && o.ours.megabytes > 0, o.ours.megabytes <= t.megabytes, "%d MB", t.megabytes)

@@ -86,7 +86,7 @@ func FTP(t testing.TB, odd FTPOddities) FTPFolder {
 	return f
 }
 
-// StartFTP serves a new, empty folder as its root, until [Run] returns.
+// StartFTP serves a new, empty folder as its root, until [Run] returns or [StopAll] is called.
 func StartFTP(odd FTPOddities) (f FTPFolder, err error) {
 	program, lookErr := exec.LookPath(FTPProgram)
 	program, linkErr := filepath.EvalSymlinks(program)
@@ -106,6 +106,13 @@ func StartFTP(odd FTPOddities) (f FTPFolder, err error) {
 	cmd := exec.Command(filepath.Join(filepath.Dir(program), "python"), "-I", "-c", ftpScript, string(settings))
 	return f, launch(cmd, syscall.SIGKILL, listening(port))
 }
+
+// StopAll stops the servers of a program that is no test.
+func StopAll() { Run(noTests{}) }
+
+type noTests struct{}
+
+func (noTests) Run() int { return 0 }
 
 // writeCertificate writes one for the loopback address, followed by its key.
 func writeCertificate(path string) error {
