@@ -28,7 +28,14 @@ func sendWorkloads() []workload {
 	return []workload{
 		{name: "copy-small-up", about: "`cp`, 5,000 files of 8 KB to S3", prepare: prepareSmallUploads},
 		{name: "copy-small-across", about: "`cp`, 5,000 files of 8 KB between two S3 servers", prepare: prepareSmallRelay},
-		{name: "copy-ftps", about: "`cp`, 2,000 files of 8 KB from FTPS to disk", needs: servers.FTPProgram, prepare: prepareFTPS},
+		{
+			name: "copy-ftps", about: "`cp`, 2,000 files of 8 KB from FTPS, each tool at its defaults", needs: servers.FTPProgram,
+			prepare: func(ctx context.Context, r *race) error { return prepareFTPS(ctx, r, "4", 2) },
+		},
+		{
+			name: "copy-ftps-16", about: "The same, with 16 connections each", needs: servers.FTPProgram,
+			prepare: func(ctx context.Context, r *race) error { return prepareFTPS(ctx, r, "16", 0) },
+		},
 	}
 }
 
@@ -99,7 +106,9 @@ func prepareSmallRelay(_ context.Context, r *race) error {
 	return nil
 }
 
-func prepareFTPS(ctx context.Context, r *race) error {
+// prepareFTPS sets how many files rclone takes at once. It sends two commands for each,
+// and sluice a third to see that the file has not changed.
+func prepareFTPS(ctx context.Context, r *race, transfers string, speedup float64) error {
 	r.stop = servers.StopAll
 	server, err := servers.StartFTP(servers.FTPOddities{Latency: ftpLatency})
 	if err != nil {
@@ -107,7 +116,7 @@ func prepareFTPS(ctx context.Context, r *race) error {
 	}
 	files := smallFiles(r.scaled(2000))
 	r.expectCopies(files)
-	r.ours, r.target = r.sluiceWith(append([]string{"cp", server.URL(""), "out"}, noSettling...)...), target{speedup: 2}
+	r.ours, r.target = r.sluiceWith(append([]string{"cp", server.URL(""), "out"}, noSettling...)...), target{speedup: speedup}
 	if onPath("rclone") {
 		password, err := exec.CommandContext(ctx, "rclone", "obscure", servers.FTPPassword).Output()
 		if err != nil {
@@ -118,7 +127,7 @@ func prepareFTPS(ctx context.Context, r *race) error {
 			"--ftp-host", host, "--ftp-port", port, "--ftp-user", servers.FTPUser, "--ftp-pass", strings.TrimSpace(string(password)),
 			"--ftp-explicit-tls", "--ca-cert", server.Certificate, "copy", "--no-check-dest", ":ftp:/", "out",
 		}
-		r.rivals = []entrant{rclone("16 transfers", append(login, "--transfers", "16")...)}
+		r.rivals = []entrant{rclone(transfers+" transfers", append(login, "--transfers", transfers)...)}
 	}
 	return writeFiles(server.Dir, files)
 }

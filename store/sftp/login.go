@@ -32,10 +32,13 @@ type login struct {
 	// shared stands in for a password that was not given.
 	shared remote.EnvPassword
 	keys   []ssh.Signer
+	// chosen is how many of the keys come before the agent's, since a server allows only a few tries.
+	chosen int
 	// agent is the socket of an ssh-agent to ask for more keys.
 	agent  string
 	trust  *trust
 	weak   bool
+	role   role
 	config hostConfig
 	// via is the jump host to go through, or nil.
 	via *login
@@ -89,7 +92,7 @@ type role struct {
 }
 
 func newHop(file *ssh_config.Config, opts Options, r role) (l *login, err error) {
-	l = &login{password: opts.Password, weak: opts.WeakCrypto}
+	l = &login{password: opts.Password, weak: opts.WeakCrypto, role: r}
 	if l.config, l.address, l.user, err = locate(file, opts.Host, opts.User); err != nil {
 		return nil, err
 	}
@@ -110,27 +113,30 @@ func newHop(file *ssh_config.Config, opts Options, r role) (l *login, err error)
 	if r.ambient && opts.Password == "" && !r.jump {
 		l.shared = remote.PasswordFromEnv("SLUICE_SFTP")
 	}
-	l.trust, err = l.newTrust(opts, r)
+	l.trust, err = l.newTrust(opts)
 	return l, err
 }
 
 // addOwnKeys passes over those that are missing or locked, as ssh does in a batch.
 func (l *login) addOwnKeys(passphrase string) {
-	named := l.expand(l.config.all("IdentityFile")...)
-	files := named
-	if len(named) == 0 {
-		files = []string{inSSHFolder("id_ed25519"), inSSHFolder("id_ecdsa"), inSSHFolder("id_rsa")}
-	}
-	before := len(l.keys)
-	for _, file := range files {
-		if text, err := os.ReadFile(file); err == nil {
-			if key, err := parseKey(text, passphrase); err == nil {
-				l.keys = append(l.keys, key)
+	read := func(files ...string) (found int) {
+		for _, file := range files {
+			if text, err := os.ReadFile(file); err == nil {
+				if key, err := parseKey(text, passphrase); err == nil {
+					l.keys, found = append(l.keys, key), found+1
+				}
 			}
 		}
+		return found
 	}
-	// A named key that could not be read may be one that the agent holds.
-	if only := strings.EqualFold(l.config.get("IdentitiesOnly"), "yes"); !only || len(named) == 0 || len(l.keys)-before < len(named) {
+	named := l.expand(l.config.all("IdentityFile")...)
+	allRead := read(named...) == len(named) // one that is not may be held by the agent
+	l.chosen = len(l.keys)
+	only := len(named) > 0 && strings.EqualFold(l.config.get("IdentitiesOnly"), "yes")
+	if !only {
+		read(inSSHFolder("id_ed25519"), inSSHFolder("id_ecdsa"), inSSHFolder("id_rsa"))
+	}
+	if !only || !allRead {
 		l.agent = os.Getenv("SSH_AUTH_SOCK")
 	}
 }
@@ -240,7 +246,7 @@ func (l *login) handshake(ctx context.Context, algorithms []string, check ssh.Ho
 		if socket, err := net.Dial("unix", l.agent); err == nil {
 			defer socket.Close()
 			held, _ := agent.NewClient(socket).Signers() // an agent that fails is as good as none
-			keys = slices.Concat(held, keys)
+			keys = slices.Concat(keys[:l.chosen], held, keys[l.chosen:])
 		}
 	}
 	var withheld error
@@ -295,7 +301,13 @@ func (l *login) explain(err error, keys int) error {
 		case keys > 0:
 			problem = "the server refused the key"
 		}
-		return fmt.Errorf("%w for %s: %s. Check the user, then give ?key-file=PATH, a key in ssh-agent or SLUICE_SFTP_PASSWORD", ErrRefused, l.user, problem)
+		means := "?key-file=PATH, a key in ssh-agent or SLUICE_SFTP_PASSWORD"
+		if l.role.jump {
+			means = "a key or the credential jumpPassword"
+		} else if !l.role.ambient {
+			means = "a key or a password in credentials"
+		}
+		return fmt.Errorf("%w for %s: %s. Check the user, then give %s", ErrRefused, l.user, problem, means)
 	}
 	if errors.As(err, new(*ssh.AlgorithmNegotiationError)) {
 		if !l.weak {

@@ -45,9 +45,9 @@ func keyType(algorithm string) string {
 	return strings.NewReplacer(ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSA, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA).Replace(algorithm)
 }
 
-func (l *login) newTrust(opts Options, r role) (t *trust, err error) {
+func (l *login) newTrust(opts Options) (t *trust, err error) {
 	option := "host-key"
-	if r.jump {
+	if l.role.jump {
 		option = "jump-host-key"
 	}
 	switch {
