@@ -19,6 +19,8 @@ type bucketListing struct {
 	paths    []string
 	credit   credit
 	flatness flatness
+	cuts     []string // from Options.Hints
+	harvest  harvest
 
 	// ignoresStartKey is set once a reply shows that the bucket cannot seek after all.
 	ignoresStartKey atomic.Bool
@@ -26,7 +28,10 @@ type bucketListing struct {
 
 func newBucketListing(l *listing, bucket store.Bucket) *bucketListing {
 	pageSize := cmp.Or(bucket.Capabilities().PageSize, 1000)
-	return &bucketListing{listing: l, bucket: bucket, pageSize: pageSize, paths: l.pattern.Paths(), credit: openingCredit}
+	l.survey.pageSize = pageSize
+	return &bucketListing{
+		listing: l, bucket: bucket, pageSize: pageSize, paths: l.pattern.Paths(), credit: openingCredit, cuts: parseHints(l.opts.Hints),
+	}
 }
 
 // capabilities asks each time, since a bucket may learn them from its first reply.
@@ -78,6 +83,9 @@ func (j *openingJob) run(context.Context) plan {
 	all := under(j.folder).clip(j.whole)
 	spans, limit := []span{all}, 0
 	folderPrefixes := j.capabilities().FolderPrefixes
+	if live, ok := j.liveIn(all); ok && len(cutsIn(j.cuts, live)) > 0 && !folderPrefixes {
+		return j.openByHints(live)
+	}
 	if few := branches(j.pattern, j.folder, fewBranches); len(few) > 1 && !folderPrefixes {
 		spans = nil
 		for _, prefix := range j.pattern.Prefixes(j.folder, len(few)) {
@@ -100,6 +108,16 @@ func (j *openingJob) run(context.Context) plan {
 			}
 		}
 		return parts
+	}
+}
+
+func (j *openingJob) openByHints(all span) plan {
+	return func(int) []part {
+		if j.capabilities().Seek {
+			return j.addHinted(nil, all, bucketWorkers)
+		}
+		// The bucket may learn from a first reply that it can seek.
+		return j.addRange(nil, rangeJob{span: all, limit: max(j.pageSize/100, 1), awaitsHints: true})
 	}
 }
 

@@ -23,16 +23,23 @@ var likeS3 = storetest.MemoryOptions{LateSeek: true, Latency: 25 * time.Millisec
 type cost struct {
 	requests, scanned int
 	elapsed           time.Duration
+	hints             []byte // for the next listing
 }
 
 // measure checks the answer of a listing, and returns its cost.
-func measure(t *testing.T, bucket storetest.MemoryOptions, keys []string, p *pattern.Pattern) (c cost) {
+func measure(t *testing.T, bucket storetest.MemoryOptions, keys []string, p *pattern.Pattern) cost {
+	t.Helper()
+	return measureWith(t, bucket, keys, p, nil)
+}
+
+func measureWith(t *testing.T, bucket storetest.MemoryOptions, keys []string, p *pattern.Pattern, hints []byte) (c cost) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var stats Stats
+		var next []byte
 		start := time.Now()
-		expectKeys(t, storetest.NewMemory(bucket, keys...), p, Options{Stats: &stats}, filter(keys, p, ""))
-		c = cost{int(stats.Requests.Load()), int(stats.Scanned.Load()), time.Since(start)}
+		expectKeys(t, storetest.NewMemory(bucket, keys...), p, Options{Stats: &stats, Hints: hints, Remember: func(h []byte) { next = h }}, filter(keys, p, ""))
+		c = cost{int(stats.Requests.Load()), int(stats.Scanned.Load()), time.Since(start), next}
 	})
 	return c
 }
@@ -46,7 +53,8 @@ func TestLayouts(t *testing.T) {
 	for _, layout := range all {
 		t.Run(layout.Name, func(t *testing.T) {
 			keys := layout.Keys()
-			c := measure(t, likeS3, keys, must(pattern.Compile(layout.Selection)))
+			p := must(pattern.Compile(layout.Selection))
+			c := measure(t, likeS3, keys, p)
 			pages := (len(keys) + 999) / 1000
 			t.Logf("%-30s %4d pages %5d requests %7d scanned %5d ms  %s", layout.Name, pages, c.requests, c.scanned, c.elapsed.Milliseconds(), layout.Templates[0])
 			if c.requests > 2*pages+150 {
@@ -55,6 +63,14 @@ func TestLayouts(t *testing.T) {
 			// Virtual time has no noise, and counts round trips in a row.
 			if c.elapsed > 2*time.Second {
 				t.Errorf("took %v, as long as %d full pages in a row", c.elapsed, c.elapsed/(100*time.Millisecond))
+			}
+			if c.hints == nil {
+				return
+			}
+			again := measureWith(t, likeS3, keys, p, c.hints)
+			t.Logf("%-30s with hints %5d requests %7d scanned %5d ms", layout.Name, again.requests, again.scanned, again.elapsed.Milliseconds())
+			if again.requests > min(pages, c.requests)*11/10+2 || again.elapsed > c.elapsed+50*time.Millisecond {
+				t.Errorf("with hints, it took %d requests and %v", again.requests, again.elapsed)
 			}
 		})
 	}
@@ -104,7 +120,7 @@ func TestSmallSelectionsCostLittle(t *testing.T) {
 func TestNarrowSelectionWaitsForNoFullPage(t *testing.T) {
 	keys := expand("<a,b,c,d>/<01..30>/<001..100>")
 	if c := measure(t, likeS3, keys, globs("*/07/*")); c.elapsed >= 125*time.Millisecond || c.scanned > 1000 {
-		t.Errorf("400 keys of 12,000 took %+v", c)
+		t.Errorf("400 keys of 12,000 took %v, and %d were scanned", c.elapsed, c.scanned)
 	}
 }
 
@@ -140,7 +156,7 @@ func TestPrefixListingIsParallel(t *testing.T) {
 		}
 		bucket.Latency, bucket.EntryLatency = likeS3.Latency, likeS3.EntryLatency
 		if c := measure(t, bucket, keys, globs("logs/**")); c.elapsed > time.Second || c.requests > 300 {
-			t.Errorf("%s: 150 pages took %+v", kind, c)
+			t.Errorf("%s: 150 pages took %v and %d requests", kind, c.elapsed, c.requests)
 		}
 	}
 }

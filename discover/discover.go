@@ -34,6 +34,14 @@ type Options struct {
 	// Passed, if set, is shown files that were scanned but not selected, perhaps
 	// with only their keys. It is called from many goroutines at once.
 	Passed func(store.Object)
+	// Hints, if set, are what Remember was given by an earlier listing of the same
+	// selection. They let all of its pages be asked for at once. Hints that are stale,
+	// another listing's or damaged cost requests, and never change the answer.
+	Hints []byte
+	// Remember, if set, is called when a listing has ended without an error, unless it
+	// had StartAfter. It is given the next listing's Hints, which are JSON of about 50
+	// bytes for each page, or nil if there is nothing worth keeping.
+	Remember func(hints []byte)
 }
 
 // Stats count the work of listings.
@@ -68,7 +76,7 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 			}
 		}()
 
-		previous := ""
+		previous, complete := "", opts.StartAfter == ""
 		for found := range l.out {
 			if ctx.Err() != nil {
 				yield(store.Object{}, ctx.Err())
@@ -86,12 +94,15 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 					return
 				}
 			}
+			complete = complete && found.err == nil
 			if found.err != nil && (!yield(store.Object{Key: found.key}, found.err) || found.fatal()) {
 				return
 			}
 		}
 		if !finished {
 			yield(store.Object{}, ctx.Err())
+		} else if complete && opts.Remember != nil {
+			opts.Remember(l.survey.hints())
 		}
 	}
 }

@@ -29,6 +29,7 @@ type listing struct {
 
 	requests atomic.Int64
 	spill    spillSpace
+	survey   survey
 }
 
 func newListing(s store.Store, p *pattern.Pattern, opts Options) *listing {

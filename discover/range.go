@@ -19,6 +19,8 @@ type rangeJob struct {
 	byFolder bool
 	// limit, if set, asks for a short page.
 	limit int
+	// hinted says that hints gave the span, and awaitsHints that they will cut it after this page.
+	hinted, awaitsHints bool
 	// resume, if set, continues an earlier request by its token.
 	resume       *store.ListRequest
 	resumedAfter string // the last entry of that request's page
@@ -100,13 +102,26 @@ func (j *rangeJob) run(ctx context.Context) plan {
 	if len(subfolders) == 0 {
 		parts = []part{{files: j.selectFrom(page.Objects, read)}}
 	}
+	var seen sighting
+	if j.opts.Remember != nil {
+		seen = j.sight(req, page, read)
+	}
 	return func(idle int) []part {
-		j.credit.earn(entriesIn(page, read)-len(subfolders), j.pageSize)
+		found := entriesIn(page, read) - len(subfolders)
+		j.credit.earn(found, j.pageSize)
+		j.survey.add(seen)
+		if j.hinted {
+			j.harvest.ranges++
+			j.harvest.keys += found
+		}
 		if len(subfolders) > 0 {
 			parts = j.enter(subfolders, page.Objects, read, idle)
 		}
 		if rest == nil {
 			return parts
+		}
+		if j.awaitsHints {
+			return j.addHinted(parts, *rest, bucketWorkers)
 		}
 		return append(parts, j.goOn(*rest, req, page, idle-len(parts)+1)...)
 	}
