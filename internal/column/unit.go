@@ -39,3 +39,16 @@ func leastUnit(a, b string) string {
 	}
 	return a
 }
+
+// Amount returns the value of a number, which may have a unit. Without a mark, either will do.
+func Amount(text []byte, mark Mark) (float64, bool) {
+	text, _ = cutUnit(text)
+	n, ok := parseNumber(text, mark)
+	if !ok && mark == "" {
+		n, ok = parseNumber(text, Comma)
+	}
+	if !ok {
+		return 0, false
+	}
+	return n.float(64)
+}

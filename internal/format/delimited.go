@@ -3,11 +3,10 @@ package format
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/remedy"
 )
 
 // delimited reads CSV and its kin.
@@ -19,7 +18,12 @@ type delimited struct {
 }
 
 func (d *delimited) fill(b *column.Batch) error {
-	return d.scan(b, func(data []byte, final bool) (used int, err error) {
+	err := d.scan(b, func(data []byte, final bool) (used int, err error) {
+		if d.headerLine != nil && !d.atHeader {
+			if used = d.seekHeader(data, final); used > 0 || !d.atHeader {
+				return used, nil
+			}
+		}
 		if d.grid == nil {
 			if used, err = d.readHeader(b, data, final); err != nil || d.grid == nil {
 				return used, err
@@ -27,31 +31,74 @@ func (d *delimited) fill(b *column.Batch) error {
 		}
 		return d.readRows(b, data, used, final)
 	})
+	if eof.Reached(err) {
+		if err := d.grid.checkEnd(); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 func (d *delimited) readRows(b *column.Batch, data []byte, used int, final bool) (int, error) {
 	if len(b.Columns) == 0 {
 		d.grid.begin(b)
 	}
-	for used < len(data) && !isFull(b) {
+	bounded := d.until != nil || len(d.comment) > 0
+	// Blank lines are read past the end of a batch, so that it knows if it is the last.
+	for used < len(data) && (!isFull(b) || data[used] == '\n' || data[used] == '\r') {
+		if bounded {
+			end, next, ok := endOfLine(data, used, final)
+			if !ok {
+				break
+			}
+			if d.endsTable(data[used:end]) && (b.Rows()+len(b.Bad) > 0 || d.rows > 0 || used < end) {
+				d.pastTable, used, d.line = true, next, d.line+1
+				break
+			}
+			if d.isCommentLine(data[used:end]) {
+				used, d.line = next, d.line+1
+				continue
+			}
+		}
 		r, err := d.splitter.split(b, data, used, final)
 		if errors.Is(err, errShort) {
 			break
 		}
 		if err != nil {
-			return 0, atLine(d.line, err)
+			return 0, atLine(d.line, d.explainSplit(err, data[used:]))
 		}
 		if r.strayQuote {
-			addBadRow(b, d.line, cell(used, r.end), "a quoted field goes on after its closing quote; double the quotes inside it, or pass --quote none if quotes are plain text")
-		} else {
-			d.grid.add(b, d.splitter.cells, d.line, cell(used, r.end))
+			d.addStrayQuote(b, cell(used, r.end))
+		} else if err := d.grid.add(b, d.splitter.cells, d.line, cell(used, r.end)); err != nil {
+			return 0, err
 		}
 		used, d.line = r.next, d.line+r.lines
 	}
 	if used > 0 {
-		d.grid.end(b, final && used == len(data))
+		d.grid.end(b, d.pastTable || final && used == len(data))
 	}
 	return used, nil
+}
+
+func (d *delimited) addStrayQuote(b *column.Batch, record column.Cell) {
+	const problem = "a quoted field goes on after its closing quote"
+	d.grid.resume()
+	if d.mayEscape(b.Bytes(record)) {
+		addBadRowf(b, d.line, record, problem+"; pass %v if a backslash escapes the quotes inside it", tryEscape)
+	} else {
+		addBadRowf(b, d.line, record, problem+"; double the quotes inside it, or pass %v if quotes are plain text", remedy.Set("quote", "none"))
+	}
+}
+
+// explainSplit adds advice to a splitter's error in the text from here on.
+func (d *delimited) explainSplit(err error, rest []byte) error {
+	switch {
+	case !errors.Is(err, errUnclosed):
+		return err
+	case !d.backslash && bytes.Contains(rest, []byte{'\\', d.quote}):
+		return remedy.Errorf("%w; the file may be cut short, or pass %v if a backslash escapes its quotes", err, tryEscape)
+	}
+	return remedy.Errorf("%w; the file may be cut short, or pass %v if its quotes are plain text", err, remedy.Set("quote", "none"))
 }
 
 // readHeader settles the delimiter and the columns from the first rows. It
@@ -61,10 +108,14 @@ func (d *delimited) readHeader(b *column.Batch, data []byte, final bool) (used i
 	if !ok {
 		return 0, nil
 	}
-	if bytes.IndexByte(data[:end], 0) >= 0 && bytes.Count(data[:end], []byte{0}) >= end/3 {
-		return 0, atLine(d.line, errors.New("the text is full of NUL bytes; if it is UTF-16, pass --encoding utf-16le or --encoding utf-16be"))
+	if bytes.IndexByte(data[:end], 0) >= 0 && bytes.Count(data[:end], []byte{0}) >= end/3 && d.delimiter != "\x00" {
+		order := "utf-16le"
+		if data[0] == 0 {
+			order = "utf-16be"
+		}
+		return 0, atLine(d.line, remedy.Errorf("the text is full of NUL bytes; if it is UTF-16, pass %v", remedy.Set("encoding", order)))
 	}
-	if d.splitter.quote = d.quote; d.delimiter != "" {
+	if d.splitter.quote, d.splitter.backslash = d.quote, d.backslash; d.delimiter != "" {
 		d.splitter.delimiter = d.delimiter
 	}
 	if hint := delimiterHint(data[:end]); hint != "" {
@@ -79,11 +130,14 @@ func (d *delimited) readHeader(b *column.Batch, data []byte, final bool) (used i
 		d.line += countLines(data[:best.used])
 		return best.used, err
 	}
-	if !final && len(best.rows) < leastSample && len(data) < maxRecord/4 {
+	if !best.whole && len(best.rows) < leastSample+d.HeaderRows && len(data) < maxRecord/4 {
 		return 0, nil
 	}
 	if d.kind == "" && d.splitter.delimiter == "" && !best.isTable() {
 		return 0, errUnknownFormat
+	}
+	if err := d.checkDelimiter(b, data, final, best); err != nil {
+		return 0, err
 	}
 	grid, skipped, err := d.newGrid(best.rows)
 	if err != nil {
@@ -96,110 +150,4 @@ func (d *delimited) readHeader(b *column.Batch, data []byte, final bool) (used i
 	}
 	d.line += countLines(data[:used])
 	return used, nil
-}
-
-// delimiterHint returns the character that a line such as sep=; gives Excel.
-func delimiterHint(line []byte) string {
-	const prefix = "sep="
-	line = bytes.Trim(line, `"`)
-	if len(line) <= len(prefix) || !strings.EqualFold(string(line[:len(prefix)]), prefix) {
-		return ""
-	}
-	_, size := utf8.DecodeRune(line[len(prefix):])
-	hint := string(line[len(prefix):][:size])
-	if len(bytes.Trim(line[len(prefix):], hint+",; ")) > 0 || hint == `"` {
-		return ""
-	}
-	return hint
-}
-
-// A sample is the first rows of a file, as one delimiter splits them.
-type sample struct {
-	delimiter string
-	rows      []sampleRow
-	used      int // bytes, if there are no rows
-	// agreeing rows have the commonest number of cells above one.
-	agreeing int
-	// score is higher for a likelier delimiter.
-	score int
-	err   error
-}
-
-func (s sample) isTable() bool { return s.agreeing == len(s.rows) && s.rows[0].isWordy() }
-
-// likelyMark says how to read a number such as 1.234, going by the delimiter.
-func (s sample) likelyMark() column.Mark {
-	switch s.delimiter {
-	case ";":
-		return column.Comma
-	case ",":
-		return column.Point
-	}
-	return ""
-}
-
-// chooseSample tries each delimiter that the file may have.
-func (d *delimited) chooseSample(b *column.Batch, data []byte, final bool) (best sample, err error) {
-	usual := ","
-	if d.splitter.delimiter != "" {
-		usual = d.splitter.delimiter
-	} else if d.kind == tsvKind {
-		usual = "\t"
-	}
-	best = d.sample(b, data, final, usual)
-	if d.splitter.delimiter != "" || d.kind == tsvKind && best.agreeing > 0 {
-		return best, best.err
-	}
-	var rival sample
-	const nearTop = 16 << 10
-	for _, delimiter := range []string{"\t", ",", ";", "|"} {
-		if delimiter == usual || !bytes.Contains(data[:min(len(data), nearTop)], []byte(delimiter)) {
-			continue
-		}
-		s := d.sample(b, data, final, delimiter)
-		switch {
-		case s.agreeing == 0 || len(s.rows[0].cells) == 1 && (2*s.agreeing <= len(s.rows) || d.Header):
-			// It is only a character in some of the values.
-		case s.score > best.score, s.score == best.score && delimiter == "\t":
-			best, rival = s, sample{}
-		case s.score == best.score && best.delimiter != "\t":
-			rival = s
-		}
-	}
-	if rival.score > 0 {
-		return best, fmt.Errorf("its fields may be separated by %q or by %q; say which with --delimiter", best.delimiter, rival.delimiter)
-	}
-	return best, best.err
-}
-
-func (d *delimited) sample(b *column.Batch, data []byte, final bool, delimiter string) sample {
-	s, splitter := sample{delimiter: delimiter}, splitter{delimiter: delimiter, quote: d.quote}
-	line, gap := d.line, false
-	for at := 0; at < len(data) && len(s.rows) < sampleRows; {
-		r, err := splitter.split(b, data, at, final)
-		if err != nil {
-			if len(s.rows) == 0 && !errors.Is(err, errShort) {
-				s.err = atLine(line, err)
-			}
-			break
-		}
-		if isBlank(b, splitter.cells) {
-			gap = true
-		} else {
-			row := sampleRow{line: line, next: r.next, afterGap: gap, malformed: r.strayQuote, cells: make([][]byte, len(splitter.cells))}
-			for i, c := range splitter.cells {
-				row.cells[i] = bytes.TrimSpace(b.Bytes(c))
-			}
-			s.rows, gap = append(s.rows, row), false
-		}
-		if at, line = r.next, line+r.lines; len(s.rows) == 0 {
-			s.used = at
-		}
-	}
-	var width int
-	width, s.agreeing = commonWidth(s.rows)
-	if s.score = 2 * s.agreeing; s.agreeing > 0 && len(s.rows[0].cells) == width && !s.rows[0].malformed {
-		s.score++
-	}
-	return s
 }

@@ -99,17 +99,17 @@ func TestDelimited(t *testing.T) {
 		{name: "thousands beside decimal commas", body: "a\tb\n12,5\t4.500\n", fails: "--decimal-mark"},
 		{name: "two delimiters", body: "a,b;c\nx,y;z\n", fails: "--delimiter"},
 		{name: "one column of decimal commas", body: "amount\n12,5\n13,5\n", fails: "line 2: the row has 2 fields"},
-		{name: "title or one column", body: "name\nSmith, John\nDoe, Jane\n", fails: "--skip 1"},
-		{name: "two headers", body: "Who,,Values\nid,name,n\n1,x,2\n", fails: "--skip 1"},
+		{name: "title or one column", body: "name\nSmith, John\nDoe, Jane\n", fails: "--delimiter none"},
+		{name: "two headers", body: "Who,,Values\nid,name,n\n1,x,2\n", fails: "--header-rows 2"},
 		{name: "header missing", body: "1,x\n2,y\n", fails: "--no-header"},
 		{name: "short row", body: "a,b\n1,\"x\ny\"\n2\n", fails: "line 4: the row has 1 field but"},
 		{name: "long row", body: "a,b\r\n1,2\r\n3,4,5\r\n", fails: "line 3: the row has 3 fields"},
 		{name: "stray quote", body: "a,b\n1,\"x\"y\n", fails: "line 2: a quoted field goes on"},
 		{name: "open quote", body: "a,b\n1,2\n3,\"x\n4,y\n", fails: "line 3: a quote is never closed"},
-		{name: "totals", body: cleanCSV + "Total,,1212.50,\n", fails: "--trailer"},
-		{name: "totals under the second column", body: cleanCSV + ",Total,1212.50,\n", fails: `--trailer '^\W*Total'`},
-		{name: "totals under names", body: "region;n\nN;1.000,5\nS;2\nTotal;1.002,5\n", fails: "line 4: the last row holds totals"},
-		{name: "totals under many names", body: "region,n\n" + strings.Repeat("N,1\n", 3000) + "Total,3000\n", fails: "the last row holds totals"},
+		{name: "totals", body: cleanCSV + "Total,,1212.50,\n", fails: "--until"},
+		{name: "totals under the second column", body: cleanCSV + ",Total,1212.50,\n", fails: `--until '^,Total\b'`},
+		{name: "totals under names", body: "region;n\nN;1.000,5\nS;2\nTotal;1.002,5\n", fails: "line 4: the row holds totals"},
+		{name: "totals under many names", body: "region,n\n" + strings.Repeat("N,1\n", 3000) + "Total,3000\n", fails: "the row holds totals"},
 		{name: "an error page", body: "<!DOCTYPE html>\n<p>Denied</p>\n", fails: "it is HTML"},
 		{name: "invalid UTF-8", body: "a\n" + strings.Repeat("ü\n", 200000) + "\xfc\n", fails: "line 200002: the text is not valid UTF-8"},
 		{name: "invalid UTF-16", body: "\xff\xfea\x00\n\x00\x00\xd8b\x00", fails: "line 2: the text is not valid"},
@@ -122,13 +122,13 @@ func TestDelimited(t *testing.T) {
 
 func TestTotalsAtTheEdgeOfABatch(t *testing.T) {
 	for rows := column.MaxRows - 2; rows <= column.MaxRows+1; rows++ {
-		body := "id,n\n" + strings.Repeat("7,1\n", rows) + "Total,9\n"
+		body := "firm,n\n" + strings.Repeat("BP,1\n", rows)
 		for _, blanks := range []string{"", "\n", strings.Repeat(",\n", window)} {
-			if _, err := table("a.csv", []byte(body+blanks), nil); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("line %d: the last row holds totals", rows+2)) {
+			if _, err := table("a.csv", []byte(body+fmt.Sprintf("Total,%d\n", rows)+blanks), nil); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("line %d: the row holds totals", rows+2)) {
 				t.Errorf("%d rows and %d blank bytes: got %v", rows, len(blanks), err)
 			}
-			got, err := table("a.csv", []byte(body+blanks+"8,2\n"), nil)
-			if err != nil || !strings.HasSuffix(got, "7|1\nTotal|9\n8|2") || strings.Count(got, "\n") != rows+2 {
+			got, err := table("a.csv", []byte(body+"Total,9\n"+blanks+"Eni,2\n"), nil)
+			if err != nil || !strings.HasSuffix(got, "BP|1\nTotal|9\nEni|2") || strings.Count(got, "\n") != rows+2 {
 				t.Errorf("%d rows, %d blank bytes and one more row: got %v and %d rows", rows, len(blanks), err, strings.Count(got, "\n"))
 			}
 		}
@@ -214,9 +214,8 @@ func FuzzDelimited(f *testing.F) {
 			return
 		}
 		want = slices.DeleteFunc(want, func(row []string) bool { return strings.TrimSpace(strings.Join(row, "")) == "" })
-		batches, _, err := readAll("a.csv", body, &Options{NoHeader: true, Delimiter: ","})
-		lower := bytes.ToLower(body)
-		if len(want) == 0 || bytes.Contains(lower, []byte("sep=")) || bytes.Contains(lower, []byte("total")) || bytes.Contains(lower, []byte("sum")) {
+		batches, _, err := readAll("a.csv", body, &Options{NoHeader: true, Delimiter: ",", AllRows: true})
+		if len(want) == 0 || bytes.Contains(bytes.ToLower(body), []byte("sep=")) || len(want[0]) == 1 && err != nil {
 			return
 		}
 		if got := cells(batches); err != nil || !reflect.DeepEqual(got, want) {

@@ -2,11 +2,13 @@ package format
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
+	"strconv"
+	"unicode"
 	"unicode/utf8"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
 // fixed reads lines whose fields are at the positions of a layout.
@@ -17,6 +19,8 @@ type fixed struct {
 	// a character. It is empty for a line in which the two are the same.
 	offsets []int
 	cells   []column.Cell
+	// previous is the start of the line before the last that was read.
+	previous []byte
 }
 
 func (f *fixed) fill(b *column.Batch) error {
@@ -27,9 +31,15 @@ func (f *fixed) fill(b *column.Batch) error {
 			}
 		}
 	}
-	return f.scanLines(b, begin, func(record column.Cell) {
-		if problem := f.cut(b, record); problem != "" {
-			addBadRow(b, f.line, record, problem)
+	var last column.Cell
+	var lastLine int64
+	err := f.scanLines(b, begin, func(record column.Cell) {
+		if lastLine > 0 {
+			f.previous = append(f.previous[:0], b.Bytes(last)[:min(last.End-last.Start, 3)]...)
+		}
+		last, lastLine = record, f.line
+		if problem := f.cut(b, record); problem.Text != "" {
+			addBadRowf(b, f.line, record, "%v", problem)
 			return
 		}
 		for i, c := range f.cells {
@@ -37,37 +47,88 @@ func (f *fixed) fill(b *column.Batch) error {
 		}
 		addRow(b, f.line, record)
 	})
+	if lastLine > 0 && f.ended && f.next >= f.ready && f.trailer == nil && !f.pastTable && len(f.previous) > 0 {
+		f.checkLastLine(b, last, lastLine)
+	} else if lastLine > 0 {
+		f.previous = append(f.previous[:0], b.Bytes(last)[:min(last.End-last.Start, 3)]...)
+	}
+	return err
+}
+
+// checkLastLine refuses a line that starts unlike the one before it, and is
+// either of another length or named like a trailer.
+func (f *fixed) checkLastLine(b *column.Batch, record column.Cell, number int64) {
+	line := b.Bytes(record)
+	word := line[:len(line)-len(bytes.TrimLeftFunc(line, unicode.IsLetter))]
+	bad := len(b.Bad) > 0 && b.Bad[len(b.Bad)-1].Line == number
+	named := isOneOf(word, "trl", "tlr", "trailer", "eof", "end", "footer", "total", "totals")
+	// Where lines start with words, another word is no sign.
+	unlike := len(word) > 0 && isDigit(f.previous[0]) || len(word) == 1 && word[0] == 'T' && f.previous[0] == 'D'
+	short := f.measure(line) < f.width
+	problem := remedy.Sprintf("the last line looks like a trailer; pass %v to leave it out", remedy.Set("trailer", "^"+string(word)))
+	switch {
+	case bad && (named || unlike):
+		b.Bad[len(b.Bad)-1].Problem, b.Bad[len(b.Bad)-1].Named = problem.Text, problem.Remedies
+	case bad:
+		own := b.Bad[len(b.Bad)-1]
+		_, size := utf8.DecodeRune(line)
+		problem = remedy.Sprintf("%v, or pass %v if it is a trailer", remedy.Message{Text: own.Problem, Remedies: own.Named}, remedy.Set("trailer", "^"+quoteText(line[:size])))
+		own.Problem, own.Named = problem.Text, problem.Remedies
+	case !f.AllRows && (named && !bytes.HasPrefix(line, f.previous) && (unlike || short || !isOneOf(word, "end", "total", "totals")) || unlike && short):
+		dropLastRow(b)
+		addBadRowf(b, number, record, "%v, or %v if it is data", problem, tryAllRows)
+	}
 }
 
 // cut divides a line into f.cells, or says why it cannot.
-func (f *fixed) cut(b *column.Batch, record column.Cell) (problem string) {
+func (f *fixed) cut(b *column.Batch, record column.Cell) (problem remedy.Message) {
 	line := b.Bytes(record)
 	length := f.measure(line)
-	unit, other := "character", "bytes"
-	if f.inBytes {
-		unit, other = "byte", "characters"
+	if length < f.width && !f.FillShortRows {
+		return remedy.Sprintf("the line is short: it has %s but the layout needs %d; %v", count(length, f.unit()), f.width, f.lengthAdvice(b, true))
 	}
-	if length < f.width {
-		return fmt.Sprintf("the line is short: it has %s but the layout needs %d; correct it, pass --skip for a heading, or --layout-unit %s if the widths count those",
-			count(length, unit), f.width, other)
-	}
-	if end := f.offset(f.width); end < 0 || len(bytes.TrimSpace(line[end:])) > 0 {
-		return fmt.Sprintf("the line is long: it has %s but the layout ends at %d; add a field (of type skip, to leave it out), or pass --layout-unit %s if the widths count those",
-			count(length, unit), f.width, other)
+	if end := f.offset(min(f.width, length)); end < 0 || len(bytes.TrimSpace(line[end:])) > 0 {
+		return remedy.Sprintf("the line is long: it has %s but the layout ends at %d; %v", count(length, f.unit()), f.width, f.lengthAdvice(b, false))
 	}
 	f.cells = f.cells[:0]
 	for i := range f.layout {
 		s := &f.layout[i]
-		start, end := f.offset(s.start), f.offset(s.end)
+		start, end := f.offset(min(s.start, length)), f.offset(min(s.end, length))
 		switch {
 		case s.skipped:
 		case start < 0 || end < 0:
-			return fmt.Sprintf("the field %q begins or ends inside a character; check the layout, or pass --layout-unit characters", s.Name)
+			return remedy.Sprintf("the field %q begins or ends inside a character; check the layout, or pass %v", s.Name, remedy.Set("layoutUnit", "characters"))
+		case s.Scale > 0 && length < s.end && len(bytes.TrimSpace(line[start:end])) > 0:
+			return remedy.Sprintf("the line ends inside the field %q, whose last digits are its decimal places; send the file again", s.Name)
 		default:
 			f.cells = append(f.cells, s.value(b, int(record.Start)+start, int(record.Start)+end))
 		}
 	}
-	return ""
+	return remedy.Message{}
+}
+
+func (f *fixed) unit() string {
+	if f.inBytes {
+		return "byte"
+	}
+	return "character"
+}
+
+// lengthAdvice names the options that could account for a line's length.
+func (f *fixed) lengthAdvice(b *column.Batch, short bool) remedy.Message {
+	advice := remedy.Sprintf("add a field (of type skip, to leave it out)")
+	if short {
+		advice = remedy.Sprintf("correct it, or pass %v if its last spaces were trimmed", tryFilling)
+	}
+	if f.rows == 0 && b.Rows()+len(b.Bad) == 0 {
+		advice = remedy.Sprintf("%v, or pass %v if it is a heading", advice, remedy.Set("skip", strconv.FormatInt(f.line, 10)))
+	}
+	// Bytes are never fewer than characters.
+	if len(f.offsets) > 0 && short != f.inBytes {
+		other := map[bool]string{true: "bytes", false: "characters"}[short]
+		advice = remedy.Sprintf("%v, or pass %v if the widths count those", advice, remedy.Set("layoutUnit", other))
+	}
+	return advice
 }
 
 // measure fills f.offsets, and returns the line's length in the layout's unit.

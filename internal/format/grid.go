@@ -2,75 +2,107 @@ package format
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
-// A grid sorts the rows of a CSV file or a worksheet into columns.
+// A grid sorts the rows of a delimited file or a worksheet into columns.
+//
+// It holds them to one rule: a file is titles, one header, and rows that are like
+// each other. Titles are lines that form no table (header.go). A row that is unlike
+// the rest in a way that data is not (role.go) is never loaded or passed over, but
+// refused with the options that say what it is.
 type grid struct {
 	*Reader
-	names, spellings []string
+	names []string
+	// spellings are the names before they were made distinct.
+	spellings []string
 	// unnamed columns exist only where they have a value, since most are what a
 	// delimiter at the end of each line leaves.
 	unnamed []int
 	// least is the number of cells up to the last column with a name.
 	least int
-	// header is set if a row just like it can only be the header again.
-	header []string
+	// surplus is the number of empty cells that every row has beyond the columns.
+	surplus int
+	// header has those of its rows of which a copy can only be the header again.
+	header     [][]string
+	headerText []byte
+	titles     []string
 	// likely is the decimal mark that files of this shape usually have.
 	likely column.Mark
-	totals totals
+	// tooWide is the advice for a row with too many cells.
+	tooWide remedy.Message
+
+	// above sums up the first rows, and any others that a verdict had to rest on.
+	// It has those of the batch up to learnt.
+	above  *evidence
+	learnt int
+	// below sums up the first rows, before any has been added.
+	below func() *evidence
+	// afterGap says that there has been a blank row since the last row of data.
+	// gaps counts the rows of data that followed one.
+	afterGap bool
+	gaps     int
+	// section is the first row of the batch after the last gap or totals.
+	section      int
+	spansBatches bool
+	// opener is the last row, if it may have been a header.
+	opener *textRow
+	// likeTotals counts the rows of data that were labelled like totals, and byLabel those of each kind.
+	likeTotals int
+	byLabel    [sureLabel + 1]int
+	hasTotals  bool
+	tail
+	scratch [][]byte
 }
 
 // newGrid names the columns. It returns how many of the rows come before the data.
-func (r *Reader) newGrid(rows []sampleRow) (g *grid, skipped int, err error) {
-	g = &grid{Reader: r}
-	if r.NoHeader || len(r.Columns) > 0 {
-		g.names = slices.Clone(r.Columns)
-		for i := 0; len(r.Columns) == 0 && i < len(rows[0].cells); i++ {
+func (r *Reader) newGrid(rows []textRow) (g *grid, skipped int, err error) {
+	g = &grid{Reader: r, tooWide: remedy.Sprintf("correct it, or put quotes around a value that holds the delimiter")}
+	rows = rows[:r.tableEnd(rows)]
+	header := textRow{cells: make([][]byte, len(r.Columns))}
+	switch {
+	case len(r.Columns) > 0:
+		if g.name(r.Columns); r.Header || r.headerLine != nil || r.HeaderRows > 0 {
+			skipped = min(max(r.HeaderRows, 1), len(rows))
+		}
+	case r.NoHeader:
+		for i := range rows[0].cells {
 			g.names = append(g.names, numberedName(i))
 		}
-		if g.least = len(g.names); r.Header {
-			skipped = 1
-		}
-		return g, skipped, nil
-	}
-	if !r.Header && isMarkup(rows[0].cells[0]) {
-		return nil, 0, errors.New("it is HTML or XML, not a table, and may be the error page of a failed download; send it again, or leave it out")
-	}
-	if !r.Header && r.Skip == 0 {
-		if skipped, err = findHeader(rows); err != nil {
+		g.least, header.cells = len(g.names), make([][]byte, len(g.names))
+	default:
+		start, end, err := g.findHeader(rows)
+		if err != nil {
 			return nil, 0, err
 		}
+		header, skipped = rows[start], end
+		g.name(joinNames(rows[start:end]))
+		g.remember(rows, start, end)
 	}
-	header := rows[skipped]
-	if header.malformed {
-		return nil, 0, atLine(header.line, errors.New("a quoted name goes on after its closing quote; pass the right --delimiter, or --quote none"))
+	body := rows[skipped:]
+	if end := slices.IndexFunc(body, func(row textRow) bool { return row.ends || row.gapEnds }); end > 0 || end == 0 && body[0].ends {
+		body = body[:end]
 	}
-	if !r.Header && looksLikeData(rows[skipped:]) {
-		return nil, 0, atLine(header.line, errors.New("it looks like data, not like names of columns; pass --no-header or --columns, or --header if it is the header"))
+	g.above = newEvidence(len(g.names))
+	g.below = sync.OnceValue(func() *evidence { return g.evidenceBelow(header, body) })
+	if len(r.Columns) > 0 && skipped == 0 && !r.NoHeader && len(body) > 0 && !body[0].hasFigure() &&
+		(g.wordsAmongFigures(body[0], g.below()) > 1 || !slices.ContainsFunc(body[0].cells, func(c []byte) bool { return !g.isName(c) })) {
+		return nil, 0, atLine(body[0].line, remedy.Errorf("it looks like names of columns, not like data; pass %v to leave it out, or %v if it is data",
+			remedy.Option("header"), remedy.Option("noHeader")))
 	}
-	if skipped > 0 {
-		r.note("passed over title lines above the header on line %d (--header or --skip overrides)", header.line)
-	}
-	g.name(header.cells)
-	if g.least > 1 || headsValues(rows[skipped:]) {
-		for _, name := range header.cells {
-			g.header = append(g.header, string(name))
-		}
-	}
-	return g, skipped + 1, nil
+	return g, skipped, g.measure(rows[:skipped], body)
 }
 
-func (g *grid) name(header [][]byte) {
+func (g *grid) name(spellings []string) {
 	var names nameSet
-	for i, cell := range header {
-		name := strings.Join(strings.Fields(string(cell)), " ")
+	for i, name := range spellings {
 		if name == "" {
 			name, g.unnamed = numberedName(i), append(g.unnamed, i)
 		} else {
@@ -78,6 +110,78 @@ func (g *grid) name(header [][]byte) {
 		}
 		g.names, g.spellings = append(g.names, names.add(name)), append(g.spellings, name)
 	}
+}
+
+// remember keeps the titles and the header, which files that were joined end to end repeat.
+func (g *grid) remember(rows []textRow, start, end int) {
+	g.headerText = bytes.Clone(rows[start].text)
+	for _, row := range rows[:start] {
+		first, _ := row.first()
+		g.titles = append(g.titles, string(first))
+	}
+	if g.least == 1 && !g.headsValues(rows[start:]) {
+		return
+	}
+	for _, row := range rows[start:end] {
+		names := make([]string, len(row.cells))
+		for i, name := range row.cells {
+			names[i] = string(name)
+		}
+		g.header = append(g.header, names)
+	}
+}
+
+// measure looks for cells that the rows all have, but the header does not. One
+// row's empty cell at the end is no such thing: a stray delimiter has pushed it there.
+func (g *grid) measure(top, body []textRow) error {
+	width, n, blank := maxColumns+1, 0, true
+	for _, row := range body {
+		if len(row.cells) >= len(g.names) && !row.malformed && !bytes.Equal(row.text, g.headerText) {
+			width, n = min(width, len(row.cells)), n+1
+		}
+	}
+	if n == 0 || width == len(g.names) {
+		return nil
+	}
+	for _, row := range body {
+		blank = blank && (len(row.cells) != width || textRow{cells: row.cells[len(g.names):]}.filled() == 0)
+	}
+	if len(g.Columns) > 0 || g.NoHeader {
+		if blank {
+			g.surplus = width - len(g.names)
+		}
+		return nil
+	}
+	if !blank {
+		g.tooWide = remedy.Sprintf("if the header lacks the first name, as R writes it, pass %v", g.tryNames(top, width-len(g.names)))
+		if len(g.names) == 1 {
+			g.tooWide = remedy.Sprintf("pass %v if it has only one column, or %v", remedy.Set("delimiter", "none"), g.tooWide)
+		}
+		return nil
+	}
+	g.surplus = width - len(g.names)
+	if err := g.contradicted(g.names, body); err != nil && !g.Header && g.HeaderRows == 0 {
+		return atLine(top[len(top)-1].line, remedy.Errorf("the header has %s but each row has %s, and %w; correct the header, pass %v with %v to name the columns, or %v if the header is right",
+			count(len(g.names), "name"), count(width, "field"), err, tryAsHeader(top, len(top)-1), remedy.Option("columns"), remedy.Set("headerRows", "1")))
+	}
+	return nil
+}
+
+// tryNames returns the options that put names before those of the header.
+func (g *grid) tryNames(top []textRow, missing int) remedy.Message {
+	var names nameSet
+	for _, name := range g.names {
+		names.add(name)
+	}
+	var all []string
+	for range missing {
+		all = append(all, names.add("row"))
+	}
+	list := strings.Join(append(all, g.names...), ",")
+	if len(list) > 4*maxPattern || strings.Count(list, ",") >= len(g.names)+missing || strings.Contains(list, `"`) {
+		return remedy.Sprintf("%v with %v", remedy.Option("noHeader"), remedy.Set("skip", strconv.FormatInt(top[len(top)-1].line, 10)))
+	}
+	return remedy.Sprintf("%v with %v", tryAsHeader(top, len(top)-max(g.HeaderRows, 1)), remedy.Set("columns", list))
 }
 
 func (g *grid) begin(b *column.Batch) {
@@ -89,31 +193,186 @@ func (g *grid) begin(b *column.Batch) {
 	}
 }
 
-// add adds a row of cells, unless it is blank.
-func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record column.Cell) {
-	if isBlank(b, cells) {
+// addGap takes note of a blank row. Where each row has one after it, they mean nothing.
+func (g *grid) addGap(b *column.Batch) {
+	if g.above.rows > 1 && g.gaps >= min(g.above.rows, sampleRows)-1 && g.gaps > 1 {
 		return
+	}
+	g.afterGap, g.section = g.above.rows > 0, b.Rows()
+}
+
+// add adds a row of cells, unless it is blank. Its error is the whole file's.
+func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record column.Cell) error {
+	if isBlank(b, cells) {
+		g.addGap(b)
+		return nil
 	}
 	if g.repeatsHeader(b, cells) {
 		g.note("passed over a repeat of the header")
-		return
+		return nil
 	}
-	if len(cells) != len(g.names) {
-		if len(cells) < g.least || len(cells) > len(g.names) && !isBlank(b, cells[len(g.names):]) {
-			addBadRow(b, line, record, fmt.Sprintf("the row has %s but the file has %s; correct it, or check --delimiter and --skip",
-				count(len(cells), "field"), count(len(g.names), "column")))
-			return
-		}
-		for len(cells) < len(g.names) {
-			cells = append(cells, column.Cell{})
-		}
+	if len(cells) == len(g.names)+g.surplus && (g.surplus == 0 || isBlank(b, cells[len(g.names):])) && (g.AllRows && g.doubted == 0 || g.isPlainData(b, cells)) {
+		g.keep(b, cells, line, record)
+		return nil
 	}
-	g.totals.release(b)
+	g.scratch = g.scratch[:0]
+	for _, c := range cells {
+		g.scratch = append(g.scratch, bytes.TrimSpace(b.Bytes(c)))
+	}
+	return g.addWithCare(b, cells, textRow{cells: g.scratch, text: b.Bytes(record), line: line}, record)
+}
+
+func (g *grid) keep(b *column.Batch, cells []column.Cell, line int64, record column.Cell) {
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		c.Cells = append(c.Cells, cells[i])
 	}
 	addRow(b, line, record)
+}
+
+func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, record column.Cell) error {
+	role, fits := dataRow, g.fits(row)
+	if g.opener != nil && fits && (!g.afterGap || g.gaps < g.above.rows) && g.opensTable(row) {
+		return atLine(g.opener.line, g.secondTable(*g.opener).Err())
+	}
+	// A header may have units or a comment below it.
+	if g.opener != nil && (row.hasFigure() || len(row.cell(0)) > 0 && !startsRemark(row.cell(0))) {
+		g.opener = nil
+		g.resume()
+	}
+	if !g.AllRows {
+		if role = g.judge(b, row); role != dataRow && g.catchUp(b) {
+			role = g.judge(b, row)
+		}
+	}
+	switch first, _ := row.first(); {
+	case fits:
+	case g.mayEscape(around(b, record)):
+		role = dataRow
+	case role.isLoaded() && len(cells) < g.least && (role != dataRow || row.filled() <= 2 && g.isWord(first)):
+		role = shortRow
+	}
+	switch {
+	case role == namesRow && fits:
+		return atLine(row.line, g.secondTable(row).Err())
+	case role == namesRow:
+		// No row of a table that has another width will be taken for one of this.
+		addBadRowf(b, row.line, record, "%v", g.secondTable(row))
+	case role == commentRow:
+		addBadRowf(b, row.line, record, "the row is a comment; pass %v to leave out such lines, or %v if it is data", remedy.Set("comment", commentMark(row.text)), tryAllRows)
+	case !role.isLoaded():
+		addBadRow(b, row.line, record, "")
+		g.doubt(row, role, b.Bad[len(b.Bad)-1])
+		g.hasTotals, g.section = g.hasTotals || role == totalsRow, b.Rows()
+	case !fits:
+		g.resume()
+		addBadRowf(b, row.line, record, "%s; %v", g.wrongWidth(len(cells)), g.widthAdvice(len(cells), around(b, record)))
+	default:
+		for len(cells) < len(g.names) {
+			cells = append(cells, column.Cell{})
+		}
+		g.keep(b, cells, row.line, record)
+		if role == dataRow {
+			g.accept(b, row)
+		} else {
+			g.doubt(row, role, nil)
+		}
+	}
+	return nil
+}
+
+// accept takes note of a row of data, which is the last in b.
+func (g *grid) accept(b *column.Batch, row textRow) {
+	if first, _ := row.first(); totalsLabel(first) != noLabel {
+		g.countLabel(totalsLabel(first))
+	}
+	if g.afterGap {
+		if g.above.rows < sampleRows {
+			g.gaps++
+		}
+		if g.afterGap = false; !g.AllRows && row.filled() > 1 && !slices.ContainsFunc(row.cells, isFigure) {
+			g.opener = &textRow{text: bytes.Clone(row.text), line: row.line}
+			return
+		}
+	}
+	if g.doubted > 0 {
+		g.resume()
+	}
+	if g.above.rows < sampleRows {
+		g.learn(g.above, row)
+		g.learnt = b.Rows()
+	}
+}
+
+// catchUp learns from the rows of data in b that were passed without a look. It
+// reports whether there were any.
+func (g *grid) catchUp(b *column.Batch) bool {
+	from, end := g.learnt, b.Rows()
+	for _, d := range g.doubts {
+		if d.bad == nil {
+			end--
+		}
+	}
+	row := textRow{cells: make([][]byte, len(b.Columns))}
+	for ; g.learnt < end; g.learnt++ {
+		for i := range b.Columns {
+			row.cells[i] = bytes.TrimSpace(b.Bytes(b.Columns[i].Cells[g.learnt]))
+		}
+		g.learn(g.above, row)
+	}
+	return from < end
+}
+
+func (g *grid) secondTable(header textRow) remedy.Message {
+	until := g.until
+	if g.doubted == 0 {
+		until = linePattern(header.text)
+	}
+	problem := remedy.Sprintf("the row looks like the header of a second table; pass %v for the first table, or %v for the second",
+		remedy.Set("until", until), remedy.Set("headerLine", exactPattern(header.text, g.headerText)))
+	if header.cells != nil && !g.fits(header) {
+		return problem
+	}
+	return remedy.Sprintf("%v, or %v if it is data", problem, tryAllRows)
+}
+
+// commentMark returns what a comment's line starts with, which a quote may be part of.
+func commentMark(text []byte) string { return string(text[:bytes.IndexByte(text, '#')+1]) }
+
+// fits reports whether a row has a cell for each column, or may go without.
+func (g *grid) fits(row textRow) bool {
+	switch n := len(row.cells); {
+	case n > len(g.names):
+		return n <= len(g.names)+g.surplus && textRow{cells: row.cells[len(g.names):]}.filled() == 0
+	case g.FillShortRows:
+		return true
+	case g.surplus > 0 && n == len(g.names) && n == g.least:
+		return len(row.cells[n-1]) > 0 // or else it has the surplus, and lacks another
+	default:
+		return n >= g.least
+	}
+}
+
+func (g *grid) wrongWidth(fields int) string {
+	if g.surplus > 0 {
+		return fmt.Sprintf("the row has %s but the others have %d", count(fields, "field"), len(g.names)+g.surplus)
+	}
+	return fmt.Sprintf("the row has %s but the file has %s", count(fields, "field"), count(len(g.names), "column"))
+}
+
+func (g *grid) widthAdvice(fields int, text []byte) remedy.Message {
+	switch {
+	case g.mayEscape(text):
+		return remedy.Sprintf("pass %v if a backslash escapes what follows it", tryEscape)
+	case fields <= len(g.names):
+		return remedy.Sprintf("correct it, or pass %v if the fields that it lacks are the last", tryFilling)
+	}
+	return g.tooWide
+}
+
+// around returns a record with the line ends on either side of it, which a backslash may escape.
+func around(b *column.Batch, record column.Cell) []byte {
+	return b.Data[max(int(record.Start)-len("\\\r\n"), 0):min(int(record.End)+1, len(b.Data))]
 }
 
 func count(n int, noun string) string {
@@ -125,7 +384,7 @@ func count(n int, noun string) string {
 
 func isBlank(b *column.Batch, cells []column.Cell) bool {
 	for _, c := range cells {
-		if text := b.Bytes(c); len(text) > 0 && (text[0] > ' ' || len(bytes.TrimSpace(text)) > 0) {
+		if text := b.Bytes(c); len(text) > 0 && (text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0) {
 			return false
 		}
 	}
@@ -134,19 +393,34 @@ func isBlank(b *column.Batch, cells []column.Cell) bool {
 
 // repeatsHeader finds the seams of files that were joined end to end.
 func (g *grid) repeatsHeader(b *column.Batch, cells []column.Cell) bool {
-	return slices.EqualFunc(cells, g.header, func(c column.Cell, name string) bool {
-		text, marked := bytes.CutPrefix(b.Bytes(c), []byte("\ufeff"))
-		if marked { // the byte order mark has hidden any quotes from the splitter
-			text = bytes.Trim(text, `"`)
+	for _, names := range g.header {
+		if slices.EqualFunc(cells, names, func(c column.Cell, name string) bool {
+			text, marked := bytes.CutPrefix(b.Bytes(c), []byte("\ufeff"))
+			if marked { // the byte order mark has hidden any quotes from the splitter
+				text = bytes.Trim(text, `"`)
+			}
+			return string(text) == name
+		}) {
+			return true
 		}
-		return string(text) == name
-	})
+	}
+	return false
 }
 
-// end finishes a batch, which may be the file's last.
+// end finishes a batch, which may be the table's last.
 func (g *grid) end(b *column.Batch, last bool) {
-	if g.trailer == nil {
-		g.totals.check(b, last, g.note)
+	if g.opener != nil {
+		g.advise(false) // the rows of the tail are no longer the last
+		g.loaded = nil
+	}
+	if last {
+		g.finish(b)
+	} else {
+		g.pause()
+	}
+	g.spansBatches, g.learnt, g.section = g.spansBatches || b.Rows() > 0, 0, 0
+	if g.above.rows == 0 {
+		g.below() // while the text of the sample is still there
 	}
 	for _, i := range slices.Backward(g.unnamed) {
 		if isBlank(b, b.Columns[i].Cells) {

@@ -16,18 +16,29 @@ func (l *lines) fill(b *column.Batch) error {
 	})
 }
 
-// scanLines calls add for each line that is not blank, after one call of begin.
+// scanLines calls add for each line of the table that is not blank or a comment,
+// after one call of begin.
 func (t *text) scanLines(b *column.Batch, begin func(), add func(record column.Cell)) error {
 	return t.scan(b, func(data []byte, final bool) (used int, err error) {
-		for ; !isFull(b); t.line++ {
+		if t.headerLine != nil && !t.atHeader {
+			if used = t.seekHeader(data, final); t.atHeader {
+				_, used, _ = endOfLine(data, used, final)
+				t.line++
+			}
+			return used, nil
+		}
+		for ; !t.pastTable; t.line++ {
 			end, next, ok := endOfLine(data, used, final)
-			if !ok {
+			line := data[used:end]
+			blank := len(bytes.TrimSpace(line)) == 0
+			if !ok || !blank && isFull(b) {
 				break
 			}
 			if used == 0 {
 				begin()
 			}
-			if len(bytes.TrimSpace(data[used:end])) > 0 {
+			t.pastTable = t.endsTable(line) && (!blank || t.rows > 0 || b.Rows()+len(b.Bad) > 0)
+			if !blank && !t.pastTable && !t.isCommentLine(line) {
 				add(cell(used, end))
 			}
 			used = next

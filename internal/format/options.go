@@ -15,21 +15,28 @@ import (
 
 // Options say how files are read. The zero value suits most files.
 type Options struct {
-	Format      string   `json:"format,omitempty" doc:"how to read the files, where their extension does not say: csv, tsv, fixed, json, parquet, avro, xlsx, lines, or a log format: cloudtrail, w3c, alb, s3-access, vpc-flow or combined"`
-	Encoding    string   `json:"encoding,omitempty" doc:"character set of text files, such as windows-1252 (default UTF-8, or what a byte order mark says)"`
-	Delimiter   string   `json:"delimiter,omitempty" doc:"the character between fields, or tab (default: whichever of comma, semicolon, tab and pipe the file uses)"`
-	Quote       string   `json:"quote,omitempty" doc:"the character around fields, or none (default: the double quote)"`
-	Skip        int      `json:"skip,omitempty" doc:"lines to pass over at the top of each file"`
-	Header      bool     `json:"header,omitempty" doc:"the first row is the header, even if it looks like a title or like data"`
-	NoHeader    bool     `json:"noHeader,omitempty" doc:"the first row is data; columns are named column1, column2 and so on"`
-	Columns     []string `json:"columns,omitempty" doc:"name of a column, repeated for each in order, for files that have no header (with --header, in place of its names)"`
-	Null        []string `json:"null,omitempty" doc:"text that stands for no value, such as NULL or N/A (an empty field always does)"`
-	DateFormat  string   `json:"dateFormat,omitempty" doc:"how dates are written: dmy, mdy, or a pattern such as DD.MM.YY or YYYYMMDD"`
-	DecimalMark string   `json:"decimalMark,omitempty" doc:"what stands before the fraction of a number: point or comma"`
-	Sheet       string   `json:"sheet,omitempty" doc:"the worksheet to read, where a workbook has data on several"`
-	Layout      []Field  `json:"layout,omitempty" doc:"the fields of a fixed-width line: name, start, width, type and scale"`
-	LayoutUnit  string   `json:"layoutUnit,omitempty" doc:"what a layout counts: characters (the default) or bytes"`
-	Trailer     string   `json:"trailer,omitempty" doc:"regular expression for a last line that must be there; its group (?P<rows>...) must equal the number of rows"`
+	Format        string   `json:"format,omitempty" doc:"how to read the files, where their extension does not say: csv, tsv, fixed, json, parquet, avro, xlsx, lines, or a log format: cloudtrail, w3c, alb, s3-access, vpc-flow or combined"`
+	Encoding      string   `json:"encoding,omitempty" doc:"character set of text files, such as windows-1252 (default UTF-8, or what a byte order mark says)"`
+	Delimiter     string   `json:"delimiter,omitempty" doc:"what stands between fields, such as ;, tab, ~|~ or \\001, or none for one column (default: whichever of comma, semicolon, tab and pipe the file uses)"`
+	Quote         string   `json:"quote,omitempty" doc:"the character around fields, or none (default: the double quote)"`
+	Escape        string   `json:"escape,omitempty" doc:"backslash, if one escapes quotes, delimiters and line breaks inside fields, as MySQL and Redshift write them"`
+	Skip          int      `json:"skip,omitempty" doc:"lines to pass over at the top of each file"`
+	Header        bool     `json:"header,omitempty" doc:"the first row is the header, even if it looks like a title or like data"`
+	HeaderLine    string   `json:"headerLine,omitempty" doc:"regular expression for the header's line; the lines above it are passed over"`
+	HeaderRows    int      `json:"headerRows,omitempty" doc:"rows that the header takes up; their names are joined"`
+	NoHeader      bool     `json:"noHeader,omitempty" doc:"the first row is data; columns are named column1, column2 and so on"`
+	Columns       []string `json:"columns,omitempty" doc:"name of a column, repeated for each in order, for files that have no header (with --header, in place of its names)"`
+	Until         string   `json:"until,omitempty" doc:"regular expression for the first line after the table; it and the rest of the file are passed over"`
+	Comment       string   `json:"comment,omitempty" doc:"lines that start with this, such as #, are passed over"`
+	FillShortRows bool     `json:"fillShortRows,omitempty" doc:"the fields that a short row lacks at its end are null"`
+	AllRows       bool     `json:"allRows,omitempty" doc:"every row below the header is data, even if it looks like totals, a footnote, a comment or another header"`
+	Null          []string `json:"null,omitempty" doc:"text that stands for no value, such as NULL or N/A (an empty field always does)"`
+	DateFormat    string   `json:"dateFormat,omitempty" doc:"how dates are written: dmy, mdy, or a pattern such as DD.MM.YY or YYYYMMDD"`
+	DecimalMark   string   `json:"decimalMark,omitempty" doc:"what stands before the fraction of a number: point or comma"`
+	Sheet         string   `json:"sheet,omitempty" doc:"the worksheet to read, where a workbook has data on several"`
+	Layout        []Field  `json:"layout,omitempty" doc:"the fields of a fixed-width line: name, start, width, type and scale"`
+	LayoutUnit    string   `json:"layoutUnit,omitempty" doc:"what a layout counts: characters (the default) or bytes"`
+	Trailer       string   `json:"trailer,omitempty" doc:"regular expression for a last line that must be there; its group (?P<rows>...) must equal the number of rows"`
 
 	Contents `json:",inline"`
 }
@@ -54,10 +61,12 @@ func (o *Options) Validate() error {
 type settings struct {
 	Options
 	contents
+	bounds
 	kind      kind              // "" leaves it to each file's name
 	encoding  encoding.Encoding // nil for UTF-8
 	delimiter string            // "" leaves it to each file's text
 	quote     byte              // zero for none
+	backslash bool
 	notation  column.Notation
 	layout    []slot
 	inBytes   bool
@@ -70,7 +79,7 @@ func (o *Options) settings() (*settings, error) {
 		return s, nil
 	}
 	s.Options = *o
-	for _, parse := range []func() error{s.parseFormat, s.parseSyntax, s.parseHeader, s.parseValues, s.parseLayout, s.parseContents, s.parseTrailer} {
+	for _, parse := range []func() error{s.parseFormat, s.parseSyntax, s.parseHeader, s.parseValues, s.parseLayout, s.parseContents, s.parseTrailer, s.parseBounds} {
 		if err := parse(); err != nil {
 			return nil, err
 		}
@@ -105,12 +114,23 @@ func (s *settings) parseSyntax() error {
 	case s.Quote != "":
 		return invalid.Fieldf("quote", "%q cannot enclose fields; give one ASCII character, or none", s.Quote)
 	}
-	names := map[string]string{"tab": "\t", `\t`: "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-	if s.delimiter = names[strings.ToLower(s.Delimiter)]; s.delimiter == "" {
-		s.delimiter = s.Delimiter
+	switch strings.ToLower(s.Escape) {
+	case "", "none":
+	case "backslash", `\`:
+		s.backslash = true
+	default:
+		return invalid.Fieldf("escape", "%q is not a way to escape; use backslash, or none for doubled quotes only", s.Escape)
 	}
-	if len(s.delimiter) > maxDelimiter || !utf8.ValidString(s.delimiter) || strings.ContainsAny(s.delimiter, "\r\n"+string(rune(s.quote))) {
-		return invalid.Fieldf("delimiter", "%q cannot separate fields; give a character such as ; or the word tab", s.Delimiter)
+	s.delimiter = parseDelimiter(s.Delimiter)
+	reserved := "\r\n"
+	if s.quote != 0 {
+		reserved += string(rune(s.quote))
+	}
+	if s.backslash {
+		reserved += `\`
+	}
+	if len(s.delimiter) > maxDelimiter || strings.ContainsAny(s.delimiter, reserved) || !utf8.ValidString(s.delimiter) && !strings.EqualFold(s.Delimiter, "none") {
+		return invalid.Fieldf("delimiter", `%q cannot separate fields; give up to %d bytes such as ; or \001, or the word tab`, s.Delimiter, maxDelimiter)
 	}
 	return nil
 }

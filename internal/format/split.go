@@ -11,6 +11,7 @@ import (
 type splitter struct {
 	delimiter string
 	quote     byte // zero for none
+	backslash bool // escapes the next character
 	cells     []column.Cell
 }
 
@@ -25,12 +26,15 @@ type record struct {
 var (
 	// errShort asks for more text.
 	errShort    = errors.New("unexpected end of the text")
-	errUnclosed = errors.New("a quote is never closed; the file may be cut short, or pass --quote none if its quotes are plain text")
+	errUnclosed = errors.New("a quote is never closed")
 )
 
 // split reads the record at data[at] into s.cells. Values that have to be
 // rewritten are added to b, whose text data is.
 func (s *splitter) split(b *column.Batch, data []byte, at int, final bool) (record, error) {
+	if s.backslash {
+		return s.splitEscaped(b, data, at, final)
+	}
 	r, delimiter := record{lines: 1}, s.delimiter[0]
 	cells := s.cells[:0]
 	for {

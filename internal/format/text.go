@@ -3,7 +3,6 @@ package format
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
 const (
@@ -42,6 +42,9 @@ type text struct {
 	line                 int64 // of buffer[next]
 	rows                 int64
 	trailerLine          []byte
+	// seeking says that text has been passed over in search of the header's line, and
+	// atHeader that it was found. pastTable says that the until pattern has matched.
+	seeking, atHeader, pastTable bool
 }
 
 func (r *Reader) openText(body *bufio.Reader, held *closers) *text {
@@ -68,6 +71,8 @@ type scanner func(data []byte, final bool) (used int, err error)
 func (t *text) scan(b *column.Batch, scan scanner) error {
 	if t.line <= int64(t.Skip) {
 		scan = t.skipLines
+	} else if t.pastTable {
+		scan = t.passRest
 	}
 	for span := window; span <= maxRecord; span *= 2 {
 		if !t.ended && (span > window || t.ready-t.next < window/2) {
@@ -92,7 +97,10 @@ func (t *text) scan(b *column.Batch, scan scanner) error {
 
 func (t *text) end() error {
 	if 1 < t.line && t.line <= int64(t.Skip) {
-		t.note("found no rows in a file that has fewer lines than --skip passes over")
+		t.note("found no rows in a file that has fewer lines than %v passes over", remedy.Option("skip"))
+	}
+	if t.seeking && !t.atHeader {
+		return t.missingHeaderLine()
 	}
 	if t.trailerLine != nil {
 		if err := t.checkRowCount(t.trailerLine, t.rows); err != nil {
@@ -168,11 +176,11 @@ func (t *text) validate() error {
 		return nil
 	}
 	at := t.checked + bytes.IndexRune(fresh, utf8.RuneError)
-	problem := "the text is not valid UTF-8; pass the file's character set, such as --encoding windows-1252"
+	problem := remedy.Errorf("the text is not valid UTF-8; pass the file's character set, such as %v", remedy.Set("encoding", "windows-1252"))
 	if t.recoded {
-		problem = "the text is not valid in its character set; pass the right one with --encoding"
+		problem = remedy.Errorf("the text is not valid in its character set; pass the right one with %v", remedy.Option("encoding"))
 	}
-	return atLine(t.line+countLines(t.buffer[:at]), errors.New(problem))
+	return atLine(t.line+countLines(t.buffer[:at]), problem)
 }
 
 func atLine(line int64, err error) error { return fmt.Errorf("line %d: %w", line, err) }

@@ -2,131 +2,138 @@ package format
 
 import (
 	"bytes"
-	"fmt"
 	"math"
-	"slices"
-	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"example.com/sluice/internal/column"
 )
 
-var totalsLabels = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
+// A label says how surely the first value of a row announces totals.
+type label uint8
 
-// totals keeps a last row of totals from doubling every sum.
-type totals struct {
-	// held has a row that ended a batch and looks like totals, until it is known
-	// whether another follows.
-	held *column.Batch
-	// above has the kinds of value in the last row that was let through.
-	above []column.Kind
-	// long says that there are rows in earlier batches, which cannot be added up.
-	long bool
+const (
+	noLabel     label = iota
+	phraseLabel       // Total Expenses or North Total, but also Total Wine
+	bareLabel         // Total, which is also a firm
+	sureLabel         // Grand Total, Subtotal, or Total: Account
+)
+
+func totalsLabel(text []byte) label {
+	label, _ := cutTotalsLabel(text)
+	return label
 }
 
-// check looks at the last row of a batch, which may be the file's last. In a short
-// file, a row that is like the one above it and adds nothing up stays: Total is also a firm.
-func (t *totals) check(b *column.Batch, last bool, note func(string, ...any)) {
-	if last {
-		t.release(b)
+// cutTotalsLabel also returns the length of the words for totals that text starts with.
+func cutTotalsLabel(text []byte) (label, int) {
+	if len(text) < len("sum") {
+		return noLabel, 0
 	}
-	row := b.Rows() - 1
-	if row < 0 {
-		return
+	var words []string
+	switch [3]byte{text[0] | 0x20, text[1] | 0x20, text[2] | 0x20} {
+	case [3]byte{'t', 'o', 't'}, [3]byte{'s', 'u', 'm'}, [3]byte{'g', 'e', 's'}:
+		words = []string{"total", "totals", "totaal", "totale", "sum", "summe", "gesamt"}
+	case [3]byte{'s', 'u', 'b'}, [3]byte{'g', 'r', 'a'}:
+		words = []string{"grand total", "grand totals", "subtotal", "subtotals", "sub-total", "sub total"}
 	}
-	kinds := kindsIn(b, row)
-	trailer := totalsTrailer(b, row, kinds)
-	if trailer == "" {
-		t.above, t.long = kinds, t.long || !last
-		return
-	}
-	if row > 0 {
-		t.above = kindsIn(b, row-1)
-	}
-	remedy := fmt.Sprintf(`pass --trailer '%s' to leave it out`, trailer)
-	switch {
-	case t.above == nil: // it sums nothing up
-	case !last:
-		t.held, t.long = new(column.Batch), true
-		for range b.Columns {
-			t.held.AddColumn("")
+	for _, word := range words {
+		if !hasPrefixFold(text, word) {
+			continue
 		}
-		moveLastRow(t.held, b)
-	case slices.Equal(kinds, t.above) && !t.long && !slices.ContainsFunc(b.Columns, endsInItsSum):
-		note("the last row was loaded; if it holds totals, %s", remedy)
-	default:
-		addBadRow(b, b.Lines[row], b.Records[row], "the last row holds totals, not data; "+remedy)
-		dropLastRow(b)
+		switch next, _ := utf8.DecodeRune(text[len(word):]); {
+		case unicode.IsLetter(next) || unicode.IsDigit(next) || next == '_':
+		case next == ':' || len(word) > len("gesamt"):
+			return sureLabel, len(word)
+		case len(text) == len(word):
+			return bareLabel, len(word)
+		default:
+			return phraseLabel, len(word)
+		}
 	}
+	if n := len(text) - len(" total"); n > 0 && text[n] == ' ' && hasPrefixFold(text[n:], " total") {
+		return phraseLabel, 0
+	}
+	return noLabel, 0
 }
 
-// release adds the held row, if any, to b.
-func (t *totals) release(b *column.Batch) {
-	if t.held != nil {
-		moveLastRow(b, t.held)
-		t.held = nil
-	}
+// maxLikeTotals is how many rows of data may be labelled like totals before such
+// labels count as usual. It keeps the adding up from growing with their square.
+const maxLikeTotals = 8
+
+func (g *grid) countLabel(label label) {
+	g.likeTotals++
+	g.byLabel[label]++
 }
 
-func kindsIn(b *column.Batch, row int) []column.Kind {
-	kinds := make([]column.Kind, len(b.Columns))
-	for i := range b.Columns {
-		kinds[i] = column.Guess(b.Bytes(b.Columns[i].Cells[row]))
+// judgeTotals returns the role of a row with a label of totals. The label alone
+// is seldom enough: the row must add up those above, or be unlike them.
+func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
+	_, at := row.first()
+	if label == sureLabel && g.byLabel[label] == 0 && g.least > 1 || g.above.holdsFigures(at) {
+		return totalsRow
 	}
-	return kinds
-}
-
-// totalsTrailer returns the --trailer for a row that has a word for totals and
-// then only numbers, and "" for any other row.
-func totalsTrailer(b *column.Batch, row int, kinds []column.Kind) string {
-	at := slices.IndexFunc(kinds, func(k column.Kind) bool { return k != column.Unknown })
-	if at < 0 || slices.ContainsFunc(kinds[at+1:], func(k column.Kind) bool { return k != column.Decimal && k != column.Unknown }) {
-		return ""
+	figures, unlike, unlikeLast := 0, false, false
+	for i, t := range g.above.columns {
+		value := row.cell(i)
+		if _, isAmount := column.Amount(value, ""); isAmount {
+			figures++
+		} else if i != at && !g.isPlaceholder(value) {
+			return dataRow
+		}
+		unlike = unlike || len(value) == 0 && t.blanks == 0
+		if last := b.Rows() - 1; last >= 0 {
+			unlikeLast = unlikeLast || column.Guess(value) != column.Guess(b.Bytes(b.Columns[i].Cells[last]))
+		}
 	}
-	label := string(bytes.TrimSpace(b.Bytes(b.Columns[at].Cells[row])))
+	var equal, exceeded, matches int
+	if g.byLabel[label] < maxLikeTotals {
+		equal, exceeded, matches = g.addsUp(b, row)
+	}
+	// The rest of a long table has been handed on, so the sum can only be bounded.
+	sums := equal > 1 && (label > phraseLabel || 2*matches >= figures) || g.spansBatches && exceeded >= sampleRows && g.byLabel[label] == 0
 	switch {
-	case !slices.Contains(totalsLabels, strings.ToLower(strings.TrimSuffix(label, ":"))):
-		return ""
-	case at == 0:
-		return `^"?` + label
+	case figures > 0 && (sums || g.hasTotals && (equal > 0 || label > phraseLabel) || unlike && label > phraseLabel && g.byLabel[label] == 0):
+		return totalsRow
+	case label == phraseLabel:
+		if unlike && exceeded > 1 && g.likeTotals == 0 {
+			return totalsIfLast
+		}
+		return dataRow
+	case figures == 0 && !unlike:
+		return dataRow
+	case equal > 0 || unlike || unlikeLast || g.spansBatches:
+		return totalsIfLast
 	}
-	return `^\W*` + label
+	return likeTotalsRow
 }
 
-// endsInItsSum reports whether a column's last value is the sum of the others, to a cent.
-func endsInItsSum(c column.Column) bool {
-	var numbers column.Vector
-	for _, c.Told.Mark = range []column.Mark{column.Point, column.Comma} {
-		c.Convert(column.Target{Type: column.Type{Kind: column.Float}, Origin: column.Chosen}, &numbers)
-		last, sum := numbers.Len()-1, 0.0
-		for row, n := range numbers.Floats[:last] {
-			if !numbers.Nulls[row] {
-				sum += n
+// addsUp compares the numbers of a row with the sums above them in b: those of all
+// rows, and those since the last break. It returns the most values whose sum a
+// number equals to a cent, the most whose sum one exceeds, and how many numbers are sums.
+func (g *grid) addsUp(b *column.Batch, row textRow) (equal, exceeded, matches int) {
+	for i := range b.Columns {
+		matched := false
+		for _, mark := range []column.Mark{column.Point, column.Comma} {
+			total, ok := column.Amount(row.cell(i), mark)
+			if !ok || total == 0 {
+				continue
+			}
+			sum, n := 0.0, 0
+			for above := b.Rows() - 1; above >= 0; above-- {
+				if value, ok := column.Amount(bytes.TrimSpace(b.Bytes(b.Columns[i].Cells[above])), mark); ok && value != 0 {
+					sum, n = sum+value, n+1
+				}
+				if (above == g.section || above == 0) && math.Abs(total-sum) < 0.015 {
+					equal, matched = max(equal, n), true
+				}
+			}
+			if 0 < sum && sum < total {
+				exceeded = max(exceeded, n)
 			}
 		}
-		if !numbers.Nulls[last] && sum != 0 && math.Abs(numbers.Floats[last]-sum) < 0.015 {
-			return true
+		if matched {
+			matches++
 		}
 	}
-	return false
-}
-
-func moveLastRow(to, from *column.Batch) {
-	row := from.Rows() - 1
-	for i := range from.Columns {
-		cell := from.Columns[i].Cells[row]
-		if cell.Class != column.Null {
-			cell = to.Append(from.Bytes(cell), cell.Class)
-		}
-		to.Columns[i].Cells = append(to.Columns[i].Cells, cell)
-	}
-	addRow(to, from.Lines[row], to.Append(from.Bytes(from.Records[row]), column.Plain))
-	dropLastRow(from)
-}
-
-func dropLastRow(b *column.Batch) {
-	row := b.Rows() - 1
-	b.Lines, b.Records = b.Lines[:row], b.Records[:row]
-	for i := range b.Columns {
-		b.Columns[i].Cells = b.Columns[i].Cells[:row]
-	}
+	return equal, exceeded, matches
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/remedy"
 )
 
 func isWorkbook(z *zip.Reader) bool {
@@ -36,12 +37,14 @@ type worksheet struct {
 	values *cellValues
 	line   int64
 	// ahead holds rows that have been read but not added. It is empty only at the end.
-	ahead []sampleRow
+	ahead []textRow
 	added int64
 	grid  *grid
 	cells []column.Cell
 	// trailerLine is set once the last row has proved to be the trailer.
 	trailerLine []byte
+	// These are as for [text].
+	seeking, atHeader, pastTable bool
 }
 
 func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *closers) (decoder, error) {
@@ -96,7 +99,7 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 		sheets = append(sheets, w)
 	}
 	if len(sheets) == 0 {
-		return nil, fmt.Errorf("the workbook has no such sheet as %q; pass --sheet with one of %q", r.Sheet, book.GetSheetList())
+		return nil, remedy.Errorf("the workbook has no such sheet as %q; pass %v with one of %q", r.Sheet, remedy.Option("sheet"), book.GetSheetList())
 	}
 	return r.chooseSheet(sheets)
 }
@@ -151,7 +154,7 @@ func (r *Reader) checkWorkbook(z *zip.Reader, values *cellValues) error {
 func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
 	var tables, notes []*worksheet
 	for _, w := range sheets {
-		if slices.ContainsFunc(w.ahead, func(row sampleRow) bool { n, _ := row.filled(); return n > 1 }) {
+		if slices.ContainsFunc(w.ahead, func(row textRow) bool { return row.filled() > 1 }) {
 			tables = append(tables, w)
 		} else if len(w.ahead) > 0 {
 			notes = append(notes, w)
@@ -162,10 +165,10 @@ func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
 	}
 	switch len(tables) {
 	case 0:
-		return sheets[0], nil
+		return sheets[max(slices.IndexFunc(sheets, func(w *worksheet) bool { return w.seeking }), 0)], nil
 	case 1:
 		for _, w := range notes {
-			r.note("read the sheet %q and passed over %q (--sheet overrides)", tables[0].name, w.name)
+			r.note("read the sheet %q and passed over %q (%v overrides)", tables[0].name, w.name, remedy.Set("sheet", w.name))
 		}
 		return tables[0], nil
 	}
@@ -173,12 +176,12 @@ func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
 	for _, w := range tables {
 		names = append(names, w.name)
 	}
-	return nil, fmt.Errorf("the workbook has tables on the sheets %q; choose one with --sheet", names)
+	return nil, remedy.Errorf("the workbook has tables on the sheets %q; choose one, as with %v", names, remedy.Set("sheet", names[0]))
 }
 
 // readAhead reads until n rows are waiting or the sheet ends.
 func (w *worksheet) readAhead(n int) error {
-	gap := false
+	gap, gapEnds := false, false
 	for len(w.ahead) < n && w.rows.Next() {
 		values, err := w.readRow()
 		if err != nil {
@@ -188,7 +191,7 @@ func (w *worksheet) readAhead(n int) error {
 		if len(values) > maxColumns {
 			return atLine(w.line, errTooManyColumns)
 		}
-		row := sampleRow{line: w.line, afterGap: gap, cells: make([][]byte, len(values))}
+		row := textRow{line: w.line, afterGap: gap, gapEnds: gapEnds, cells: make([][]byte, len(values))}
 		for i, value := range values {
 			// Shared strings are a compression of their own.
 			if w.expanded += int64(len(value)); tooExpanded(w.expanded, w.stored.count) {
@@ -196,9 +199,20 @@ func (w *worksheet) readAhead(n int) error {
 			}
 			row.cells[i] = w.values.spell(value)
 		}
-		filled, _ := row.filled()
-		if gap = filled == 0; !gap && w.line > int64(w.Skip) {
-			w.ahead = append(w.ahead, row)
+		for len(row.cells) > 0 && len(row.cells[len(row.cells)-1]) == 0 {
+			row.cells = row.cells[:len(row.cells)-1]
+		}
+		row.text = bytes.Join(row.cells, []byte(","))
+		switch row.ends = w.endsTable(row.text); {
+		case w.line <= int64(w.Skip):
+		case row.filled() == 0:
+			gap, gapEnds = true, gapEnds || row.ends
+		case w.headerLine != nil && !w.atHeader:
+			if w.seeking, w.atHeader = true, w.headerLine.Match(row.text); w.atHeader {
+				w.ahead, gap, gapEnds = append(w.ahead, row), false, false
+			}
+		case !w.isCommentLine(row.text):
+			w.ahead, gap, gapEnds = append(w.ahead, row), false, false
 		}
 	}
 	if err := w.rows.Error(); err != nil {
@@ -247,11 +261,19 @@ func (w *worksheet) fill(b *column.Batch) error {
 			}
 			break
 		}
+		if w.pastTable = w.pastTable || row.ends || row.gapEnds && w.added+int64(b.Rows()+len(b.Bad)) > 0; w.pastTable {
+			continue // to the trailer
+		}
+		if row.afterGap {
+			w.grid.addGap(b)
+		}
 		w.cells = w.cells[:0]
 		for i := range max(len(row.cells), len(w.grid.names)) {
 			w.cells = append(w.cells, b.Append(row.cell(i), w.values.class(row.cell(i))))
 		}
-		w.grid.add(b, w.cells, row.line, b.Append(record, column.Plain))
+		if err := w.grid.add(b, w.cells, row.line, b.Append(record, column.Plain)); err != nil {
+			return err
+		}
 	}
 	w.added += int64(b.Rows() + len(b.Bad))
 	w.grid.end(b, len(w.ahead) == 0)
@@ -277,7 +299,12 @@ func (w *worksheet) readHeader() (err error) {
 }
 
 func (w *worksheet) end() error {
+	if err := w.grid.checkEnd(); err != nil {
+		return err
+	}
 	switch {
+	case w.seeking && !w.atHeader:
+		return w.missingHeaderLine()
 	case w.trailer == nil:
 	case w.trailerLine == nil:
 		return w.missingTrailer(nil)

@@ -1,0 +1,97 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The patterns here are for messages to suggest. Each matches the line that it is made from.
+
+// maxPattern is about the most bytes of a line that a pattern quotes.
+const maxPattern = 60
+
+// linePattern matches a line that is like text in all but its numbers and padding.
+func linePattern(text []byte) string {
+	text, end := bytes.TrimRight(firstLine(text), ",;|\t\x01 "), `\W*$`
+	if len(text) > maxPattern {
+		n := maxPattern
+		for !utf8.RuneStart(text[n]) {
+			n--
+		}
+		text, end = text[:n], ""
+	}
+	if !bytes.ContainsFunc(text, unicode.IsLetter) || !bytes.Contains(text, []byte(" ")) {
+		return "^" + quoteText(text) + end
+	}
+	var pattern strings.Builder
+	for len(text) > 0 {
+		n := bytes.IndexAny(text, "0123456789")
+		if n < 0 {
+			pattern.WriteString(quoteText(text))
+			break
+		}
+		pattern.WriteString(quoteText(text[:n]) + `\d+`)
+		text = bytes.TrimLeft(text[n:], "0123456789")
+	}
+	return "^" + pattern.String() + end
+}
+
+// startPattern matches the start of text: as few of its words as no earlier row starts with.
+func startPattern(text []byte, earlier []textRow) string {
+	text = firstLine(text)
+	inWord := false
+	for i, r := range string(text) {
+		ended := inWord && !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != ' ' && r != '_'
+		if inWord = unicode.IsLetter(r) || unicode.IsDigit(r) || inWord && !ended; !ended {
+			continue
+		}
+		start := text[:i+utf8.RuneLen(r)]
+		if !slices.ContainsFunc(earlier, func(row textRow) bool { return bytes.HasPrefix(row.text, start) }) {
+			return "^" + quoteText(start)
+		}
+	}
+	return "^" + quoteText(text) + "$"
+}
+
+// wordPattern matches text up to the end of an ASCII word in it.
+func wordPattern(text, word []byte) string {
+	at := bytes.Index(firstLine(text), word)
+	if at < 0 {
+		return linePattern(text)
+	}
+	return "^" + quoteText(text[:at+len(word)]) + `\b`
+}
+
+func firstLine(text []byte) []byte { return text[:indexEither(text, 0, '\n', '\r', '\r')] }
+
+// quoteText makes a pattern of text that a terminal can show.
+func quoteText(text []byte) string { return escapeControls(regexp.QuoteMeta(string(text))) }
+
+// escapeControls spells the characters that cannot be typed as both patterns and delimiters take them.
+func escapeControls(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\t':
+			escaped.WriteString(`\t`)
+		case unicode.IsControl(r):
+			fmt.Fprintf(&escaped, `\x%02x`, r)
+		default:
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// exactPattern is like linePattern, but goes on for as long as it takes to differ from another line.
+func exactPattern(text, other []byte) string {
+	if pattern := linePattern(text); !regexp.MustCompile(pattern).Match(firstLine(other)) {
+		return pattern
+	}
+	return "^" + quoteText(firstLine(text)) + "$"
+}
