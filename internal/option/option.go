@@ -63,6 +63,7 @@ func Words(camel, separator string) string {
 var choices = map[string]string{
 	"mode": "append upsert replace", "orderBy": "modified name", "onChange": "replace keep fail ignore", "schema": "evolve strict",
 	"format": "csv tsv fixed json parquet avro xlsx lines cloudtrail w3c alb s3-access vpc-flow combined", "dateFormat": "dmy mdy", "decimalMark": "point comma", "layoutUnit": "characters bytes",
+	"escape": "backslash",
 }
 
 // Choices returns the values to offer for an option that has few.

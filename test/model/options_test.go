@@ -111,6 +111,14 @@ var rules = map[string]rule{
 	"layout":      {testedIn: "internal/format"},
 	"layoutUnit":  {testedIn: "internal/format"},
 	"linePattern": {testedIn: "internal/format"},
+
+	"headerLine":    {testedIn: "internal/format"},
+	"headerRows":    {testedIn: "internal/format"},
+	"until":         {testedIn: "internal/format"},
+	"comment":       {testedIn: "internal/format"},
+	"fillShortRows": {testedIn: "internal/format"},
+	"allRows":       {testedIn: "internal/format"},
+	"escape":        {testedIn: "internal/format"},
 }
 
 // product has the options that an entry really has.
