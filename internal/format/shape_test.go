@@ -49,7 +49,7 @@ func TestOrdinaryDataLoads(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := slices.DeleteFunc(splitRows(body)[1:], func(row []string) bool { return strings.Join(row, "") == "" })
-			if got, err := rowsOf("a.csv", body, Options{}); err != nil || !reflect.DeepEqual(got[1:], want) {
+			if got, err := textOf("a.csv", body, Options{}); err != nil || !reflect.DeepEqual(got[1:], want) {
 				t.Errorf("got %.200q and %v", fmt.Sprint(got), err)
 			}
 		})
@@ -88,8 +88,8 @@ func TestOptionsOfShape(t *testing.T) {
 	})
 }
 
-// rowsOf returns a file's names and then its rows as text, or its first fault.
-func rowsOf(name, body string, opts Options) ([][]string, error) {
+// textOf returns a file's names and then its rows as text, or its first fault.
+func textOf(name, body string, opts Options) ([][]string, error) {
 	batches, _, err := readAll(name, []byte(body), &opts)
 	if err != nil || len(batches) == 0 {
 		return nil, err
@@ -271,7 +271,7 @@ func TestAWrappedTableLoadsExactlyOrIsRefused(t *testing.T) {
 				t.FailNow()
 			}
 		}
-		switch got, err := rowsOf(name, body, Options{}); {
+		switch got, err := textOf(name, body, Options{}); {
 		case err == nil && !reflect.DeepEqual(got, w.want):
 			fail("loaded wrongly", got, err)
 		case err == nil:
@@ -283,7 +283,7 @@ func TestAWrappedTableLoadsExactlyOrIsRefused(t *testing.T) {
 		default:
 			refused++
 		}
-		if got, err := rowsOf(name, body, w.opts); err != nil || !reflect.DeepEqual(got, w.want) {
+		if got, err := textOf(name, body, w.opts); err != nil || !reflect.DeepEqual(got, w.want) {
 			fail("wrong with its options", got, err)
 		}
 	}
@@ -300,7 +300,7 @@ func FuzzShape(f *testing.F) {
 		on := func(bit int, value string) string { return value[:len(value)*int(flags>>bit&1)] }
 		opts := Options{Escape: on(0, "backslash"), Comment: on(1, "#"), Until: on(2, "^END"), HeaderLine: on(3, "^a"),
 			HeaderRows: int(flags >> 4 & 3), FillShortRows: flags&64 != 0, AllRows: flags&128 != 0}
-		_, err := rowsOf("a.csv", body, opts)
+		_, err := textOf("a.csv", body, opts)
 		if err != nil && strings.Contains(err.Error(), "runtime error") {
 			t.Fatal(err)
 		}
@@ -342,7 +342,7 @@ func FuzzEscapes(f *testing.F) {
 			}
 			line += "\t" + value
 		}
-		got, err := rowsOf("a.tsv", line+"\n"+line, Options{Escape: "backslash", Delimiter: "tab", NoHeader: true, AllRows: true})
+		got, err := textOf("a.tsv", line+"\n"+line, Options{Escape: "backslash", Delimiter: "tab", NoHeader: true, AllRows: true})
 		if err != nil || !reflect.DeepEqual(got[1:], [][]string{want, want}) {
 			t.Fatalf("got %q and %v, want %q", got, err, want)
 		}
