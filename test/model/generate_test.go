@@ -6,7 +6,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"example.com/sluice/internal/cli"
 )
+
+func hasCommand(name string) bool {
+	_, _, err := cli.Root().Find([]string{name})
+	return err == nil
+}
 
 // A generator writes one random history.
 type generator struct {
@@ -117,11 +124,11 @@ func (g *generator) run() {
 		}
 		if next.isValid() {
 			j = next
-		} else if g.chance(15) && !(upserts(next) && next.get("onChange") == "replace") {
+		} else if g.chance(15) {
 			g.add("run", next.String())
 		}
 	}
-	if next := j.set(g.Rand, "mode"); g.chance(10) && next.isValid() {
+	if next := j.set(g.Rand, "mode"); g.chance(10) && next.isValid() && g.mayChange(next.settings) {
 		j = next
 	}
 	if !j.has("markDelivered") && g.chance(50) {
@@ -175,6 +182,8 @@ func (g *generator) change() {
 		g.add("skip", name)
 	case n < 92:
 		g.add("lose-state")
+	case database(g.job) && hasCommand("unload") && g.chance(50):
+		g.add("unload", name)
 	case g.job.has("marker") && g.chance(70):
 		g.add("write", pick(g.Rand, markers), g.time())
 	case g.job.has("marker"):

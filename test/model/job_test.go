@@ -34,6 +34,9 @@ type file struct {
 
 const youngHour = 1000
 
+// none stands for no version.
+var none file
+
 func (f file) isYoung() bool { return f.hour >= youngHour }
 func (f file) badRows() int  { return strings.Count(f.rows, "bad") }
 
@@ -162,9 +165,8 @@ const hashKey = "the-key-of-the-model-and-nothing-else"
 
 // rows returns what a file brings to the destination.
 func (j job) rows(name string, f file) (rows []row) {
-	bytes := j.bytes(f)
 	if !j.to.takesRows {
-		return []row{{name: name, values: strconv.Quote(bytes), from: bytes}}
+		return []row{{name: name, values: strconv.Quote(j.bytes(f))}}
 	}
 	for line := range strings.FieldsSeq(f.rows) {
 		values := map[string]string{}
@@ -175,7 +177,7 @@ func (j job) rows(name string, f file) (rows []row) {
 		if where := j.get("where"); line == "bad" || where == "myTag=D" && tag != "D" || where == "myTag!=D" && tag == "D" {
 			continue
 		}
-		r := row{table: j.table(name), name: name, from: bytes, key: values["id"], deleted: j.has("deleteWhen") && tag == "D"}
+		r := row{table: j.table(name), name: name, key: values["id"], deleted: j.has("deleteWhen") && tag == "D"}
 		if j.has("sequence") {
 			amount, _ := strconv.ParseFloat(values["amt"], 64)
 			r.sequence = int(amount * 100)

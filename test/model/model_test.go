@@ -17,9 +17,12 @@ type state struct {
 	source  map[string]file
 	records map[string]record
 	rows    []row
+	// loads has the files whose rows count, including those that have lost all their keys.
+	loads []load
 	// superseded has the rows that were moved aside, and archive each file that was moved away.
 	superseded, archive []string
-	upserted            map[string]bool // by table
+	// upserted has the options of each table's latest upsert.
+	upserted map[string]settings
 	// failed says that the latest run must end with status 1.
 	failed bool
 }
@@ -30,17 +33,24 @@ type record struct {
 	// seen is the version that is in that state. current is the one that counts as
 	// delivered, and loaded the one whose bytes were last read.
 	seen, current, loaded file
-	// bytes are those of a file that was archived, or left out as a duplicate.
-	bytes    string
-	rank     int    // the hour at which it first had the loaded bytes
-	original string // of a duplicate
-	sent     bool   // a copy was
+	rank                  int    // the hour at which it first had the loaded bytes
+	original              string // of a duplicate
+	// sent says that it has a copy, and moved that it was archived, so that its name is free.
+	sent, moved bool
+}
+
+// A load is one version of a file, as a table took it.
+type load struct {
+	name           string
+	file           file
+	rank           int
+	kept, upserted bool
+	rows           []row
 }
 
 // A row is one of a table, or a whole copy.
 type row struct {
 	table, name, values string
-	from                string // the bytes of its file
 	// kept says that it stays, whatever becomes of its name.
 	kept bool
 	// These are set by an upsert. A deleted row only holds its key's rank.
@@ -52,7 +62,8 @@ type row struct {
 
 func (s state) clone() state {
 	s.source, s.records, s.upserted = maps.Clone(s.source), maps.Clone(s.records), maps.Clone(s.upserted)
-	s.rows, s.superseded, s.archive = slices.Clone(s.rows), slices.Clone(s.superseded), slices.Clone(s.archive)
+	s.rows, s.loads = slices.Clone(s.rows), slices.Clone(s.loads)
+	s.superseded, s.archive = slices.Clone(s.superseded), slices.Clone(s.archive)
 	return s
 }
 
@@ -143,105 +154,198 @@ func (j job) deliverAll(start state, selected []string) (ended, stopped []state)
 // deliver returns what may come of one file that is due.
 func (j job) deliver(before state, name string) (outcomes []state) {
 	f, r, table := before.source[name], before.records[name], j.table(name)
-	changed := r.current != (file{}) && r.current != f
-	upserts := j.get("mode") == "upsert"
-	switch {
+	changed := r.current != none && r.current != f && !r.moved
+	failure := before.with(name, "failed")
+	switch was := before.upserted[table]; {
 	case j.has("markDelivered"):
-		s := before.with(name, "marked")
-		r = s.records[name]
-		r.current = f
-		s.records[name] = r
-		return []state{s}
-	case before.upserted[table] && !upserts, changed && j.get("onChange") == "fail":
-		return []state{before.with(name, "failed")}
+	case was != nil && !upserts(j), was.has("sequence") && !j.has("sequence"), was.has("deleteWhen") && !j.has("deleteWhen"):
+		return []state{failure}
+	case changed && j.get("onChange") == "fail":
+		return []state{failure}
 	case changed && j.get("onChange") == "ignore":
 		return []state{before.with(name, "skipped")}
 	case j.to.takesRows && f.badRows() > j.number("maxBadRows"):
-		return []state{before.with(name, "failed")}
+		return []state{failure}
 	case j.get("schema") == "strict" && j.shapesDiffer:
-		outcomes = append(outcomes, before.with(name, "failed"))
+		outcomes = append(outcomes, failure)
 	}
 
-	s, bytes := before.with(name, "delivered"), j.bytes(f)
-	includes := r.loaded != (file{}) && strings.HasPrefix(bytes, j.bytes(r.loaded))
+	s := before.clone()
+	if r.moved { // it is another file of that name
+		if r = (record{}); j.to.takesRows && !j.has("replaceBy") {
+			s.keep(name)
+		}
+	}
+	if j.has("markDelivered") {
+		r.state, r.seen, r.current = "marked", f, f
+		s.records[name] = r
+		return []state{s}
+	}
+	next := load{name: name, file: f, rank: f.hour, upserted: upserts(j), rows: j.rows(name, f)}
+	if r.loaded.rows == f.rows {
+		next.rank = r.rank
+	}
+	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, rank: next.rank, sent: true}
+	includes := r.loaded != none && j.includes(f, r.loaded)
 	switch {
-	case upserts:
+	case upserts(j):
+		if !j.upsert(&s, next, r, includes) {
+			outcomes = append(outcomes, failure)
+		}
+		return append(outcomes, s)
+	case j.has("replaceBy") && !j.takeGroup(&s, next):
+		return append(outcomes, s)
 	case !includes && changed && j.get("onChange") == "keep":
 		s.keep(name)
 	default:
-		s.retire(name, !includes, j.to.isDatabase())
+		j.retire(&s, name, !includes)
 	}
-	if r.loaded.rows != f.rows || r.loaded == (file{}) {
-		r.rank = f.hour
-	}
-	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, rank: r.rank, sent: true}
 
-	if j.has("skipDuplicates") && !upserts {
-		// A file is surely known by its present bytes. The ledger may have forgotten earlier ones.
-		known := false
-		for _, other := range s.rows {
-			if other.table == table && strings.HasPrefix(other.from, bytes) {
-				theirs := before.records[other.name]
-				known = known || other.from == bytes && (theirs.state == "archived" && theirs.bytes == bytes || !other.kept)
-				duplicate := s.clone()
-				duplicate.records[name] = record{state: "duplicate", seen: f, current: f, bytes: bytes, original: other.name}
-				outcomes = append(outcomes, duplicate)
-			}
-		}
-		if known {
-			return outcomes
+	// A file is surely known by the bytes that were loaded, and perhaps by those that it grew from.
+	known := false
+	for _, other := range s.loads {
+		if j.has("skipDuplicates") && j.table(other.name) == table && j.includes(other.file, f) && len(next.rows) > 0 {
+			duplicate := s.clone()
+			duplicate.records[name] = record{state: "duplicate", seen: f, current: f, loaded: f, rank: next.rank, original: other.name}
+			outcomes, known = append(outcomes, duplicate), known || other.file.rows == f.rows
 		}
 	}
-	for _, incoming := range j.rows(name, f) {
-		if incoming.rank = r.rank; upserts {
-			s.upsert(incoming, j)
-		} else {
-			s.rows = append(s.rows, incoming)
-		}
+	if known {
+		return outcomes
 	}
-	s.upserted[table] = s.upserted[table] || upserts
+	s.loads, s.rows = append(s.loads, next), append(s.rows, next.rows...)
 	return append(outcomes, s)
 }
+
+func (j job) includes(f, earlier file) bool { return strings.HasPrefix(j.bytes(f), j.bytes(earlier)) }
 
 func (s *state) keep(name string) {
 	for i := range s.rows {
 		s.rows[i].kept = s.rows[i].kept || s.rows[i].name == name
 	}
+	for i := range s.loads {
+		s.loads[i].kept = s.loads[i].kept || s.loads[i].name == name
+	}
 }
 
-// retire takes a file's rows out. If they are lost to the table, its duplicates are due.
-func (s *state) retire(name string, lost, setAside bool) {
+// retire takes a file's rows out, and returns them. If they are lost to the table, they
+// are set aside, and its duplicates are due unless another file has their rows.
+func (j job) retire(s *state, name string, lost bool) (gone []row) {
 	s.rows = slices.DeleteFunc(s.rows, func(r row) bool {
-		gone := r.name == name && !r.kept
-		if gone && lost && setAside && !r.deleted {
+		if r.name != name || r.kept {
+			return false
+		}
+		if gone = append(gone, r); lost && database(j) && !r.deleted {
 			s.superseded = append(s.superseded, r.String())
 		}
-		for other, theirs := range s.records {
-			if gone && lost && theirs.state == "duplicate" && theirs.original == name && strings.HasPrefix(r.from, theirs.bytes) {
-				s.records[other] = record{state: "forgotten", seen: theirs.seen}
-			}
-		}
-		return gone
+		return true
 	})
+	s.loads = slices.DeleteFunc(s.loads, func(l load) bool { return l.name == name && !l.kept })
+	for other, r := range s.records {
+		if !lost || r.original != name {
+			continue
+		}
+		if at := slices.IndexFunc(s.loads, func(l load) bool {
+			return j.table(l.name) == j.table(name) && (l.file.rows == r.loaded.rows || l.name == name && j.includes(l.file, r.loaded))
+		}); at >= 0 {
+			r.original = s.loads[at].name
+		} else if r.state == "duplicate" {
+			r = record{state: "forgotten", seen: r.seen}
+		}
+		s.records[other] = r
+	}
+	return gone
 }
 
-// upsert lets a row take its key, unless a newer one has it.
-func (s *state) upsert(incoming row, j job) {
-	sameKey := func(r row) bool { return r.table == incoming.table && r.key == incoming.key }
-	for _, r := range s.rows {
-		byFile := cmp.Or(cmp.Compare(r.rank, incoming.rank), strings.Compare(r.name, incoming.name))
-		if j.get("orderBy") == "name" {
-			byFile = strings.Compare(r.name, incoming.name)
+// takeGroup lets a file supersede the others of its day, unless one of them is newer.
+func (j job) takeGroup(s *state, next load) bool {
+	rivals := slices.DeleteFunc(slices.Clone(s.loads), func(l load) bool {
+		return l.name == next.name || day(l.name) != day(next.name) || j.table(l.name) != j.table(next.name)
+	})
+	wins := !slices.ContainsFunc(rivals, func(l load) bool { return j.compare(l.name, l.rank, next.name, next.rank) > 0 })
+	if !wins {
+		rivals = []load{next}
+	}
+	for _, loser := range rivals {
+		j.retire(s, loser.name, true)
+		if r := s.records[loser.name]; r.state == "delivered" || r.state == "marked" {
+			r.state = "superseded"
+			s.records[loser.name] = r
 		}
-		if r.name == incoming.name && !r.kept { // a file's latest version speaks for it
+	}
+	return wins
+}
+
+// upsert merges a file's rows. It reports false if that may need a file which cannot be read again.
+func (j job) upsert(s *state, next load, earlier record, includes bool) (readable bool) {
+	var vacated []row
+	wentBack := earlier.loaded != none && next.rank < earlier.rank && j.get("orderBy") != "name"
+	if j.get("onChange") == "replace" && !includes {
+		vacated = j.retire(s, next.name, true)
+	}
+	for i, r := range s.rows {
+		if wentBack && r.name == next.name && !r.kept {
+			vacated, s.rows[i].rank, s.rows[i].sequence = append(vacated, r), next.rank, 0
+		}
+	}
+	s.loads = slices.DeleteFunc(s.loads, func(l load) bool { return l.name == next.name && !l.kept })
+	readable = j.giveBack(s, vacated)
+	for i, r := range s.rows {
+		s.rows[i].ranked = r.ranked && (!wentBack || r.name != next.name || r.kept)
+	}
+	for _, r := range next.rows {
+		j.offer(s, r, next)
+	}
+	s.loads, s.upserted[j.table(next.name)] = append(s.loads, next), j.settings
+	return readable
+}
+
+// giveBack offers some keys to every file that has them.
+func (j job) giveBack(s *state, vacated []row) (readable bool) {
+	readable = true
+	for _, l := range s.loads {
+		for _, r := range l.rows {
+			if slices.ContainsFunc(vacated, r.sameKey) {
+				j.offer(s, r, l)
+			}
+		}
+		readable = readable && (len(vacated) == 0 || l.upserted && s.source[l.name].rows == l.file.rows)
+	}
+	return readable
+}
+
+func (r row) sameKey(other row) bool { return r.table == other.table && r.key == other.key }
+
+// offer lets a row take its key, unless a newer one has it.
+func (j job) offer(s *state, incoming row, from load) {
+	incoming.rank, incoming.ranked, incoming.kept = from.rank, true, from.kept
+	for _, r := range s.rows {
+		byFile := j.compare(r.name, r.rank, incoming.name, incoming.rank)
+		if r.name == incoming.name && r.kept == incoming.kept && !r.kept { // a file's latest version speaks for it
 			byFile = 0
 		}
-		if sameKey(r) && r.ranked && cmp.Or(cmp.Compare(r.sequence, incoming.sequence), byFile) > 0 {
+		if r.sameKey(incoming) && r.ranked && cmp.Or(r.sequence-incoming.sequence, byFile) > 0 {
 			return
 		}
 	}
-	incoming.ranked = true
-	s.rows = append(slices.DeleteFunc(s.rows, sameKey), incoming)
+	s.rows = append(slices.DeleteFunc(s.rows, incoming.sameKey), incoming)
+}
+
+// unload returns what may come of that command.
+func (j job) unload(before state, name string) (outcomes []state) {
+	s, r := before.clone(), before.records[name]
+	if r.current == none && r.loaded == none {
+		return []state{before}
+	}
+	if r.seen == r.current || r.state == "archived" || r.state == "forgotten" {
+		r.state, r.seen = "unloaded", cmp.Or(r.current, r.seen)
+	}
+	s.records[name] = record{state: r.state, seen: r.seen}
+	vacated := j.retire(&s, name, true)
+	if j.settings = s.upserted[j.table(name)]; j.settings != nil && !j.giveBack(&s, vacated) {
+		outcomes = append(outcomes, before)
+	}
+	return append(outcomes, s)
 }
 
 // replace makes each table the rows of its selected files, or leaves it as it was.
@@ -262,7 +366,8 @@ func (j job) replace(start state, selected []string) (ended, stopped []state) {
 
 func (j job) replaceTable(before state, table string, names []string) (outcomes []state) {
 	empty := before.clone()
-	empty.failed, empty.upserted[table] = false, false
+	empty.failed, empty.upserted[table] = false, nil
+	empty.loads = slices.DeleteFunc(empty.loads, func(l load) bool { return j.table(l.name) == table })
 	empty.rows = slices.DeleteFunc(empty.rows, func(r row) bool { return r.table == table })
 	for name, r := range before.records {
 		if delete(empty.records, name); j.table(name) != table {
@@ -306,7 +411,7 @@ func (j job) mirror(s state) (ended state, partly []state) {
 	var copies int
 	var orphans []string
 	for name, r := range s.records {
-		if !r.sent || !j.matches(name) {
+		if !r.sent || r.moved || !j.matches(name) {
 			continue
 		}
 		if _, present := s.source[name]; !present {
@@ -322,7 +427,7 @@ func (j job) mirror(s state) (ended state, partly []state) {
 	for _, name := range orphans {
 		for _, s := range partly {
 			ended = s.clone()
-			ended.retire(name, false, false)
+			j.retire(&ended, name, false)
 			delete(ended.records, name)
 			partly = append(partly, ended)
 		}
@@ -342,11 +447,9 @@ func (j job) moveAway(s state, selected []string) state {
 			continue
 		}
 		for _, name := range ready {
-			if j.to.takesRows { // a later copy takes this one's place
-				s.keep(name)
-			}
-			s.archive = append(s.archive, j.bytes(s.source[name]))
-			s.records[name] = record{state: "archived", bytes: j.bytes(s.source[name])}
+			r := s.records[name]
+			r.state, r.seen, r.moved = "archived", none, true
+			s.records[name], s.archive = r, append(s.archive, j.bytes(s.source[name]))
 			delete(s.source, name)
 		}
 	}
@@ -355,7 +458,7 @@ func (j job) moveAway(s state, selected []string) state {
 
 func (s *state) forget(name string) {
 	if r := s.records[name]; r.state != "" && r.state != "archived" {
-		r.state, r.current = "forgotten", file{}
+		r.state, r.current = "forgotten", none
 		s.records[name] = r
 	}
 }
@@ -373,10 +476,13 @@ func (r row) String() string { return r.name + " " + r.values }
 func (s state) id() string {
 	parts := slices.Clone(s.superseded)
 	for _, r := range s.rows {
-		parts = append(parts, fmt.Sprint(r.name, r.values, len(r.from), r.kept, r.rank, r.ranked))
+		parts = append(parts, fmt.Sprint(r.name, r.values, r.kept, r.rank, r.ranked))
+	}
+	for _, l := range s.loads {
+		parts = append(parts, fmt.Sprint(l.name, l.file.hour, l.rank, l.kept, l.upserted))
 	}
 	for name, r := range s.records {
-		parts = append(parts, fmt.Sprint(name, r.state, r.seen.hour, r.current.hour, r.loaded.hour, len(r.bytes), r.rank, r.original, r.sent))
+		parts = append(parts, fmt.Sprint(name, r.state, r.seen.hour, r.current.hour, r.loaded.hour, r.rank, r.original, r.sent, r.moved))
 	}
 	slices.Sort(parts)
 	return fmt.Sprint(parts, len(s.source), s.upserted, s.failed)

@@ -74,7 +74,7 @@ var rules = map[string]rule{
 	}},
 	"failIfEmpty": {values: on, percent: 5},
 	"onChange": {values: oneOf("replace", "keep", "keep", "fail", "ignore"), percent: 30, valid: func(j job) bool {
-		return !replaces(j) && (j.get("onChange") != "keep" || database(j)) && (j.get("onChange") != "replace" || !upserts(j))
+		return !replaces(j) && (j.get("onChange") != "keep" || database(j))
 	}},
 
 	// Copies.
@@ -83,14 +83,26 @@ var rules = map[string]rule{
 	"force":  {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
 
 	// Tables.
-	"mode":           {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},
-	"key":            {values: oneOf("id"), valid: upserts},
-	"orderBy":        {values: oneOf("name", "name", "modified"), percent: 30, valid: upserts},
+	"mode":       {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},
+	"key":        {values: oneOf("id"), valid: upserts},
+	"orderBy":    {values: oneOf("name", "name", "modified"), percent: 30, valid: func(j job) bool { return upserts(j) || j.has("replaceBy") || j.has("latest") }},
+	"deleteWhen": {values: oneOf("myTag=D"), percent: 35, valid: upserts},
+	"sequence":   {values: oneOf("amt"), percent: 35, valid: upserts},
+	"replaceBy": {values: oneOf("_date"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv", "pathColumns": "on"}, valid: func(j job) bool {
+		return database(j) && !upserts(j) && !replaces(j) && j.get("onChange") != "keep" && !j.has("skipDuplicates")
+	}},
 	"schema":         {values: oneOf("strict", "evolve"), percent: 6, valid: loads, constant: true},
 	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},
 	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
+
+	// Columns.
+	"names":  reading("snake"),
+	"where":  reading("myTag=D", "myTag!=D"),
+	"rename": {values: oneOf("myTag=label"), percent: 8, constant: true, valid: func(j job) bool { return loads(j) && !j.hasAny("names", "deleteWhen", "where") }},
+	"drop":   {values: oneOf("myTag"), percent: 5, constant: true, valid: func(j job) bool { return loads(j) && !j.hasAny("rename", "deleteWhen") }},
+	"hash":   {values: oneOf("myTag"), percent: 8, constant: true, valid: func(j job) bool { return loads(j) && !j.hasAny("rename", "deleteWhen", "drop") }},
 
 	// Reading.
 	"format":      reading("csv"),
@@ -156,6 +168,8 @@ type settings map[string]string
 
 func (s settings) has(name string) bool   { return s[name] != "" }
 func (s settings) get(name string) string { return s[name] }
+
+func (s settings) hasAny(names ...string) bool { return slices.ContainsFunc(names, s.has) }
 
 func (s settings) number(name string) int {
 	n, _ := strconv.Atoi(s[name])
@@ -230,7 +244,7 @@ func (j job) followMode() {
 		j.settings["key"] = "id"
 		return
 	}
-	for _, name := range []string{"key", "orderBy"} {
+	for _, name := range []string{"key", "orderBy", "deleteWhen", "sequence"} {
 		delete(j.settings, name)
 	}
 }

@@ -26,7 +26,7 @@ import (
 //	copy NAME NAME @HOUR        rename NAME NAME           remove NAME
 //	restore NAME                brings back its previous version, with its time
 //	take NAME                   a consumer takes a copy away
-//	forget NAME, skip NAME      the commands
+//	forget NAME, skip NAME, unload NAME    the commands
 //	lose-state                  the state folder is deleted
 //	run OPTION...               cp or load; preview is the same as a dry run
 //	interrupt N OPTION...       its Nth step fails, and Ctrl-C follows; kill N is SIGKILL there
@@ -47,7 +47,7 @@ type world struct {
 // play returns the first way in which sluice departs from the model.
 func play(t *testing.T, to *destination, steps []string) error {
 	w := &world{T: t, to: to, previous: map[string]file{}, began: time.Now(), writer: job{to: to}}
-	w.states = []state{{source: map[string]file{}, records: map[string]record{}, upserted: map[string]bool{}}}
+	w.states = []state{{source: map[string]file{}, records: map[string]record{}, upserted: map[string]settings{}}}
 	w.clear()
 	for _, step := range steps {
 		if options := settingsOf(step); options != nil {
@@ -104,7 +104,7 @@ func (w *world) step(words []string) error {
 	case "kill", "interrupt":
 		at, _ := strconv.Atoi(name)
 		return w.run(verb, at, parseSettings(rest))
-	case "forget", "skip":
+	case "forget", "skip", "unload":
 		return w.amend(verb, name)
 	case "lose-state":
 		w.must(os.RemoveAll("state"))
@@ -167,13 +167,19 @@ func (w *world) amend(verb, name string) error {
 	if w.to.takesRows {
 		args = append(args, "--table", w.writer.table(name))
 	}
-	w.sluice(w.Context(), args) // it fails where it finds nothing to do, and the next run shows what it did
-	if verb == "forget" {
-		w.edit(func(s *state) { s.forget(name) })
-	} else {
-		w.edit(func(s *state) { s.skip(name) })
+	if verb == "unload" && !w.to.isDatabase() {
+		return nil
 	}
-	return nil
+	w.sluice(w.Context(), args) // it fails where it finds nothing to do
+	switch verb {
+	case "forget":
+		w.edit(func(s *state) { s.forget(name) })
+	case "skip":
+		w.edit(func(s *state) { s.skip(name) })
+	default:
+		return w.observe(each(w.states, func(s state) []state { return w.writer.unload(s, name) }), false)
+	}
+	return nil // the next run shows what it did
 }
 
 const (
