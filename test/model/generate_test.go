@@ -155,6 +155,9 @@ func (g *generator) mayChange(next settings) bool {
 			return false
 		}
 	}
+	if next.has("globs") && next.has("wildcard") { // the model takes one or the other
+		return false
+	}
 	// Path columns come from the glob.
 	return !next.has("pathColumns") && !next.has("table") || next["globs"] == g.job.get("globs")
 }

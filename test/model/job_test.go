@@ -76,7 +76,11 @@ func (j job) matches(name string) bool {
 		if compiled[expression] == nil {
 			compiled[expression] = regexp.MustCompile(expression)
 		}
-		if !compiled[expression].MatchString(name) {
+		below := name
+		if j.has("pathNames") && option != "pathNames" {
+			below = path.Base(name)
+		}
+		if !compiled[expression].MatchString(below) {
 			return false
 		}
 	}

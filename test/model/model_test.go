@@ -206,7 +206,7 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 	for _, other := range s.loads {
 		if j.has("skipDuplicates") && j.table(other.name) == table && j.includes(other.file, f) && len(next.rows) > 0 {
 			duplicate := s.clone()
-			duplicate.records[name] = record{state: "duplicate", seen: f, current: f, loaded: f, rank: next.rank, original: other.name}
+			duplicate.records[name] = record{state: "duplicate", seen: f, loaded: f, rank: next.rank, original: other.name}
 			outcomes, known = append(outcomes, duplicate), known || other.file.rows == f.rows
 		}
 	}
@@ -228,8 +228,7 @@ func (s *state) keep(name string) {
 	}
 }
 
-// retire takes a file's rows out, and returns them. If they are lost to the table, they
-// are set aside, and its duplicates are due unless another file has their rows.
+// retire takes a file's rows out, and returns them. If they are lost to the table, they are set aside.
 func (j job) retire(s *state, name string, lost bool) (gone []row) {
 	s.rows = slices.DeleteFunc(s.rows, func(r row) bool {
 		if r.name != name || r.kept {
@@ -241,8 +240,16 @@ func (j job) retire(s *state, name string, lost bool) (gone []row) {
 		return true
 	})
 	s.loads = slices.DeleteFunc(s.loads, func(l load) bool { return l.name == name && !l.kept })
+	if lost {
+		j.revive(s, name)
+	}
+	return gone
+}
+
+// revive makes due the duplicates of a file whose rows have gone, unless another file has the same.
+func (j job) revive(s *state, name string) {
 	for other, r := range s.records {
-		if !lost || r.original != name {
+		if r.original != name {
 			continue
 		}
 		if at := slices.IndexFunc(s.loads, func(l load) bool {
@@ -254,7 +261,6 @@ func (j job) retire(s *state, name string, lost bool) (gone []row) {
 		}
 		s.records[other] = r
 	}
-	return gone
 }
 
 // takeGroup lets a file supersede the others of its day, unless one of them is newer.
@@ -284,11 +290,14 @@ func (j job) upsert(s *state, next load, earlier record, includes bool) (readabl
 		vacated = j.retire(s, next.name, true)
 	}
 	for i, r := range s.rows {
-		if wentBack && r.name == next.name && !r.kept {
+		if wentBack && r.ranked && r.name == next.name && !r.kept {
 			vacated, s.rows[i].rank, s.rows[i].sequence = append(vacated, r), next.rank, 0
 		}
 	}
 	s.loads = slices.DeleteFunc(s.loads, func(l load) bool { return l.name == next.name && !l.kept })
+	if next.file.rows != earlier.loaded.rows {
+		j.revive(s, next.name)
+	}
 	readable = j.giveBack(s, vacated)
 	for i, r := range s.rows {
 		s.rows[i].ranked = r.ranked && (!wentBack || r.name != next.name || r.kept)
@@ -302,7 +311,7 @@ func (j job) upsert(s *state, next load, earlier record, includes bool) (readabl
 
 // giveBack offers some keys to every file that has them.
 func (j job) giveBack(s *state, vacated []row) (readable bool) {
-	readable = true
+	readable, vacated = true, slices.DeleteFunc(vacated, func(r row) bool { return !r.ranked })
 	for _, l := range s.loads {
 		for _, r := range l.rows {
 			if slices.ContainsFunc(vacated, r.sameKey) {
@@ -334,7 +343,7 @@ func (j job) offer(s *state, incoming row, from load) {
 // unload returns what may come of that command.
 func (j job) unload(before state, name string) (outcomes []state) {
 	s, r := before.clone(), before.records[name]
-	if r.current == none && r.loaded == none {
+	if r.current == none && (r.loaded == none || r.original != "") {
 		return []state{before}
 	}
 	if r.seen == r.current || r.state == "archived" || r.state == "forgotten" {

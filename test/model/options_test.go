@@ -55,8 +55,8 @@ var rules = map[string]rule{
 	"globs": {values: oneOf("*.csv", "**/a_*", "**/*.csv;!**/*r.csv", "**/*_{YYYY}{MM}{DD}*.csv"), percent: 30, valid: func(j job) bool {
 		return !j.has("wildcard")
 	}},
-	"wildcard":       {values: oneOf("^[a-z]_[0-9]{8}.csv"), percent: 4, valid: func(j job) bool { return !j.has("pathNames") }},
-	"pathNames":      {values: oneOf("k=x"), percent: 3, valid: func(j job) bool { return j.get("globs") != "*.csv" }},
+	"wildcard":       {values: oneOf("^[a-z]_[0-9]{8}.csv"), percent: 4},
+	"pathNames":      {values: oneOf("k=x"), percent: 3},
 	"alias":          {testedIn: "internal/engine"},
 	"modifiedAfter":  {values: oneOf("2026-01-02"), percent: 8},
 	"modifiedBefore": {values: oneOf("2026-01-03"), percent: 8},
