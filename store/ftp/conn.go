@@ -29,8 +29,8 @@ type conn struct {
 	cut context.CancelFunc
 	// control is the socket for commands.
 	control *socket
-	// uploading says which way the next transfer goes.
-	uploading bool
+	// upload is the body that is being sent, or nil.
+	upload    *noted
 	idleSince time.Time
 	// listsDot says that any folder which can be read lists at least itself.
 	listsDot bool
@@ -83,7 +83,7 @@ func (c *conn) dial(network, address string) (net.Conn, error) {
 		c.control, socket.patience = socket, connectTimeout // a server that waits for TLS gives no greeting
 		return secured, nil
 	}
-	return &transfer{Conn: secured, socket: socket, tap: &c.data, sending: c.uploading}, nil
+	return &transfer{Conn: secured, socket: socket, tap: &c.data, upload: c.upload}, nil
 }
 
 // A socket fails when the server falls silent.
@@ -111,9 +111,9 @@ func (s *socket) Close() error {
 // A transfer is the connection for one file or listing.
 type transfer struct {
 	net.Conn
-	socket  *socket
-	tap     *tap
-	sending bool
+	socket *socket
+	tap    *tap
+	upload *noted
 }
 
 func (t *transfer) Read(p []byte) (int, error) {
@@ -125,9 +125,9 @@ func (t *transfer) Read(p []byte) (int, error) {
 // Close leaves the verdict on a transfer to the server's reply. After an upload it
 // waits for the server to close first: closing with its TLS tickets unread would
 // reset the connection, and could cost it the end of the file. An upload of no
-// bytes still needs its handshake.
+// bytes still needs its handshake, but a refused one would never get it.
 func (t *transfer) Close() error {
-	if secured, ok := t.Conn.(*tls.Conn); ok && t.sending && secured.Handshake() == nil && secured.CloseWrite() == nil {
+	if secured, ok := t.Conn.(*tls.Conn); ok && t.upload != nil && t.upload.read && secured.Handshake() == nil && secured.CloseWrite() == nil {
 		t.socket.patience = closeWait
 		if tcp, ok := t.socket.Conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
 			_, _ = io.Copy(io.Discard, secured)

@@ -82,6 +82,15 @@ func TestConformance(t *testing.T) {
 	}
 }
 
+func TestConformanceOnVSFTPD(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) store.Store {
+		f := servers.VSFTPD(t)
+		opts := optionsFor(t, f)
+		opts.User, opts.Password = "", ""
+		return openAt(t, f.Path+"/not/yet", opts)
+	}, storetest.Quirks{})
+}
+
 func read(ctx context.Context, s store.Store, key string) ([]byte, error) {
 	version, err := s.Stat(ctx, key)
 	if err != nil {

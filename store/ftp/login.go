@@ -70,10 +70,13 @@ func (l *login) dial(ctx context.Context, listHidden bool) (*conn, error) {
 	case ImplicitTLS:
 		options = append(options, ftp.DialWithTLS(c.tls))
 	}
-	var err error
-	if c.ServerConn, err = ftp.Dial(l.address, options...); err != nil {
+	said, err := c.replies.during(func() (err error) {
+		c.ServerConn, err = ftp.Dial(l.address, options...)
+		return err
+	})
+	if err != nil {
 		c.cut()
-		return nil, cmp.Or(ctx.Err(), l.explainDial(err))
+		return nil, cmp.Or(ctx.Err(), explainDial(err, strings.Contains(said, "AUTH TLS\r\n")))
 	}
 	c.control.patience = silence
 	password := l.password
@@ -90,11 +93,11 @@ func (l *login) dial(ctx context.Context, listHidden bool) (*conn, error) {
 	return c, nil
 }
 
-func (l *login) explainDial(err error) error {
+func explainDial(err error, askedForTLS bool) error {
 	reply, answered := errors.AsType[*textproto.Error](err)
 	socket, _ := errors.AsType[*net.OpError](err)
 	switch {
-	case answered && reply.Code >= 500 && l.security == ExplicitTLS:
+	case answered && reply.Code >= 500 && askedForTLS:
 		return fmt.Errorf("the server does not offer TLS (%s); ftp:// goes without, and hides neither the password nor the files", words(reply))
 	case answered:
 		return fmt.Errorf("%w: %s", errBusy, words(reply))

@@ -29,7 +29,7 @@ func (s *Store) Put(ctx context.Context, key string, body io.Reader, opts store.
 			if err := s.publisher.Admit(c, target, opts); err != nil {
 				return err
 			}
-			if created, err = s.upload(c, upload, body); err != nil {
+			if created, err = c.send(upload, body); err != nil {
 				return err
 			}
 			if opts.ModTime.Unix() > 0 && c.IsSetTimeSupported() {
@@ -80,11 +80,11 @@ func (n *noted) Read(p []byte) (int, error) {
 	return n.Reader.Read(p)
 }
 
-// upload makes folders only if it is refused, since they are mostly there.
-func (s *Store) upload(c *conn, name string, body io.Reader) (created bool, err error) {
-	c.uploading = true
-	defer func() { c.uploading = false }()
+// send makes folders only if it is refused, since they are mostly there.
+func (c *conn) send(name string, body io.Reader) (created bool, err error) {
 	source := &noted{Reader: body}
+	c.upload = source
+	defer func() { c.upload = nil }()
 	if err = c.Stor(name, source); source.read || !c.Refused(err) {
 		return source.read, err
 	}

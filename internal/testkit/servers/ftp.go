@@ -76,7 +76,12 @@ func FTP(t testing.TB, odd FTPOddities) FTPFolder {
 	t.Helper()
 	Program(t, FTPProgram)
 	server, _ := ftpServers.LoadOrStore(fmt.Sprint(odd), new(shared[FTPFolder]))
-	f := server.(*shared[FTPFolder]).get(t, func() (FTPFolder, error) { return StartFTP(odd) })
+	return server.(*shared[FTPFolder]).get(t, func() (FTPFolder, error) { return StartFTP(odd) }).below(t)
+}
+
+// below returns a new folder in a server's root.
+func (f FTPFolder) below(t testing.TB) FTPFolder {
+	t.Helper()
 	dir, err := os.MkdirTemp(f.Dir, "test")
 	if err != nil {
 		t.Fatal(err)
