@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/dest/desttest"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 
@@ -26,7 +27,7 @@ const childVariable = "SLUICE_TEST_CHILD"
 
 // A child is a run in a process of its own, which may be killed.
 type child struct {
-	job
+	desttest.Job
 	// It dies Delay after its Step'th named step, if Step is not zero.
 	Step  int64
 	Delay time.Duration
@@ -35,6 +36,7 @@ type child struct {
 func runChild(encoded string) {
 	var c child
 	err := json.Unmarshal([]byte(encoded), &c)
+	c.Destination = &desttest.Destination{Open: open}
 	var steps atomic.Int64
 	die := func() {
 		self, _ := os.FindProcess(os.Getpid())
@@ -51,7 +53,7 @@ func runChild(encoded string) {
 		return nil
 	})
 	if err == nil {
-		_, err = c.run(context.Background())
+		_, err = c.Run(context.Background())
 	}
 	if err != nil {
 		fmt.Println(err)
@@ -65,11 +67,11 @@ func runChild(encoded string) {
 // it took, or zero if it was killed.
 func (r *rig) start(c child) (wait func() int64) {
 	encoded, err := json.Marshal(c)
-	r.must(err)
+	r.Must(err)
 	var output strings.Builder
 	cmd := exec.CommandContext(r.Context(), os.Args[0])
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), childVariable+"="+string(encoded)), &output, &output
-	r.must(cmd.Start())
+	r.Must(cmd.Start())
 	return func() int64 {
 		r.Helper()
 		// A delayed kill may land after the child has printed its count.
@@ -89,22 +91,22 @@ func (r *rig) eventful(mode string) {
 	if mode == ledger.Upsert {
 		r.Options.Key = []string{"id"}
 	}
-	r.put("0.csv", "id,n\n1,1\n2,2\n")
-	r.load("0.csv")
-	r.put("0.csv", "id,n\n1,10\n")
-	r.put("1.csv", "id,n,code,due\n3,1.5,1.5,04/09/2025\nragged\n")
-	r.put("2.csv", "id,code,due\n4,2.25,25/09/2025\n")
-	r.put("3.csv", "id,code\n"+lines(50, "1#,007"))
+	r.Put("0.csv", "id,n\n1,1\n2,2\n")
+	r.Load("0.csv")
+	r.Put("0.csv", "id,n\n1,10\n")
+	r.Put("1.csv", "id,n,code,due\n3,1.5,1.5,04/09/2025\nragged\n")
+	r.Put("2.csv", "id,code,due\n4,2.25,25/09/2025\n")
+	r.Put("3.csv", "id,code\n"+desttest.Lines(50, "1#,007"))
 }
 
 // snapshot returns all that a run leaves for the user.
 func (r *rig) snapshot() []string {
-	all := slices.Concat(r.rows("t", "id,n,code,due"), r.rows("t_rejects", "raw"), r.rows(ledgerTable, "table_name,path,state,row_count"))
+	all := slices.Concat(r.Rows("t", "id,n,code,due"), r.Rows("t_rejects", "raw"), r.Rows(ledgerTable, "table_name,path,state,row_count"))
 	if r.Options.Mode == ledger.Append {
-		all = append(all, r.rows("t_superseded", "id")...)
+		all = append(all, r.Rows("t_superseded", "id")...)
 	}
-	r.put("4.csv", "id,due\n99,soon\n100,never\n")
-	r.fails("4.csv", `"due"`) // so the new columns have been settled
+	r.Put("4.csv", "id,due\n99,soon\n100,never\n")
+	r.Fails("4.csv", `"due"`) // so the new columns have been settled
 	return all
 }
 
@@ -131,21 +133,21 @@ func TestKillsLeaveOneCleanRun(t *testing.T) {
 		for _, mode := range []string{ledger.Append, ledger.Upsert, ledger.Replace} {
 			r.eventful(mode)
 			r.OneByOne = true
-			steps := r.start(child{job: r.job})()
+			steps := r.start(child{Job: r.Job})()
 			clean := r.snapshot()
 			for range rounds() {
 				r.eventful(mode)
 				var kills []string
 				for range 3 {
-					c := child{job: r.job, Step: 1 + random.Int64N(steps/2), Delay: time.Duration(random.IntN(2) * random.IntN(5e6))}
+					c := child{Job: r.Job, Step: 1 + random.Int64N(steps/2), Delay: time.Duration(random.IntN(2) * random.IntN(5e6))}
 					c.OneByOne, c.Streamed = true, random.IntN(2) == 0
 					r.start(c)()
 					kills = append(kills, fmt.Sprint(c.Step, "+", c.Delay, c.Streamed))
-					if rows := len(r.rows("t", "id")); mode == ledger.Replace && rows != 2 && rows != 53 {
+					if rows := len(r.Rows("t", "id")); mode == ledger.Replace && rows != 2 && rows != 53 {
 						r.Fatalf("kills at %q left %d rows", kills, rows)
 					}
 				}
-				r.try()
+				r.Try()
 				r.wantSnapshot(clean, fmt.Sprintf("kills in mode %s at %q", mode, kills))
 			}
 		}
@@ -157,23 +159,23 @@ func TestRunsAtOnceLeaveOneCleanRun(t *testing.T) {
 		r.letGo()
 		for _, mode := range []string{ledger.Append, ledger.Upsert, ledger.Replace} {
 			r.eventful(mode)
-			r.try()
+			r.Try()
 			clean := r.snapshot()
 			for range rounds() {
 				r.eventful(mode)
-				forwards := r.job
+				forwards := r.Job
 				forwards.OneByOne = true
 				backwards := forwards
 				backwards.Reversed = true
-				wait := r.start(child{job: forwards})
+				wait := r.start(child{Job: forwards})
 				var errs [2]error
 				var runs sync.WaitGroup
-				for i, j := range []job{forwards, backwards} {
-					runs.Go(func() { _, errs[i] = j.run(r.Context()) })
+				for i, j := range []desttest.Job{forwards, backwards} {
+					runs.Go(func() { _, errs[i] = j.Run(r.Context()) })
 				}
 				runs.Wait()
 				wait()
-				r.must(errors.Join(errs[:]...))
+				r.Must(errors.Join(errs[:]...))
 				r.wantSnapshot(clean, "three runs at once in mode "+mode)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
+	"example.com/sluice/internal/dest/desttest"
 	"example.com/sluice/internal/dest/sql/duckdb"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
@@ -38,18 +40,18 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 			return text
 		}
 		model := map[string]ledger.Entry{}
-		r.withSink(func(s *load.Loader) {
+		r.WithLoader(func(s *load.Loader) {
 			var records errgroup.Group
 			for worker := range 4 {
 				var entries []ledger.Entry
 				for range 150 {
-					e := ledger.Entry{ID: "s3://" + word(3) + fmt.Sprint(worker), Path: "\xff\x00", Size: random.Int64(), ModTime: r.clock, At: r.clock}
+					e := ledger.Entry{ID: "s3://" + word(3) + fmt.Sprint(worker), Path: "\xff\x00", Size: random.Int64(), ModTime: r.Clock, At: r.Clock}
 					e.State, e.Version = []ledger.State{ledger.Marked, ledger.Skipped}[random.IntN(2)], word(2)
 					entries, model[e.ID] = append(entries, e), e
 				}
 				records.Go(func() error { return s.Record(r.Context(), entries) })
 			}
-			r.must(records.Wait())
+			r.Must(records.Wait())
 
 			var all []ledger.Entry
 			var ids []string
@@ -59,7 +61,7 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 			slices.SortFunc(all, func(a, b ledger.Entry) int { return strings.Compare(a.ID, b.ID) })
 			for _, some := range [][]string{ids, ids[:6], {ids[0], ids[0]}, nil} {
 				statuses, err := s.Lookup(r.Context(), some)
-				r.must(err)
+				r.Must(err)
 				for i, id := range some {
 					if statuses[i] != model[id].Status {
 						r.Fatalf("%q has %v, want %v", id, statuses[i], model[id].Status)
@@ -72,10 +74,10 @@ func TestLookupAndEntriesAgreeWithAMap(t *testing.T) {
 				})
 				var got []ledger.Entry
 				for e, err := range s.Entries(r.Context(), q) {
-					r.must(err)
+					r.Must(err)
 					e.Held, e.LoadedAt = "", 0 // which marking sets
 					if got = append(got, e); len(got) == 1 {
-						r.must(s.Record(r.Context(), got)) // writing while iterating
+						r.Must(s.Record(r.Context(), got)) // writing while iterating
 					}
 				}
 				if len(want) == 0 || !reflect.DeepEqual(got, want) {
@@ -97,10 +99,10 @@ func TestEscapingIsReversibleText(t *testing.T) {
 
 func TestANewerLedgerIsRefused(t *testing.T) {
 	onEach(t, func(r *rig) {
-		r.put("a.csv", "v\n1\n")
-		r.load("a.csv")
+		r.Put("a.csv", "v\n1\n")
+		r.Load("a.csv")
 		r.exec("UPDATE _sluice_tables SET format = 3")
-		if _, err := r.run(r.Context()); err == nil || !strings.Contains(err.Error(), "upgrade sluice") {
+		if _, err := r.Run(r.Context()); err == nil || !strings.Contains(err.Error(), "upgrade sluice") {
 			r.Fatalf("got %v", err)
 		}
 	})
@@ -108,17 +110,17 @@ func TestANewerLedgerIsRefused(t *testing.T) {
 
 func TestSpellingsOfATableShareItsLedger(t *testing.T) {
 	onEach(t, func(r *rig) {
-		same := map[engine]string{engineDuckDB: "main.T", enginePostgres: "public.t", engineSQLite: "T", engineMySQL: filepath.Base(r.URL) + ".t"}
-		r.put("a.csv", "v\n1\n")
-		r.load("a.csv")
+		same := map[engine]string{engineDuckDB: "main.T", enginePostgres: "public.t", engineSQLite: "T", engineMySQL: filepath.Base(r.URL) + ".t", engineMariaDB: filepath.Base(r.URL) + ".t"}
+		r.Put("a.csv", "v\n1\n")
+		r.Load("a.csv")
 		r.Table = same[r.kind]
-		r.load()
+		r.Load()
 
 		r.Table = "db.orders" // in DuckDB, also the name of the file
-		r.load("a.csv")
-		r.load()
+		r.Load("a.csv")
+		r.Load()
 		want := []string{"db.orders", "t"}
-		if r.kind == engineMySQL {
+		if r.isMySQL() {
 			r.exec("DROP DATABASE db")
 			want = want[1:]
 		}
@@ -131,16 +133,16 @@ func TestSpellingsOfATableShareItsLedger(t *testing.T) {
 func TestSeveralTablesAtOnce(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.letGo()
-		r.put("a.csv", "v\n1\n")
+		r.Put("a.csv", "v\n1\n")
 		var runs errgroup.Group
 		for _, table := range []string{"t", "u", "w"} {
-			j := r.job
+			j := r.Job
 			j.Table = table
-			runs.Go(func() error { _, err := j.run(r.Context()); return err })
+			runs.Go(func() error { _, err := j.Run(r.Context()); return err })
 			runs.Go(func() error { _, err := Tables(r.Context(), r.URL, nil); return err })
 		}
-		r.must(runs.Wait())
-		r.wantIn("t, u, w", "t.v,u.v,w.v", "1|1|1")
+		r.Must(runs.Wait())
+		r.WantIn("t, u, w", "t.v,u.v,w.v", "1|1|1")
 	})
 }
 
@@ -168,8 +170,8 @@ func TestReadingCreatesNothing(t *testing.T) {
 
 func TestProbe(t *testing.T) {
 	onEach(t, func(r *rig) {
-		r.put("a.csv", "v\n1\n")
-		r.load("a.csv")
+		r.Put("a.csv", "v\n1\n")
+		r.Load("a.csv")
 		probed, err := Probe(r.Context(), r.URL, nil)
 		if err != nil || probed.CannotWrite != nil || !strings.Contains(probed.Server, ".") || !slices.Equal(probed.Tables, []string{"t"}) {
 			r.Fatalf("%+v, %v", probed, err)
@@ -192,20 +194,20 @@ func TestProbe(t *testing.T) {
 }
 
 func TestMySQLWithoutLocalFiles(t *testing.T) { // not parallel, since it changes the server
-	r := newRig(t, engineMySQL)
+	r := newRig(t, engineMariaDB)
 	r.exec("SET GLOBAL local_infile = 0")
 	defer r.exec("SET GLOBAL local_infile = 1")
-	r.put("a.csv", "n,ok,note\n"+lines(manyRows, `#.5,true,it's \ #`)+"1,,\n")
-	r.load("a.csv")
-	r.wantIn("t WHERE n < 2", "n,ok,note", `0.5|1|it's \ 0`, `1.5|1|it's \ 1`, "1.0|NULL|NULL")
-	r.wantIn("t", "count(*)", "2101")
+	r.Put("a.csv", "n,ok,note\n"+desttest.Lines(desttest.ManyRows, `#.5,true,it's \ #`)+"1,,\n")
+	r.Load("a.csv")
+	r.WantIn("t WHERE n < 2", "n,ok,note", `0.5|1|it's \ 0`, `1.5|1|it's \ 1`, "1.0|NULL|NULL")
+	r.WantIn("t", "count(*)", "2101")
 }
 
 func TestMySQLRefusesATableWithoutTransactions(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, engineMySQL)
+	r := newRig(t, engineMariaDB)
 	r.exec("CREATE TABLE t (v INT) ENGINE=MyISAM")
-	if _, err := r.run(t.Context()); err == nil || !strings.Contains(err.Error(), "ENGINE=InnoDB") {
+	if _, err := r.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "ENGINE=InnoDB") {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -216,15 +218,15 @@ func TestDuckDBSharesItsFileWithOtherPrograms(t *testing.T) {
 	r := newRig(t, engineDuckDB)
 	r.letGo()
 	r.URL = filepath.Join(t.TempDir(), "new folder", "it's 100% #1.duckdb")
-	r.put("a.csv", "v,doc\n1.50,x\n")
-	r.load("a.csv")
+	r.Put("a.csv", "v,doc\n1.50,x\n")
+	r.Load("a.csv")
 
 	other := exec.CommandContext(t.Context(), shell, "-csv", "-noheader", r.URL)
 	commands, err := other.StdinPipe()
-	r.must(err)
+	r.Must(err)
 	replies, err := other.StdoutPipe()
-	r.must(err)
-	r.must(other.Start())
+	r.Must(err)
+	r.Must(other.Start())
 	var reply string
 	_, _ = fmt.Fprintln(commands, "SELECT v FROM t;")
 	if _, err := fmt.Fscan(replies, &reply); reply != "1.50" {
@@ -235,30 +237,30 @@ func TestDuckDBSharesItsFileWithOtherPrograms(t *testing.T) {
 		t.Fatalf("an impatient Open gave %v", err)
 	}
 	s, err := Open(t.Context(), Config{URL: r.URL, Table: "t", Note: func(string) { _ = commands.Close() }})
-	r.must(err)
-	r.must(errors.Join(s.Close(), other.Wait()))
+	r.Must(err)
+	r.Must(errors.Join(s.Close(), other.Wait()))
 }
 
 func TestACancelledDeliveryLeavesWholeFiles(t *testing.T) {
 	onEach(t, func(r *rig) {
 		r.Streamed = true
-		r.put("a.csv", "v\n"+lines(3*manyRows, "#"))
+		r.Put("a.csv", "v\n"+desttest.Lines(3*desttest.ManyRows, "#"))
 		ctx, cancel := context.WithCancel(r.Context())
-		files, err := r.list(&new(outcome).opens)
-		r.must(err)
-		r.withSink(func(s *load.Loader) {
-			if err := s.Deliver(ctx, slices.Values(files), canceller{new(outcome), cancel}); !errors.Is(err, context.Canceled) {
+		files, err := r.List(new(atomic.Int64))
+		r.Must(err)
+		r.WithLoader(func(s *load.Loader) {
+			if err := s.Deliver(ctx, slices.Values(files), canceller{desttest.NewOutcome(), cancel}); !errors.Is(err, context.Canceled) {
 				r.Fatalf("got %v", err)
 			}
 		})
-		r.load("a.csv")
-		r.wantIn("t", "count(*)", "6300")
+		r.Load("a.csv")
+		r.WantIn("t", "count(*)", "6300")
 	})
 }
 
 // A canceller ends a delivery as soon as it has read anything.
 type canceller struct {
-	*outcome
+	*desttest.Outcome
 	cancel func()
 }
 

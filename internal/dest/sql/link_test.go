@@ -6,6 +6,7 @@ type engine string
 const (
 	engineDuckDB   engine = "duckdb"
 	enginePostgres engine = "postgres"
+	engineMariaDB  engine = "mariadb"
 	engineMySQL    engine = "mysql"
 	engineSQLite   engine = "sqlite"
 )

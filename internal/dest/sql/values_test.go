@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"example.com/sluice/internal/dest/desttest"
 )
 
 // Each dialect writes values in its database's own layout. The database's own
@@ -44,11 +46,11 @@ func TestBulkWritersKeepEveryValue(t *testing.T) {
 				want, body = append(want, line), body+strings.ReplaceAll(line, "NULL", "")+"\n"
 			}
 			keys = append(keys, fmt.Sprint(f, ".csv"))
-			r.put(keys[f], body)
+			r.Put(keys[f], body)
 		}
-		r.load(keys...)
-		r.wantTypes("id integer, a integer, b decimal(18,1), c decimal(18,4), d decimal(38,7), e decimal(38,30), day date, s text")
-		r.want("id,a,b,c,d,e,day,s", want...)
+		r.Load(keys...)
+		r.WantTypes("id integer, a integer, b decimal(18,1), c decimal(18,4), d decimal(38,7), e decimal(38,30), day date, s text")
+		r.Want("id,a,b,c,d,e,day,s", want...)
 	})
 }
 
@@ -57,10 +59,10 @@ func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
 	r := newRig(t, engineDuckDB)
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	_, _ = zipper.Write([]byte("id,note\n" + lines((24<<20)/1000, "#,"+strings.Repeat("long text.", 110))))
-	r.must(zipper.Close())
-	r.put("a.csv", "id\n-1\n")
-	r.put("b.csv.gz", packed.String())
-	r.load("a.csv", "b.csv.gz")
-	r.wantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", (24<<20)/1000+1))
+	_, _ = zipper.Write([]byte("id,note\n" + desttest.Lines((24<<20)/1000, "#,"+strings.Repeat("long text.", 110))))
+	r.Must(zipper.Close())
+	r.Put("a.csv", "id\n-1\n")
+	r.Put("b.csv.gz", packed.String())
+	r.Load("a.csv", "b.csv.gz")
+	r.WantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", (24<<20)/1000+1))
 }
