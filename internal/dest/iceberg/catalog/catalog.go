@@ -7,6 +7,7 @@ package catalog
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,8 +61,8 @@ type Catalog interface {
 	// still those of its base. Sending a change again cannot apply it twice.
 	Commit(ctx context.Context, name Name, change Change) (*Metadata, error)
 
-	// Drop removes a table from the catalog.
-	Drop(ctx context.Context, name Name) error
+	// TryWriting finds out whether a table could be made and filled, and leaves nothing behind.
+	TryWriting(ctx context.Context) error
 
 	// Tables lists the tables of every top-level namespace, or more.
 	Tables(ctx context.Context) ([]Name, error)
@@ -71,6 +72,9 @@ type Catalog interface {
 
 	Close() error
 }
+
+// trialName is for something that is made only to be removed.
+func trialName() string { return "sluice_check_" + strings.ToLower(rand.Text()[:8]) }
 
 // Open connects to a catalog. One that is only to be read is never created.
 func Open(ctx context.Context, a Address, readOnly bool) (Catalog, error) {

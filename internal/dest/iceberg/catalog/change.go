@@ -24,8 +24,18 @@ type Change struct {
 
 // Fits reports whether the change can be made to this version of the table.
 func (c Change) Fits(m *Metadata) bool {
-	was, is := c.Base.CurrentSnapshotID, m.CurrentSnapshotID
-	return m.SameLayout(c.Base) && (was == nil) == (is == nil) && (was == nil || *was == *is) && m.LastSequenceNumber < c.Snapshot.SequenceNumber
+	return m.sameRows(c.Base) && m.LastSequenceNumber < c.Snapshot.SequenceNumber
+}
+
+func (m *Metadata) sameRows(other *Metadata) bool {
+	a, b := m.CurrentSnapshotID, other.CurrentSnapshotID
+	return m.SameLayout(other) && (a == nil) == (b == nil) && (a == nil || *a == *b)
+}
+
+// Same reports whether two readings of a table's metadata found one version.
+func (m *Metadata) Same(other *Metadata) bool {
+	return m == other || m.sameRows(other) && m.LastUpdated == other.LastUpdated && m.LastSequenceNumber == other.LastSequenceNumber &&
+		len(m.Snapshots) == len(other.Snapshots) && maps.Equal(m.Properties, other.Properties)
 }
 
 // SameLayout reports whether two versions are of one table, with the same columns and partitioning.

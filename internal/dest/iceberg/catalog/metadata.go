@@ -24,6 +24,9 @@ const (
 	NoPartitionID = 999
 )
 
+// ErrFormat means that a table has another version of the format than [FormatVersion].
+var ErrFormat = errors.New("sluice does not write its version of the Iceberg format")
+
 // Metadata is one version of a table. Nothing changes it once it has been read.
 type Metadata struct {
 	FormatVersion      int    `json:"format-version"`
@@ -95,9 +98,9 @@ func parseMetadata(text []byte) (*Metadata, error) {
 	}
 	switch {
 	case head.Version == 1:
-		return nil, fmt.Errorf("it has version 1 of the Iceberg format; set its property format-version to %d", FormatVersion)
+		return nil, fmt.Errorf("%w: it has version 1; set its property format-version to %d", ErrFormat, FormatVersion)
 	case head.Version > FormatVersion:
-		return nil, fmt.Errorf("it has version %d of the Iceberg format, and sluice writes only version %d; load another table", head.Version, FormatVersion)
+		return nil, fmt.Errorf("%w: it has version %d; load a table of version %d", ErrFormat, head.Version, FormatVersion)
 	case err != nil:
 		return nil, fmt.Errorf("its metadata is damaged: %w", err)
 	}

@@ -48,16 +48,16 @@ func openREST(ctx context.Context, a Address) (Catalog, error) {
 	return c, nil
 }
 
-func (c *restCatalog) tablesURL(namespace []string) string {
+func (c *restCatalog) namespaceURL(namespace []string) string {
 	levels := make([]string, len(namespace))
 	for i, level := range namespace {
 		levels[i] = url.PathEscape(level)
 	}
-	return c.root + "/namespaces/" + strings.Join(levels, c.separator) + "/tables"
+	return c.root + "/namespaces/" + strings.Join(levels, c.separator)
 }
 
 func (c *restCatalog) tableURL(name Name) string {
-	return c.tablesURL(name.Namespace) + "/" + url.PathEscape(name.Table)
+	return c.namespaceURL(name.Namespace) + "/tables/" + url.PathEscape(name.Table)
 }
 
 // A tableReply is what loading or creating a table returns.
@@ -93,7 +93,7 @@ func (c *restCatalog) Create(ctx context.Context, name Name, schema *iceberg.Sch
 	} else if location != "" {
 		request["location"] = location
 	}
-	err := c.call(ctx, http.MethodPost, c.tablesURL(name.Namespace), request, nil)
+	err := c.call(ctx, http.MethodPost, c.namespaceURL(name.Namespace)+"/tables", request, nil)
 	// Some servers vend credentials only on loading. And if creating failed, the table may exist all the same.
 	c.Storage(name).expire()
 	m, loadErr := c.Load(ctx, name)
@@ -109,7 +109,7 @@ func (c *restCatalog) locationFor(ctx context.Context, name Name) (string, error
 		return "", nil
 	}
 	var namespace struct{ Properties map[string]string }
-	err := c.call(ctx, http.MethodGet, strings.TrimSuffix(c.tablesURL(name.Namespace), "/tables"), nil, &namespace)
+	err := c.call(ctx, http.MethodGet, c.namespaceURL(name.Namespace), nil, &namespace)
 	if folder := cmp.Or(namespace.Properties["location"], namespace.Properties["locationUri"]); folder != "" {
 		return strings.TrimSuffix(folder, "/") + "/" + folderName(name.Table), nil
 	}
@@ -118,7 +118,7 @@ func (c *restCatalog) locationFor(ctx context.Context, name Name) (string, error
 
 // createNamespace asks first, since many users may create tables but not namespaces.
 func (c *restCatalog) createNamespace(ctx context.Context, namespace []string) error {
-	if len(namespace) == 0 || statusOf(c.call(ctx, http.MethodGet, strings.TrimSuffix(c.tablesURL(namespace), "/tables"), nil, nil)) != http.StatusNotFound {
+	if len(namespace) == 0 || statusOf(c.call(ctx, http.MethodGet, c.namespaceURL(namespace), nil, nil)) != http.StatusNotFound {
 		return nil
 	}
 	if err := c.createNamespace(ctx, namespace[:len(namespace)-1]); err != nil {
@@ -150,7 +150,26 @@ func (c *restCatalog) Commit(ctx context.Context, name Name, change Change) (*Me
 	return nil, fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 }
 
-func (c *restCatalog) Drop(ctx context.Context, name Name) error {
+func (c *restCatalog) TryWriting(ctx context.Context) (err error) {
+	top, err := c.list(ctx, c.root+"/namespaces")
+	if err != nil {
+		return err
+	}
+	name := Name{[]string{trialName()}, trialName()}
+	if len(top.Namespaces) > 0 {
+		name.Namespace = top.Namespaces[0]
+	}
+	m, err := c.Create(ctx, name, iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "n", Type: iceberg.Int64Type{}}), nil)
+	if err == nil {
+		err = errors.Join(c.Storage(name).tryWriting(ctx, m.DataFolder()), c.drop(ctx, name))
+	}
+	if len(top.Namespaces) == 0 {
+		err = cmp.Or(err, c.call(ctx, http.MethodDelete, c.namespaceURL(name.Namespace), nil, nil))
+	}
+	return err
+}
+
+func (c *restCatalog) drop(ctx context.Context, name Name) error {
 	// S3 Tables drops only with a purge, and Polaris by default only without.
 	err := c.call(ctx, http.MethodDelete, c.tableURL(name)+"?purgeRequested=true", nil, nil)
 	if status := statusOf(err); status == http.StatusForbidden || status == http.StatusBadRequest {
@@ -192,7 +211,7 @@ func (c *restCatalog) Tables(ctx context.Context) (tables []Name, err error) {
 		return nil, err
 	}
 	for _, namespace := range top.Namespaces {
-		inside, err := c.list(ctx, c.tablesURL(namespace))
+		inside, err := c.list(ctx, c.namespaceURL(namespace)+"/tables")
 		if err != nil && statusOf(err) != http.StatusForbidden {
 			return nil, err
 		}

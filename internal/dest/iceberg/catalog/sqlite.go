@@ -22,6 +22,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"example.com/sluice/internal/ledger/sqltext"
+	"example.com/sluice/internal/scratch"
 	"example.com/sluice/store"
 )
 
@@ -253,10 +254,20 @@ func (c *sqlCatalog) Commit(ctx context.Context, name Name, change Change) (*Met
 	return next, nil
 }
 
-func (c *sqlCatalog) Drop(ctx context.Context, name Name) error {
+func (c *sqlCatalog) TryWriting(ctx context.Context) error {
+	for _, folder := range c.address.LocalFolders() {
+		if err := scratch.TryFolder(folder); err != nil {
+			return err
+		}
+	}
+	if !strings.HasPrefix(c.address.warehouse, "file:") {
+		if err := c.storage.tryWriting(ctx, c.address.warehouse); err != nil {
+			return err
+		}
+	}
 	db, err := c.connect(ctx, false)
 	if db != nil {
-		_, err = db.ExecContext(ctx, "DELETE FROM iceberg_tables"+isTable, c.key(name)...)
+		_, err = db.ExecContext(ctx, "DELETE FROM iceberg_tables WHERE table_name = ?", trialName())
 	}
 	return err
 }

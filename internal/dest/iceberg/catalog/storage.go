@@ -16,7 +16,6 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/store"
-	"example.com/sluice/store/gcs"
 	"example.com/sluice/store/local"
 )
 
@@ -174,13 +173,7 @@ func (s *Storage) openBucket(ctx context.Context, at location, vended map[string
 		}
 	case connect.GCS:
 		if token := vended["gcs.oauth2.token"]; unsigned && token != "" {
-			bucket, err := gcs.Open(ctx, at.bucket, gcs.Options{
-				Endpoint: cmp.Or(options["endpoint"], vended["gcs.service.host"]), AccessToken: token, BillingProject: options["billing-project"],
-			})
-			if err != nil {
-				return nil, err
-			}
-			return store.Retrying(bucket), nil
+			options["endpoint"], credentials["accessToken"] = cmp.Or(options["endpoint"], vended["gcs.service.host"]), token
 		}
 	case connect.Azure:
 		account, _, _ := strings.Cut(at.host, ".")
@@ -211,6 +204,15 @@ func (s *Storage) Write(ctx context.Context, location string, content []byte) er
 // Delete removes a file, if it is there.
 func (s *Storage) Delete(ctx context.Context, location string) error {
 	return s.use(ctx, location, func(in store.Store, key string) error { return in.Delete(ctx, store.Object{Key: key}) })
+}
+
+func (s *Storage) tryWriting(ctx context.Context, folder string) error {
+	location := folder + "/" + trialName()
+	if err := s.Write(ctx, location, []byte("sluice")); err != nil {
+		return err
+	}
+	_, err := s.Read(ctx, location)
+	return errors.Join(err, s.Delete(ctx, location))
 }
 
 // Read returns the whole of a file.

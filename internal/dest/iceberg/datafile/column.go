@@ -2,8 +2,11 @@
 package datafile
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 
@@ -24,6 +27,8 @@ type Column struct {
 	// Former has the IDs under which files may still hold its values, in another
 	// type. Iceberg lets few types change, so a column takes a new ID instead.
 	Former []int `json:"former,omitempty"`
+	// WholeBounds keeps its bounds from being shortened, for values that differ only at their ends.
+	WholeBounds bool `json:"wholeBounds,omitempty"`
 }
 
 // Fields returns the columns as a file has them.
@@ -146,6 +151,10 @@ func Adapt(rows Rows, from []Field, to []Column) (Rows, error) {
 		if adapted.Vectors[i] = v; Promotes(Stored(v.Type), c.Type) {
 			continue // the same slice holds both
 		}
+		if v.Type.Kind.IsExact() && c.Type.Kind == column.Float {
+			adapted.Vectors[i] = nearestFloats(v, c.Type)
+			continue
+		}
 		batch := column.NewBatch()
 		source := batch.AddColumn(c.Name)
 		source.Typed, source.Declared, adapted.Vectors[i] = v, v.Type, new(column.Vector)
@@ -155,4 +164,47 @@ func Adapt(rows Rows, from []Field, to []Column) (Rows, error) {
 		}
 	}
 	return adapted, nil
+}
+
+// nearestFloats rounds, which converting a file's values would not.
+func nearestFloats(v *column.Vector, t column.Type) *column.Vector {
+	floats := new(column.Vector)
+	floats.Reset(t, v.Len())
+	floats.HasNulls = v.HasNulls
+	copy(floats.Nulls, v.Nulls)
+	for i := range floats.Floats {
+		floats.Floats[i], _ = strconv.ParseFloat(string(v.AppendText(nil, i)), 64) // it is a number, and in range
+	}
+	return floats
+}
+
+// At returns the vector and the index of a value, or nil for a null.
+func At(rows Rows, index, row int) (*column.Vector, int) {
+	v := rows.Vectors[index]
+	if v == nil || v.Nulls[min(row, v.Len()-1)] {
+		return nil, 0
+	}
+	return v, min(row, v.Len()-1)
+}
+
+// AppendKey appends bytes that are equal only for equal values of one type. The vector is nil for a null.
+func AppendKey(key []byte, v *column.Vector, i int) []byte {
+	switch le := binary.LittleEndian; {
+	case v == nil:
+		return append(key, 0)
+	case len(v.Ints) > 0:
+		return le.AppendUint64(append(key, 1), uint64(v.Ints[i]))
+	case len(v.Floats) > 0:
+		return le.AppendUint64(append(key, 1), math.Float64bits(v.Floats[i]))
+	case len(v.Decimals) > 0:
+		return le.AppendUint64(le.AppendUint64(append(key, 1), v.Decimals[i].Lo), uint64(v.Decimals[i].Hi))
+	default:
+		return append(le.AppendUint32(append(key, 1), uint32(len(v.Text(i)))), v.Text(i)...)
+	}
+}
+
+// AppendText adds a value to a vector of text or bytes.
+func AppendText(v *column.Vector, text string) {
+	v.Bytes = append(v.Bytes, text...)
+	v.Nulls, v.Offsets = append(v.Nulls, false), append(v.Offsets, uint32(len(v.Bytes)))
 }

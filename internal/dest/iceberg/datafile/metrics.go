@@ -13,15 +13,13 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/parquetfile"
-	"example.com/sluice/internal/load/schema"
 )
 
-// boundLength is the most characters in a bound, as in other writers. Those of
-// _file stay whole, since URLs differ only at their ends and sluice prunes by them.
+// boundLength is the most characters in a bound, as in other writers.
 const boundLength = 16
 
 // Describe returns a manifest's record of a closed file.
-func Describe(w *parquetfile.Writer, fields []Field, location string, spec iceberg.PartitionSpec, partition map[int]any) (iceberg.DataFile, error) {
+func Describe(w *parquetfile.Writer, layout Layout, location string, partition map[int]any) (iceberg.DataFile, error) {
 	footer, err := w.Footer()
 	if err != nil {
 		return nil, err
@@ -38,7 +36,7 @@ func Describe(w *parquetfile.Writer, fields []Field, location string, spec icebe
 	}
 	sizes, values, nulls := map[int]int64{}, map[int]int64{}, map[int]int64{}
 	lower, upper := map[int][]byte{}, map[int][]byte{}
-	for i, f := range fields {
+	for i, f := range layout.Columns {
 		m := measure(footer, i, f.Type)
 		if sizes[f.ID], values[f.ID] = m.size, rows; m.hasNulls {
 			nulls[f.ID] = m.nulls
@@ -46,14 +44,14 @@ func Describe(w *parquetfile.Writer, fields []Field, location string, spec icebe
 		if !m.hasBounds {
 			continue
 		}
-		if (f.Type.Kind == column.Text || f.Type.Kind == column.Binary) && f.Name != schema.FileColumn {
+		if (f.Type.Kind == column.Text || f.Type.Kind == column.Binary) && !f.WholeBounds {
 			m.least, m.greatest = shorten(m.least, m.greatest, f.Type.Kind)
 		}
 		if lower[f.ID] = m.least; m.greatest != nil {
 			upper[f.ID] = m.greatest
 		}
 	}
-	b, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, location, iceberg.ParquetFile, partition, nil, nil, rows, w.Size())
+	b, err := iceberg.NewDataFileBuilder(layout.Spec, iceberg.EntryContentData, location, iceberg.ParquetFile, partition, nil, nil, rows, w.Size())
 	if err != nil {
 		return nil, err
 	}

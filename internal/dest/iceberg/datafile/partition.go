@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -66,35 +65,18 @@ func (f partitionField) floor(n int64) int64 {
 	return n - (n%f.step+f.step)%f.step
 }
 
-// at returns the vector and the index of a row's value, or nil for a null.
-func (f partitionField) at(rows Rows, row int) (*column.Vector, int) {
-	v := rows.Vectors[f.index]
-	if v == nil || v.Nulls[min(row, v.Len()-1)] {
-		return nil, 0
-	}
-	return v, min(row, v.Len()-1)
-}
-
 // appendKey appends bytes that are equal only for rows of one partition.
 func (f partitionField) appendKey(key []byte, rows Rows, row int) []byte {
-	v, i := f.at(rows, row)
-	switch le := binary.LittleEndian; {
-	case v == nil:
-		return append(key, 0)
-	case len(v.Ints) > 0:
-		return le.AppendUint64(append(key, 1), uint64(f.floor(v.Ints[i])))
-	case len(v.Floats) > 0:
-		return le.AppendUint64(append(key, 1), math.Float64bits(v.Floats[i]))
-	case len(v.Decimals) > 0:
-		return le.AppendUint64(le.AppendUint64(append(key, 1), v.Decimals[i].Lo), uint64(v.Decimals[i].Hi))
-	default:
-		return append(le.AppendUint32(append(key, 1), uint32(len(v.Text(i)))), v.Text(i)...)
+	v, i := At(rows, f.index, row)
+	if v != nil && f.step > 1 {
+		return binary.LittleEndian.AppendUint64(append(key, 1), uint64(f.floor(v.Ints[i])))
 	}
+	return AppendKey(key, v, i)
 }
 
 // value returns a row's partition value, or nil.
 func (f partitionField) value(rows Rows, row int) any {
-	v, i := f.at(rows, row)
+	v, i := At(rows, f.index, row)
 	if v == nil {
 		return nil
 	}

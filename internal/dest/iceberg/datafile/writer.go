@@ -56,6 +56,8 @@ type Writer struct {
 	// layout is that of the rows which were last kept.
 	layout    Layout
 	openFiles int
+	// err says that rows were lost, so that no later Flush can succeed.
+	err error
 
 	ctx               context.Context
 	cancel            context.CancelFunc
@@ -109,8 +111,12 @@ func (w *Writer) Partitions() int { return len(w.partitions) }
 // Undo drops the rows that were added since the last [Writer.Keep].
 func (w *Writer) Undo() {
 	w.spool.Undo()
+	w.forgetIdle()
+}
+
+func (w *Writer) forgetIdle() {
 	for name, p := range w.partitions {
-		if q := w.spool.queues[name]; !p.begun && (q == nil || q.kept == 0) {
+		if q := w.spool.queues[name]; !p.begun && (q == nil || len(q.pieces) == 0) {
 			delete(w.partitions, name)
 			delete(w.spool.queues, name)
 		}
@@ -139,7 +145,7 @@ func (w *Writer) Keep(ctx context.Context, layout Layout) {
 // Flush stores all the rows that were kept, and returns the files made since the last call.
 func (w *Writer) Flush(ctx context.Context) ([]File, error) {
 	defer context.AfterFunc(ctx, w.cancel)()
-	if err := w.encoding.Wait(); err != nil {
+	if err := cmp.Or(w.err, w.encoding.Wait()); err != nil {
 		return nil, err
 	}
 	var ending errgroup.Group
@@ -154,9 +160,10 @@ func (w *Writer) Flush(ctx context.Context) ([]File, error) {
 			return w.endFile(p)
 		})
 	}
-	if err := cmp.Or(ending.Wait(), w.uploads.Wait()); err != nil {
-		return nil, err
+	if w.err = cmp.Or(ending.Wait(), w.uploads.Wait()); w.err != nil {
+		return nil, w.err
 	}
+	w.forgetIdle()
 	files := w.files
 	w.files, w.openFiles = nil, 0
 	return files, nil
@@ -226,7 +233,7 @@ func (w *Writer) endFile(p *partition) error {
 	var described iceberg.DataFile
 	err := file.Close()
 	if err == nil {
-		described, err = Describe(file, fields, location, layout.Spec, p.values)
+		described, err = Describe(file, layout, location, p.values)
 	}
 	if err != nil {
 		file.Discard()

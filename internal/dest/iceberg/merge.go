@@ -1,0 +1,250 @@
+package iceberg
+
+import (
+	"cmp"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/dest/iceberg/datafile"
+	"example.com/sluice/internal/dest/iceberg/kv"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+)
+
+// An upsert is settled in two steps. Each update ranks its rows against the
+// winners of their keys, which are in the kv map, and sets them aside. The commit
+// then takes the keys that were won out of the table's files, and adds those rows
+// that no later one has beaten.
+
+const (
+	// maxContenders is how many rows are ranked at once.
+	maxContenders = 512 << 10
+	// winnersPage is how many winners are changed at once.
+	winnersPage = 64 << 10
+)
+
+// A winner is the row that has a key.
+type winner struct {
+	// file is escaped, and empty if the key has been vacated.
+	file, sequence string
+	rank, loadedAt int64
+	// batch and serial identify the row until it is committed.
+	batch, serial int64
+	// shared is 1 if another file has had a row with the key.
+	shared int64
+}
+
+func (w *winner) fields() ([]*int64, []*string) {
+	return []*int64{&w.rank, &w.loadedAt, &w.batch, &w.serial, &w.shared}, []*string{&w.file, &w.sequence}
+}
+
+func parseWinner(r kv.Record) (w winner, err error) {
+	numbers, texts := w.fields()
+	err = unpack(r.Value, numbers, texts)
+	return w, err
+}
+
+func (w winner) record(key string) kv.Record {
+	return kv.Record{Key: key, Status: present, Value: pack(w.fields())}
+}
+
+// A contender is a row that has yet to be ranked.
+type contender struct {
+	key, sequence string
+	of            *winner // has what the rows of a file share
+	serial        int64
+	deleted       bool
+}
+
+// A merger ranks the rows of one write.
+type merger struct {
+	tx
+	load.Merge
+	// first is the serial of the write's first row.
+	first      int64
+	contenders []contender
+}
+
+func (t tx) newMerger(rules load.Merge) *merger {
+	if t.live.merging == nil {
+		t.live.merging = new(merging)
+	}
+	t.live.merging.key = rules.Key
+	return &merger{tx: t, Merge: rules, first: t.live.merging.next}
+}
+
+func isDeleted(batch load.Batch, row int) bool {
+	return batch.Deleted != nil && batch.Deleted.Ints[min(row, batch.Deleted.Len()-1)] != 0
+}
+
+func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) error {
+	first, err := m.live.merging.add(m.live.Columns, rows)
+	if err != nil {
+		return err
+	}
+	file := &winner{file: ledger.Escape(of.ID), rank: of.Rank, loadedAt: of.LoadedAt, batch: m.id}
+	prefix := []byte(m.head.Winners.key(winnerKind, ""))
+	for row := range batch.Len {
+		key, err := hex.AppendDecode(prefix, batch.Keys.Text(min(row, batch.Keys.Len()-1)))
+		if err != nil {
+			return err
+		}
+		c := contender{key: string(key), of: file, serial: first + int64(row), deleted: isDeleted(batch, row)}
+		if prefix = key[:len(prefix)]; batch.Sequences != nil {
+			c.sequence = string(batch.Sequences.Text(min(row, batch.Sequences.Len()-1)))
+		}
+		m.contenders = append(m.contenders, c)
+	}
+	if len(m.contenders) < maxContenders {
+		return nil
+	}
+	return m.resolve()
+}
+
+// resolve ranks the contenders. The merger may be nil.
+func (m *merger) resolve() error {
+	if m == nil {
+		return nil
+	}
+	slices.SortFunc(m.contenders, func(a, b contender) int { return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.serial, b.serial)) })
+	for rest := m.contenders; len(rest) > 0; {
+		var keys []string
+		for i := 0; i < len(rest) && len(keys) < winnersPage; i++ {
+			if i == 0 || rest[i].key != rest[i-1].key {
+				keys = append(keys, rest[i].key)
+			}
+		}
+		records, err := m.records.Get(m.ctx, keys, true)
+		for i := 0; i < len(records) && err == nil; i++ {
+			count := 1
+			for count < len(rest) && rest[count].key == keys[i] {
+				count++
+			}
+			err, rest = m.contest(records[i], rest[:count]), rest[count:]
+		}
+		if err != nil {
+			return err
+		}
+	}
+	m.contenders = m.contenders[:0]
+	return nil
+}
+
+// contest ranks some rows of one key, in their order, against its record.
+func (m *merger) contest(record kv.Record, rows []contender) (err error) {
+	var held winner
+	if record.Status != "" {
+		if held, err = parseWinner(record); err != nil {
+			return err
+		}
+	} else if m.Restoring {
+		return nil
+	}
+	before, outcomes := held, m.live.merging
+	for _, c := range rows {
+		next := *c.of
+		next.sequence, next.serial = c.sequence, c.serial
+		if held.file != "" && held.file != next.file {
+			held.shared = 1
+		}
+		if !m.beats(next, held) {
+			continue
+		}
+		if held.batch == m.id && held.file == "" {
+			*m.vacant = max(*m.vacant-1, 0)
+		} else if held.batch == m.id {
+			outcomes.beaten = append(outcomes.beaten, held.serial)
+		}
+		next.shared = held.shared
+		held = next
+		if outcomes.won.add(c.serial); c.deleted {
+			outcomes.beaten = append(outcomes.beaten, c.serial)
+		}
+	}
+	if held == before {
+		return nil
+	}
+	return m.records.Put(m.ctx, held.record(rows[0].key))
+}
+
+func (m *merger) beats(row, held winner) bool {
+	if order := strings.Compare(row.sequence, held.sequence); held.file == "" || order != 0 {
+		return held.file == "" || order > 0
+	}
+	if row.file == held.file {
+		return !m.Restoring || held.batch == m.id && held.serial >= m.first
+	}
+	if !m.ByName && row.rank != held.rank {
+		return row.rank > held.rank
+	}
+	return row.file > held.file
+}
+
+// changeWinners replaces each winner for which change returns true, and forgets it if that makes it the zero winner.
+func (t tx) changeWinners(change func(*winner) bool) error {
+	for within := (kv.Range{Prefix: t.head.Winners.key(winnerKind, "")}); ; {
+		var changed []kv.Record
+		var parseErr error
+		err := t.records.Scan(t.ctx, []kv.Range{within}, true, func(r kv.Record) bool {
+			var w winner
+			if w, parseErr = parseWinner(r); parseErr != nil || !change(&w) {
+				return parseErr == nil
+			}
+			if changed = append(changed, kv.Record{Key: strings.Clone(r.Key)}); w != (winner{}) {
+				changed[len(changed)-1] = w.record(changed[len(changed)-1].Key)
+			}
+			return len(changed) < winnersPage
+		})
+		for i := 0; i < len(changed) && err == nil; i++ {
+			err = t.records.Put(t.ctx, changed[i])
+		}
+		if err = cmp.Or(err, parseErr); err != nil || len(changed) < winnersPage {
+			return err
+		}
+		within.From = changed[len(changed)-1].Key + "\x00"
+	}
+}
+
+func (t tx) Vacate(entries []ledger.Entry) (shared bool, err error) {
+	since := map[string]int64{}
+	for _, e := range entries {
+		since[ledger.Escape(e.ID)] = e.Since
+	}
+	if len(since) == 0 {
+		return false, nil
+	}
+	err = t.changeWinners(func(w *winner) bool {
+		if from, picked := since[w.file]; !picked || w.loadedAt < from {
+			return false
+		}
+		wasShared := w.shared != 0
+		if *w = (winner{}); wasShared {
+			*w, shared = winner{batch: t.id, shared: 1}, true
+			*t.vacant++
+		}
+		return true
+	})
+	return shared, err
+}
+
+func (t tx) Vacant() (bool, error) { return *t.vacant > 0, nil }
+
+func (t tx) ForgetKeys() error {
+	// Rows that are set aside could no longer be beaten.
+	if t.live.merging.isPending() {
+		if err := t.live.store(t.ctx); err != nil {
+			return err
+		}
+	}
+	set(&t.workspace, &t.head.Winners, t.newSpace())
+	return nil
+}
+
+func (t tx) relocateWinners(move load.Move) error {
+	return t.changeWinners(func(w *winner) bool {
+		before := w.file
+		w.file = ledger.Escape(movedID(ledger.Unescape(before), move))
+		return w.file != before
+	})
+}
