@@ -103,6 +103,7 @@ func (b *batch) keep(ctx context.Context) {
 		d.keep(ctx)
 	}
 	b.changed, b.undo = b.changed || len(b.undo) > 0 || b.records.Changed(), nil
+	b.update++
 }
 
 func (b *batch) takeBack() {
@@ -114,6 +115,7 @@ func (b *batch) takeBack() {
 		step()
 	}
 	b.undo = nil
+	b.update++
 }
 
 func (b *batch) isFull() bool {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
-	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/iceberg/catalog"
 	"example.com/sluice/internal/dest/iceberg/datafile"
 	"example.com/sluice/internal/dest/iceberg/snapshot"
@@ -25,8 +25,8 @@ type draft struct {
 
 	writer *datafile.Writer
 	// unwritten has the IDs of the files whose rows the writer or the merge may
-	// still hold, and is true for those that came since the last keep.
-	unwritten map[string]bool
+	// still hold, each with the number of the last update that added some.
+	unwritten map[string]int64
 	merging   *merging
 	// loose are files that no manifest has, and edited those of table that must be rewritten.
 	loose  []*dataFile
@@ -48,8 +48,9 @@ type workspace struct {
 	fileSize int64
 	// created has the files to delete if the commit fails, and obsolete those to delete if it succeeds.
 	created, obsolete []string
-	// undo has the steps that take back the current update.
-	undo []func()
+	// update numbers the current one, and undo has the steps that take it back.
+	update int64
+	undo   []func()
 }
 
 // set changes a value until the update is undone.
@@ -85,7 +86,7 @@ type parked struct {
 }
 
 func newDraft(w *workspace, table *snapshot.Table, s shape) *draft {
-	return &draft{workspace: w, table: table, shape: s, kept: s.Layout, unwritten: map[string]bool{}, edited: map[string]*dataFile{}}
+	return &draft{workspace: w, table: table, shape: s, kept: s.Layout, unwritten: map[string]int64{}, edited: map[string]*dataFile{}}
 }
 
 // resume carries on with rows that are parked in a table's folder.
@@ -124,11 +125,6 @@ func (d *draft) keep(ctx context.Context) {
 		d.writer.Keep(ctx, d.kept)
 	}
 	d.merging.keep()
-	for id, fresh := range d.unwritten {
-		if fresh {
-			d.unwritten[id] = false
-		}
-	}
 }
 
 // takeBack drops the rows of an update that failed. The workspace undoes the rest.
@@ -137,11 +133,6 @@ func (d *draft) takeBack() {
 		d.writer.Undo()
 	}
 	d.merging.takeBack()
-	for id, fresh := range d.unwritten {
-		if fresh {
-			d.unwritten[id] = false // it may also have had rows that were kept
-		}
-	}
 }
 
 // store puts all the rows that were kept into files, where they can be scanned.
@@ -152,11 +143,7 @@ func (d *draft) store(ctx context.Context) error {
 	if err := d.flush(ctx); err != nil {
 		return err
 	}
-	for id, fresh := range d.unwritten {
-		if !fresh {
-			delete(d.unwritten, id)
-		}
-	}
+	maps.DeleteFunc(d.unwritten, func(_ string, update int64) bool { return update != d.update })
 	return nil
 }
 
@@ -328,21 +315,3 @@ func (d *draft) discard() {
 	}
 }
 
-// constant returns a vector that gives every row the zero value of a type.
-func constant(t column.Type) *column.Vector {
-	v := new(column.Vector)
-	v.Reset(t, 1)
-	return v
-}
-
-func constantText(text string) *column.Vector {
-	v := constant(textType)
-	v.Bytes, v.Offsets[1] = []byte(text), uint32(len(text))
-	return v
-}
-
-func constantTime(micros int64) *column.Vector {
-	v := constant(instantType)
-	v.Ints[0] = micros
-	return v
-}

@@ -29,7 +29,7 @@ type winner struct {
 	// file is escaped, and empty if the key has been vacated.
 	file, sequence string
 	rank, loadedAt int64
-	// batch and serial identify the row until it is committed.
+	// batch and serial identify the row until it is committed, or the update that vacated the key.
 	batch, serial int64
 	// shared is 1 if another file has had a row with the key.
 	shared int64
@@ -151,9 +151,9 @@ func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 		if !m.beats(next, held) {
 			continue
 		}
-		if held.batch == m.id && held.file == "" {
-			*m.vacant = max(*m.vacant-1, 0)
-		} else if held.batch == m.id {
+		if held.batch == m.id && held.file == "" && held.serial == m.update {
+			m.vacancies.Open--
+		} else if held.batch == m.id && held.file != "" {
 			outcomes.beaten = append(outcomes.beaten, held.serial)
 		}
 		next.shared = held.shared
@@ -206,29 +206,29 @@ func (t tx) changeWinners(change func(*winner) bool) error {
 	}
 }
 
-func (t tx) Vacate(entries []ledger.Entry) (shared bool, err error) {
+func (t tx) vacate(entries []ledger.Entry) error {
 	since := map[string]int64{}
 	for _, e := range entries {
 		since[ledger.Escape(e.ID)] = e.Since
 	}
 	if len(since) == 0 {
-		return false, nil
+		return nil
 	}
-	err = t.changeWinners(func(w *winner) bool {
+	return t.changeWinners(func(w *winner) bool {
 		if from, picked := since[w.file]; !picked || w.loadedAt < from {
 			return false
 		}
 		wasShared := w.shared != 0
 		if *w = (winner{}); wasShared {
-			*w, shared = winner{batch: t.id, shared: 1}, true
-			*t.vacant++
+			*w = winner{batch: t.id, serial: t.update, shared: 1}
+			t.vacancies.Shared++
+			t.vacancies.Open++
 		}
 		return true
 	})
-	return shared, err
 }
 
-func (t tx) Vacant() (bool, error) { return *t.vacant > 0, nil }
+func (t tx) Vacancies() (load.Vacancies, error) { return *t.vacancies, nil }
 
 func (t tx) ForgetKeys() error {
 	// Rows that are set aside could no longer be beaten.
@@ -243,8 +243,8 @@ func (t tx) ForgetKeys() error {
 
 func (t tx) relocateWinners(move load.Move) error {
 	return t.changeWinners(func(w *winner) bool {
-		before := w.file
-		w.file = ledger.Escape(movedID(ledger.Unescape(before), move))
-		return w.file != before
+		id, moves := move.Apply(ledger.Unescape(w.file))
+		w.file = ledger.Escape(id)
+		return moves
 	})
 }

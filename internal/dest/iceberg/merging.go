@@ -34,8 +34,8 @@ func (m *merging) isPending() bool { return m != nil && m.pending }
 
 // add returns the serial of the first row.
 func (m *merging) add(columns []datafile.Column, rows datafile.Rows) (int64, error) {
-	first := constant(integerType)
-	first.Ints[0], m.next, m.fresh = m.next, m.next+int64(rows.Len), true
+	first := &column.Vector{Type: integerType, Nulls: []bool{false}, Ints: []int64{m.next}}
+	m.next, m.fresh = m.next+int64(rows.Len), true
 	fields := append(datafile.Fields(columns), datafile.Field{ID: -1, Type: integerType})
 	rows.Vectors = append(slices.Clip(rows.Vectors), first)
 	return first.Ints[0], m.rows.Add("", fields, rows, nil)
@@ -77,19 +77,61 @@ func (d *draft) applyMerge(ctx context.Context) error {
 	if err := d.flush(ctx); err != nil { // the winners of an earlier call may be beaten too
 		return err
 	}
-	kept := shape{Layout: d.kept}
+	// The writer's files do not join the draft until it is flushed, so no search finds the new rows.
+	add := func(rows datafile.Rows, stay []int) error {
+		if len(stay) == rows.Len {
+			stay = nil
+		}
+		if err := d.add(ctx, d.kept, rows, stay); err != nil {
+			return err
+		}
+		d.writer.Keep(ctx, d.kept)
+		return nil
+	}
+	return d.merge(ctx, d.kept.Columns, m.rows.Drain, m.lost, add, func(f *dataFile, rows bitmap) error {
+		d.track(f)
+		f.dead = f.dead.with(rows)
+		return nil
+	})
+}
+
+// previewMerge lets a search see what the current update has merged. It removes
+// the rows that were beaten, and shows the search those that it would not find.
+func (d *draft) previewMerge(ctx context.Context, s search) error {
+	m := d.merging
+	if m == nil || !m.fresh {
+		return nil
+	}
+	var lost bitmap
+	for _, serial := range m.beaten {
+		lost.add(serial)
+	}
+	return d.merge(ctx, d.Columns, m.rows.Peek, lost, func(rows datafile.Rows, stay []int) error {
+		rows, err := datafile.Adapt(rows, datafile.Fields(d.Columns), s.columns)
+		if err == nil {
+			_, err = s.match(rows, stay)
+		}
+		return err
+	}, d.remove)
+}
+
+// merge reads rows that were set aside. It calls add with those that stay, and
+// remove with the rows of the draft's files whose keys were won.
+func (d *draft) merge(ctx context.Context, columns []datafile.Column, read func(string, func([]datafile.Field, datafile.Rows) error) error, lost bitmap,
+	add func(rows datafile.Rows, stay []int) error, remove func(*dataFile, bitmap) error,
+) error {
 	sought := keySet{hashes: map[xxh3.Uint128]struct{}{}}
 	var indexes []int
-	for _, name := range m.key {
-		at := kept.find(name)
+	for _, name := range d.merging.key {
+		at := slices.IndexFunc(columns, func(c datafile.Column) bool { return c.Name == name })
 		if at < 0 {
 			return fmt.Errorf("the table has no column %q for its key", name)
 		}
-		indexes, sought.columns = append(indexes, at), append(sought.columns, kept.Columns[at])
+		indexes, sought.columns = append(indexes, at), append(sought.columns, columns[at])
 	}
-	err := m.rows.Drain("", func(fields []datafile.Field, rows datafile.Rows) error {
+	err := read("", func(fields []datafile.Field, rows datafile.Rows) error {
 		first := rows.Vectors[len(fields)-1].Ints[0]
-		rows, err := datafile.Adapt(rows, fields, kept.Columns)
+		rows, err := datafile.Adapt(rows, fields, columns)
 		if err != nil {
 			return err
 		}
@@ -98,28 +140,21 @@ func (d *draft) applyMerge(ctx context.Context) error {
 			keys.Vectors = append(keys.Vectors, rows.Vectors[at])
 		}
 		for row := range rows.Len {
-			if serial := first + int64(row); m.won.has(serial) {
-				if sought.add(keys, row); !m.lost.has(serial) {
+			if serial := first + int64(row); d.merging.won.has(serial) {
+				if sought.add(keys, row); !lost.has(serial) {
 					stay = append(stay, row)
 				}
 			}
 		}
-		if len(stay) == rows.Len {
-			stay = nil
-		}
-		// The writer's files do not join the draft until it is flushed, so no search finds these rows.
-		if err := d.add(ctx, d.kept, rows, stay); err != nil {
+		if err := add(rows, stay); err != nil || len(sought.hashes) < maxSought {
 			return err
 		}
-		if d.writer.Keep(ctx, d.kept); len(sought.hashes) < maxSought {
-			return nil
-		}
-		return d.removeKeys(ctx, &sought)
+		return d.removeKeys(ctx, &sought, remove)
 	})
 	if err != nil {
 		return err
 	}
-	return d.removeKeys(ctx, &sought)
+	return d.removeKeys(ctx, &sought, remove)
 }
 
 // A keySet has the keys of some rows.
@@ -180,8 +215,8 @@ func (s *keySet) within(least, greatest []byte) bool {
 	return true
 }
 
-// removeKeys takes the rows with these keys out of the draft's files for good, and empties the set.
-func (d *draft) removeKeys(ctx context.Context, sought *keySet) error {
+// removeKeys calls remove with the rows of the draft's files that have these keys, and empties the set.
+func (d *draft) removeKeys(ctx context.Context, sought *keySet, remove func(*dataFile, bitmap) error) error {
 	if len(sought.hashes) == 0 {
 		return nil
 	}
@@ -194,9 +229,5 @@ func (d *draft) removeKeys(ctx context.Context, sought *keySet) error {
 			}
 		}
 		return picked, nil
-	}}, func(f *dataFile, rows bitmap) error {
-		d.track(f)
-		f.dead = f.dead.with(rows)
-		return nil
-	})
+	}}, remove)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/apache/iceberg-go"
@@ -100,21 +99,16 @@ func moved(files *column.Vector, moves []load.Move) *column.Vector {
 	for i := range files.Len() {
 		if string(files.Text(i)) != from {
 			from = string(files.Text(i))
-			to = ledger.Escape(movedID(ledger.Unescape(from), moves...))
+			id := ledger.Unescape(from)
+			for _, move := range moves {
+				id, _ = move.Apply(id)
+			}
+			to = ledger.Escape(id)
 		}
 		datafile.AppendText(next, to)
 	}
 	next.Nulls, next.HasNulls = files.Nulls, files.HasNulls
 	return next
-}
-
-func movedID(id string, moves ...load.Move) string {
-	for _, m := range moves {
-		if rest, ok := strings.CutPrefix(id, m.From); ok && (!strings.HasPrefix(m.To, m.From) || !strings.HasPrefix(id, m.To)) {
-			id = m.To + rest
-		}
-	}
-	return id
 }
 
 // A search picks rows by some of their columns.
@@ -257,8 +251,8 @@ func stampsAt(rows datafile.Rows, row int) (file []byte, loadedAt int64) {
 func (d *draft) storeRowsOf(ctx context.Context, ids []string) error {
 	needed := ids == nil || d.merging.isPending()
 	for _, id := range ids {
-		fresh, unwritten := d.unwritten[id]
-		if needed = needed || unwritten; fresh {
+		update, unwritten := d.unwritten[id]
+		if needed = needed || unwritten; unwritten && update == d.update && d.merging == nil {
 			return fmt.Errorf("the rows of %s were sought in the update that adds them", id)
 		}
 	}

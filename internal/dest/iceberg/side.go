@@ -66,7 +66,7 @@ func (t tx) reject(of *ledger.Entry, bad []*column.BadRow) error {
 		return nil
 	}
 	file := ledger.Escape(of.ID)
-	rows := datafile.Rows{Len: len(bad), Vectors: []*column.Vector{new(column.Vector), new(column.Vector), new(column.Vector), new(column.Vector), new(column.Vector), constantText(file), constantTime(of.LoadedAt)}}
+	rows := datafile.Rows{Len: len(bad), Vectors: []*column.Vector{new(column.Vector), new(column.Vector), new(column.Vector), new(column.Vector), new(column.Vector), load.TextValue(file), load.TimeValue(instantType, of.LoadedAt)}}
 	lines, texts := rows.Vectors[1], []*column.Vector{rows.Vectors[0], rows.Vectors[2], rows.Vectors[3], rows.Vectors[4]}
 	lines.Reset(integerType, len(bad))
 	for _, v := range texts {
@@ -108,7 +108,7 @@ func (t tx) supersede(from *draft, f *dataFile, picked bitmap) error {
 	if err != nil {
 		return err
 	}
-	now := constantTime(time.Now().UnixMicro())
+	now := load.TimeValue(instantType, time.Now().UnixMicro())
 	return open.scan(t.ctx, from.Columns, func(_ int, first, end int64) bool { return picked.mayHave(first, end) }, func(rows datafile.Rows, live []int, first int64) error {
 		rows.Vectors = append(rows.Vectors, now)
 		return t.superseded.add(t.ctx, s.Layout, rows, slices.DeleteFunc(live, func(row int) bool { return !picked.has(first + int64(row)) }))

@@ -21,8 +21,7 @@ type tx struct {
 	ctx context.Context
 	// stage is empty for the table itself.
 	stage string
-	// vacant counts the keys that the update has vacated, and that are yet to be won.
-	vacant *int64
+	vacancies *load.Vacancies
 }
 
 var (
@@ -31,7 +30,7 @@ var (
 	_ load.Stager = tx{}
 )
 
-func (b *batch) tx(ctx context.Context) tx { return tx{batch: b, ctx: ctx, vacant: new(int64)} }
+func (b *batch) tx(ctx context.Context) tx { return tx{batch: b, ctx: ctx, vacancies: new(load.Vacancies)} }
 
 // book returns the table's or the stage's. A stage is made only to be changed.
 func (t tx) book(changing bool) *book {
@@ -104,12 +103,16 @@ func (t tx) Census(ids []string) ([]load.Count, error) {
 	for _, id := range ids {
 		wanted[id] = true
 	}
-	err := rows.search(t.ctx, rows.byStamps(ids, func(id string, loadedAt, count int64) (bool, error) {
+	counting := rows.byStamps(ids, func(id string, loadedAt, count int64) (bool, error) {
 		if ids == nil || wanted[id] {
 			counts[load.Count{ID: id, LoadedAt: loadedAt}] += count
 		}
 		return false, nil
-	}), nil)
+	})
+	err := rows.previewMerge(t.ctx, counting)
+	if err == nil {
+		err = rows.search(t.ctx, counting, nil)
+	}
 	census := slices.SortedFunc(maps.Keys(counts), func(a, b load.Count) int {
 		return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.LoadedAt, b.LoadedAt))
 	})
@@ -178,6 +181,9 @@ func (t tx) Write(w load.Write) error {
 	if w.Merge != nil {
 		m = t.newMerger(*w.Merge)
 	}
+	if err := t.vacate(w.Vacate); err != nil {
+		return err
+	}
 	for _, insert := range w.Insert {
 		if err := t.insert(insert, m); err != nil {
 			return err
@@ -197,8 +203,16 @@ func (t tx) insert(in load.Insert, m *merger) error {
 			return fmt.Errorf("the table has no column %q", c.Name)
 		}
 	}
+	for _, c := range to.Columns {
+		if m != nil && len(fields) > 0 && !slices.ContainsFunc(fields, func(f datafile.Field) bool { return f.ID == c.ID }) {
+			return &load.Refusal{Err: fmt.Errorf("it lacks the column %q, whose values an upsert would lose, since it replaces whole rows of an Iceberg table", c.Name)}
+		}
+	}
 	for _, file := range in.Files {
 		for batch, more := file.Next(); more; batch, more = file.Next() {
+			if m != nil && m.Restoring {
+				batch.Bad = nil // they were rejected the first time
+			}
 			if err := t.reject(file.Entry, batch.Bad); err != nil {
 				return err
 			} else if batch.Len == 0 {
@@ -211,7 +225,7 @@ func (t tx) insert(in load.Insert, m *merger) error {
 			if err != nil {
 				return &load.Refusal{Err: err}
 			}
-			if to.unwritten[file.Entry.ID] = true; m != nil {
+			if to.unwritten[file.Entry.ID] = t.update; m != nil {
 				err = m.add(file.Entry, batch, rows)
 			} else {
 				err = to.add(t.ctx, to.Layout, rows, nil)
@@ -285,7 +299,10 @@ func (d *draft) relocate(ctx context.Context, move load.Move) error {
 	if err := d.store(ctx); err != nil {
 		return err
 	}
-	return d.search(ctx, d.byStamps(nil, func(id string, _, _ int64) (bool, error) { return movedID(id, move) != id, nil }), func(f *dataFile, _ bitmap) error {
+	return d.search(ctx, d.byStamps(nil, func(id string, _, _ int64) (bool, error) {
+		_, moves := move.Apply(id)
+		return moves, nil
+	}), func(f *dataFile, _ bitmap) error {
 		d.track(f)
 		set(d.workspace, &f.moves, append(slices.Clip(f.moves), move))
 		return nil

@@ -56,7 +56,12 @@ func (e *encoder) write(chunk file.ColumnChunkWriter, rows int, v *column.Vector
 	case *file.Float64ColumnChunkWriter:
 		return writeValues(e, w.WriteBatch, &e.float64s, func(row int) float64 { return v.Floats[row] })
 	case *file.ByteArrayColumnChunkWriter:
-		return writeValues(e, w.WriteBatch, &e.texts, func(row int) parquet.ByteArray { return v.Text(row) })
+		return writeValues(e, w.WriteBatch, &e.texts, func(row int) parquet.ByteArray {
+			if v.Bytes == nil {
+				return parquet.ByteArray{} // the column's bounds would leave a nil one out
+			}
+			return v.Text(row)
+		})
 	case *file.FixedLenByteArrayColumnChunkWriter:
 		all, length := make([]byte, 0, 16*len(e.rows)), w.Descr().TypeLength()
 		return writeValues(e, w.WriteBatch, &e.decimals, func(row int) parquet.FixedLenByteArray {

@@ -83,7 +83,8 @@ func measure(footer *metadata.FileMetaData, index int, t column.Type) measuremen
 			m.hasNulls, complete = false, false
 			continue
 		}
-		if m.nulls += stats.NullCount(); !stats.HasMinMax() {
+		// A bound that was too long to store reads as empty, which is true enough of the lower one.
+		if m.nulls += stats.NullCount(); !stats.HasMinMax() || len(stats.EncodeMax()) == 0 {
 			complete = complete && stats.NullCount() == chunk.NumValues()
 			continue
 		}

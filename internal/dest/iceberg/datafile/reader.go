@@ -116,10 +116,10 @@ func (r *Reader) GroupRows(group int) int64 { return r.footer.RowGroup(group).Nu
 func (r *Reader) Bounds(group int, c Column) (least, greatest []byte, known bool) {
 	if at := c.in(r.fields); at >= 0 {
 		if _, stats := statisticsOf(r.footer, group, at); stats != nil && stats.HasMinMax() {
-			return stats.EncodeMin(), stats.EncodeMax(), true
+			least, greatest = stats.EncodeMin(), stats.EncodeMax()
 		}
 	}
-	return nil, nil, false
+	return least, greatest, len(least) > 0 && len(greatest) > 0 // one that was too long to store reads as empty
 }
 
 // Scan calls visit with each run of at most batchRows rows of a row group, as

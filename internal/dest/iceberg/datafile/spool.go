@@ -130,8 +130,19 @@ func (s *Spool) take(name string) []*piece {
 
 // Drain removes a name's kept rows, and calls visit with each batch in the order of adding.
 func (s *Spool) Drain(name string, visit func([]Field, Rows) error) error {
+	return visitAll(s.take(name), visit)
+}
+
+// Peek calls visit with each batch of a name's rows that have not been kept.
+func (s *Spool) Peek(name string, visit func([]Field, Rows) error) error {
+	if q := s.queues[name]; q != nil {
+		return visitAll(slices.Clone(q.pieces[q.kept:]), visit)
+	}
+	return nil
+}
+
+func visitAll(pieces []*piece, visit func([]Field, Rows) error) error {
 	var d decoder
-	pieces := s.take(name)
 	for i, p := range pieces {
 		if err := d.each(p, func(rows Rows) error { defer d.reuse(); return visit(p.fields, rows) }); err != nil {
 			return err
