@@ -84,25 +84,30 @@ func SeaweedFS(t testing.TB) S3Bucket {
 	t.Helper()
 	program := Program(t, "weed")
 	return newS3Bucket(t, &seaweedFS, func(dir, port string) (*exec.Cmd, error) {
-		cmd := exec.Command(program, "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-			"-master.telemetry=false", "-master.peers=none",
-			"-master.volumeSizeLimitMB=128", "-volume.max=200", "-volume.preStopSeconds=0",
-			"-s3", "-s3.port="+port, "-s3.port.iceberg=0")
-		for _, flag := range []string{
-			"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",
-		} {
-			port, err := freePort()
-			if err != nil {
-				return nil, err
-			}
-			cmd.Args = append(cmd.Args, "-"+flag+"="+port)
-			if part, grpc := strings.CutSuffix(flag, ".port.grpc"); grpc { // it listens there too, and being killed leaves the socket
-				atExit(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + port + ".sock") })
-			}
-		}
-		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey}
-		return cmd, nil
+		return seaweedCommand(program, dir, port, "0")
 	})
+}
+
+// seaweedCommand serves S3 on one port, and an Iceberg catalog on another unless that is 0.
+func seaweedCommand(program, dir, port, icebergPort string) (*exec.Cmd, error) {
+	cmd := exec.Command(program, "server", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
+		"-master.telemetry=false", "-master.peers=none",
+		"-master.volumeSizeLimitMB=128", "-volume.max=200", "-volume.preStopSeconds=0",
+		"-s3", "-s3.port="+port, "-s3.port.iceberg="+icebergPort)
+	for _, flag := range []string{
+		"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",
+	} {
+		port, err := freePort()
+		if err != nil {
+			return nil, err
+		}
+		cmd.Args = append(cmd.Args, "-"+flag+"="+port)
+		if part, grpc := strings.CutSuffix(flag, ".port.grpc"); grpc { // it listens there too, and being killed leaves the socket
+			atExit(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + port + ".sock") })
+		}
+	}
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey}
+	return cmd, nil
 }
 
 func newS3Bucket(t testing.TB, server *shared[string], command func(dir, port string) (*exec.Cmd, error)) S3Bucket {
