@@ -15,7 +15,7 @@ const (
 	InFolder Home = iota
 	// InFile is one file on this machine, which one process has at a time.
 	InFile
-	// OnServer is a server that the whole URL names.
+	// OnServer is a server or a catalog that the whole URL names.
 	OnServer
 )
 
@@ -30,6 +30,8 @@ type Kind struct {
 	Prefixes, Extensions []string
 	// Credentials are the names that it takes besides those of its folder's store.
 	Credentials []string
+	// Partitions and SizesFiles say that it takes the options partitionBy and fileSize.
+	Partitions, SizesFiles bool
 	// Label, Example and Help offer it in a form, and Form in a message.
 	Label, Example, Help, Form string
 }
@@ -67,6 +69,12 @@ var Kinds = []*Kind{
 		Name: "parquet", Driver: "parquet", Home: InFolder, Prefixes: []string{"parquet:"},
 		Label: "Parquet", Example: "parquet:s3://bucket/lake/", Form: "parquet:FOLDER",
 		Help: "Rows are written as Parquet files, in a folder for each table.",
+	},
+	{
+		Name: "iceberg", Driver: "iceberg", Home: OnServer, Prefixes: []string{"iceberg:"}, Partitions: true, SizesFiles: true,
+		Credentials: []string{"token", "credential", "accessKeyId", "secretAccessKey", "serviceAccountJson", "accountKey"},
+		Label:       "Iceberg", Example: "iceberg:https://catalog.example/api?warehouse=prod", Form: "iceberg:CATALOG",
+		Help: "A REST catalog, or iceberg:FOLDER for one in an --allow-path folder.",
 	},
 }
 

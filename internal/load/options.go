@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ type Options struct {
 	Type           map[string]string `json:"type,omitempty" doc:"the type of a column, as COLUMN=TYPE"`
 	MaxBadRows     int               `json:"maxBadRows,omitempty" doc:"how many rows of a file may go to TABLE_rejects before the file fails"`
 	SkipDuplicates bool              `json:"skipDuplicates,omitempty" doc:"leave out a file whose bytes were loaded under another name"`
+	PartitionBy    []string          `json:"partitionBy,omitempty" doc:"the columns that partition a new table; in Iceberg also day(COLUMN), month(COLUMN) or hour(COLUMN)"`
+	FileSize       string            `json:"fileSize,omitempty" doc:"the size of an Iceberg table's data files (default 128MB)"`
 }
 
 // Validate returns an [*invalid.Field] for the first mistake.
@@ -80,8 +83,10 @@ func (o Options) Validate() error {
 	case o.MaxBadRows < 0:
 		return invalid.Fieldf("maxBadRows", "must be 0 or more")
 	}
+	_, byErr := o.Partitions()
+	_, sizeErr := o.FileBytes()
 	_, err := o.Rules()
-	return err
+	return cmp.Or(err, byErr, sizeErr)
 }
 
 // Rules returns what the options say about columns.

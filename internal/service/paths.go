@@ -13,6 +13,7 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 )
@@ -109,14 +110,21 @@ func (s *Service) permitDestination(d engine.Destination) error {
 		return invalid.Under("url", s.permitAddress(connect.ParseFolder(folder)))
 	}
 	kind, path := dest.Find(d.URL)
-	switch {
-	case kind.Home == dest.OnServer:
-		return invalid.Under("url", s.permitServer(d.URL))
-	case s.catalog.Shared():
-		return invalid.Fieldf("url", "an embedded database belongs to one process, so a service that shares --db cannot load it; "+
-			"use a postgres://, mysql:// or parquet: destination")
+	paths, embedded := []string{path}, kind.Home == dest.InFile
+	drv, err := driver.Of(kind)
+	if drv.LocalPaths != nil {
+		paths, embedded, err = drv.LocalPaths(d.URL)
+	} else if !embedded {
+		err, paths = s.permitServer(d.URL), nil
 	}
-	return invalid.Under("url", s.paths.check(path))
+	if err != nil {
+		return invalid.Under("url", err)
+	}
+	if embedded && s.catalog.Shared() {
+		return invalid.Fieldf("url", "an embedded database belongs to one process, so a service that shares --db cannot load it; "+
+			"use a postgres://, mysql://, iceberg:https:// or parquet: destination")
+	}
+	return invalid.Under("url", s.paths.check(paths...))
 }
 
 // permitServer confines the files that the URL of a database server names.

@@ -28,10 +28,10 @@ func storeKind(k *connect.Kind) kind {
 
 func tableKind(k *dest.Kind) kind {
 	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, k.Credentials}
-	switch k.Home {
-	case dest.InFile:
+	switch {
+	case k.Home == dest.InFile:
 		offered.prefix = ""
-	case dest.InFolder:
+	case !strings.HasPrefix(k.Example, offered.prefix):
 		offered.icon, offered.prefix = "stack", k.Prefixes[0]
 	}
 	return offered

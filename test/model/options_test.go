@@ -96,6 +96,8 @@ var rules = map[string]rule{
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},
 	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
+	"partitionBy":    {testedIn: "internal/dest/iceberg"},
+	"fileSize":       {testedIn: "internal/dest/iceberg"},
 
 	// Columns.
 	"names":  reading("snake"),

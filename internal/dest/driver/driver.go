@@ -5,10 +5,10 @@ package driver
 import (
 	"context"
 
-	"example.com/sluice/internal/load"
-
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/load"
 )
 
 // A Config says what to open.
@@ -46,6 +46,9 @@ type Driver struct {
 	// Refuse returns an [*invalid.Field] for a table's name or an option that this
 	// kind cannot honour. It sends no request.
 	Refuse func(table string, options load.Options) error
+	// LocalPaths returns the files and folders of this machine that the URL of a kind
+	// on a server names, and whether the destination itself is among them.
+	LocalPaths func(url string) (paths []string, embedded bool, err error)
 	// Open opens a table or a folder, which need not exist yet.
 	Open func(context.Context, Config) (dest.Sink, error)
 	// Tables returns the tables that have a ledger.
@@ -77,6 +80,18 @@ func Of(kind *dest.Kind) (Driver, error) {
 	d, ok := linked[kind.Driver]
 	if !ok {
 		return d, connect.NotLinked(kind.Label, kind.Driver)
+	}
+	refuse := d.Refuse
+	d.Refuse = func(table string, options load.Options) error {
+		switch {
+		case len(options.PartitionBy) > 0 && !kind.Partitions:
+			return invalid.Fieldf("partitionBy", "sluice does not partition tables in %s; leave this out", kind.Label)
+		case options.FileSize != "" && !kind.SizesFiles:
+			return invalid.Fieldf("fileSize", "applies only to Iceberg tables; leave this out")
+		case refuse == nil:
+			return nil
+		}
+		return refuse(table, options)
 	}
 	return d, nil
 }

@@ -60,7 +60,7 @@ func (t *Table) begin(ctx context.Context) (*batch, error) {
 		return nil, err
 	}
 	b := &batch{owner: t, base: v, began: time.Now(), id: rand.Int64(), records: v.store(), dropsOf: map[string][]*drop{}}
-	b.workspace = workspace{home: b.table, fileSize: t.config.FileSize}
+	b.workspace = workspace{home: b.table, fileSize: t.fileSize}
 	b.live = b.adopt(newDraft(&b.workspace, v.table, v.shape))
 	b.rejects, b.superseded = b.adopt(newDraft(&b.workspace, nil, rejectsShape())), b.adopt(newDraft(&b.workspace, nil, shape{}))
 	b.head, err = v.head(ctx)

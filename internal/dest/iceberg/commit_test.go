@@ -61,7 +61,9 @@ func TestACommitThatAnotherGotAheadOf(t *testing.T) {
 		"a load":    {func(l *lake) { l.load(1) }, "3 77", 0},
 		"an insert": {func(l *lake) { l.python(`table.append(pa.table({"n": [9]}))`) }, "3 77 9", 1},
 		"a rewrite": {func(l *lake) { l.python(`table.overwrite(table.scan().to_arrow())`) }, "3 77", 1},
-		"a column":  {func(l *lake) { l.python(`table.update_schema().union_by_name(pa.schema([("x", pa.string())])).commit()`) }, "3, 77,", 1},
+		"a column": {func(l *lake) {
+			l.python(`table.update_schema().union_by_name(pa.schema([("x", pa.string())])).commit()`)
+		}, "3, 77,", 1},
 		"a rollback": {func(l *lake) {
 			l.rollBack(l.python(`print(next(s for s in table.snapshots() if s.summary["added-records"]).snapshot_id)`))
 		}, "77", 1},

@@ -207,7 +207,9 @@ func (d *draft) take(from *draft) {
 		d.loose = append(d.loose, &dataFile{location: f.location, storage: f.storage, dead: f.dead, moves: f.moves, source: new(from.shape)})
 	}
 	taken := slices.Clone(d.loose[count:])
-	d.undo = append(d.undo, func() { d.loose = slices.DeleteFunc(d.loose, func(f *dataFile) bool { return slices.Contains(taken, f) }) })
+	d.undo = append(d.undo, func() {
+		d.loose = slices.DeleteFunc(d.loose, func(f *dataFile) bool { return slices.Contains(taken, f) })
+	})
 }
 
 // finish rewrites the files that must change. It returns what a commit has to do,
@@ -314,4 +316,3 @@ func (d *draft) discard() {
 		d.writer = nil
 	}
 }
-

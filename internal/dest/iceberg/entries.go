@@ -166,8 +166,8 @@ func (l entries) replace(ids []string, next []ledger.Entry) error {
 // storedEntry is an entry's fields in the order in which its value has them. New ones go at the ends.
 type storedEntry struct {
 	ledger.Entry
-	remedies                       string
-	modified, modifiedNanos, at    int64
+	remedies                     string
+	modified, modifiedNanos, at  int64
 	atNanos, isMoved, isOriginal int64
 }
 

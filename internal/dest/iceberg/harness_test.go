@@ -67,7 +67,7 @@ func (l *lake) try() (transfer.Summary, error) {
 func (l *lake) load(files int) {
 	l.Helper()
 	if summary, err := l.try(); err != nil || int(summary.Delivered) != files {
-		l.Fatalf("want %d files loaded: %s: %v %v", files, summary.Line(), err, summary.Failures)
+		l.Fatalf("want %d files loaded: %s: %v %v", files, summary.Line(true), err, summary.Failures)
 	}
 }
 

@@ -49,10 +49,17 @@ func (w winner) record(key string) kv.Record {
 	return kv.Record{Key: key, Status: present, Value: pack(w.fields())}
 }
 
+// A source is what the rows of one file share.
+type source struct {
+	winner
+	// since is its entry's. Earlier rows of its name are another file's.
+	since int64
+}
+
 // A contender is a row that has yet to be ranked.
 type contender struct {
 	key, sequence string
-	of            *winner // has what the rows of a file share
+	of            *source
 	serial        int64
 	deleted       bool
 }
@@ -83,7 +90,7 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 	if err != nil {
 		return err
 	}
-	file := &winner{file: ledger.Escape(of.ID), rank: of.Rank, loadedAt: of.LoadedAt, batch: m.id}
+	file := &source{winner{file: ledger.Escape(of.ID), rank: of.Rank, loadedAt: of.LoadedAt, batch: m.id}, of.Since}
 	prefix := []byte(m.head.Winners.key(winnerKind, ""))
 	for row := range batch.Len {
 		key, err := hex.AppendDecode(prefix, batch.Keys.Text(min(row, batch.Keys.Len()-1)))
@@ -107,7 +114,9 @@ func (m *merger) resolve() error {
 	if m == nil {
 		return nil
 	}
-	slices.SortFunc(m.contenders, func(a, b contender) int { return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.serial, b.serial)) })
+	slices.SortFunc(m.contenders, func(a, b contender) int {
+		return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.serial, b.serial))
+	})
 	for rest := m.contenders; len(rest) > 0; {
 		var keys []string
 		for i := 0; i < len(rest) && len(keys) < winnersPage; i++ {
@@ -143,12 +152,12 @@ func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 	}
 	before, outcomes := held, m.live.merging
 	for _, c := range rows {
-		next := *c.of
+		next, own := c.of.winner, held.file == c.of.file && held.loadedAt >= c.of.since
 		next.sequence, next.serial = c.sequence, c.serial
-		if held.file != "" && held.file != next.file {
+		if held.file != "" && !own {
 			held.shared = 1
 		}
-		if !m.beats(next, held) {
+		if !m.beats(next, held, own) {
 			continue
 		}
 		if held.batch == m.id && held.file == "" && held.serial == m.update {
@@ -168,17 +177,18 @@ func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 	return m.records.Put(m.ctx, held.record(rows[0].key))
 }
 
-func (m *merger) beats(row, held winner) bool {
+// beats ranks a row against the winner, which may be its own file's.
+func (m *merger) beats(row, held winner, own bool) bool {
 	if order := strings.Compare(row.sequence, held.sequence); held.file == "" || order != 0 {
 		return held.file == "" || order > 0
 	}
-	if row.file == held.file {
+	if own {
 		return !m.Restoring || held.batch == m.id && held.serial >= m.first
 	}
 	if !m.ByName && row.rank != held.rank {
 		return row.rank > held.rank
 	}
-	return row.file > held.file
+	return row.file >= held.file
 }
 
 // changeWinners replaces each winner for which change returns true, and forgets it if that makes it the zero winner.

@@ -15,25 +15,11 @@ import (
 	"example.com/sluice/internal/remedy"
 )
 
-// A Partition is a column, or a unit of the time in one.
-type Partition struct {
-	Column string
-	// Unit is year, month, day or hour, or empty for the column's own values.
-	Unit string
-}
-
-func (p Partition) String() string {
-	if p.Unit == "" {
-		return p.Column
-	}
-	return p.Unit + "(" + p.Column + ")"
-}
-
 // partitions spells a shape's partitioning as the user would.
-func (s shape) partitions() (all []Partition) {
+func (s shape) partitions() (all []load.Partition) {
 	for _, f := range s.Spec.Fields() {
 		if at, unit := s.indexOf(f.SourceID()), f.Transform.String(); at >= 0 && unit != "void" {
-			all = append(all, Partition{s.Columns[at].Name, strings.TrimPrefix(unit, "identity")})
+			all = append(all, load.Partition{Column: s.Columns[at].Name, Unit: strings.TrimPrefix(unit, "identity")})
 		}
 	}
 	return all
@@ -41,8 +27,10 @@ func (s shape) partitions() (all []Partition) {
 
 // checkPartitioning refuses to load a table that is partitioned otherwise than was asked.
 func (t *Table) checkPartitioning(v *version) error {
-	wanted, has := t.config.PartitionBy, v.shape.partitions()
-	alike := func(a, b Partition) bool { return a.Unit == b.Unit && column.Key(a.Column) == column.Key(b.Column) }
+	wanted, has := t.partitionBy, v.shape.partitions()
+	alike := func(a, b load.Partition) bool {
+		return a.Unit == b.Unit && column.Key(a.Column) == column.Key(b.Column)
+	}
 	if len(wanted) == 0 || v.table == nil || isMade(v.table) && v.shape.isBare() || slices.EqualFunc(wanted, has, alike) {
 		return nil
 	}
@@ -57,7 +45,7 @@ func (t *Table) checkPartitioning(v *version) error {
 // with its first columns, and until that is committed lets their types change.
 func (t tx) partition(before shape) error {
 	d, committed := t.live, t.base.shape
-	if len(t.owner.config.PartitionBy) == 0 || d.table != nil && (!isMade(d.table) || !committed.isBare()) {
+	if len(t.owner.partitionBy) == 0 || d.table != nil && (!isMade(d.table) || !committed.isBare()) {
 		for _, f := range d.Spec.Fields() {
 			if at := before.indexOf(f.SourceID()); at >= 0 && d.indexOf(f.SourceID()) < 0 {
 				c := before.Columns[at]
@@ -68,7 +56,7 @@ func (t tx) partition(before shape) error {
 		}
 		return nil
 	}
-	spec, err := d.specFor(t.owner.config.PartitionBy)
+	spec, err := d.specFor(t.owner.partitionBy)
 	if err != nil {
 		return &load.Refusal{Err: err}
 	}
@@ -85,7 +73,7 @@ func (t tx) partition(before shape) error {
 	return nil
 }
 
-func (d *draft) specFor(partitions []Partition) (iceberg.PartitionSpec, error) {
+func (d *draft) specFor(partitions []load.Partition) (iceberg.PartitionSpec, error) {
 	specID, fieldID := 1, catalog.NoPartitionID
 	if d.table != nil {
 		fieldID = max(fieldID, d.table.LastPartitionID)
@@ -117,7 +105,7 @@ func (d *draft) specFor(partitions []Partition) (iceberg.PartitionSpec, error) {
 	return iceberg.NewPartitionSpecID(specID, fields...), nil
 }
 
-func transformFor(p Partition, c datafile.Column) (iceberg.Transform, error) {
+func transformFor(p load.Partition, c datafile.Column) (iceberg.Transform, error) {
 	if p.Unit == "" {
 		if kind := c.Type.Kind; kind == column.Float || kind == column.Decimal || kind == column.Binary || c.Name == schema.LoadedAtColumn {
 			return nil, remedy.Errorf("column %q is %s, which has too many values to partition by; name another in %v", c.Name, c.Type, remedy.Option("partitionBy"))

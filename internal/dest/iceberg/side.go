@@ -152,7 +152,7 @@ func (t *Table) applyTo(ctx context.Context, name catalog.Name, side sideTable, 
 			return err
 		}
 	}
-	w := &workspace{fileSize: t.config.FileSize}
+	w := &workspace{fileSize: t.fileSize}
 	parked := resume(w, v.table, side.rows)
 	table, err := snapshot.Load(ctx, t.catalog, name)
 	if errors.Is(err, catalog.ErrNoTable) {

@@ -22,6 +22,7 @@ import (
 	"example.com/sluice/internal/dest/iceberg/datafile"
 	"example.com/sluice/internal/dest/iceberg/snapshot"
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/wait"
@@ -46,11 +47,8 @@ type Config struct {
 	URL         string
 	Credentials map[string]string
 	Table       string
-	// PartitionBy is for a table that is yet to be made. Any other must have it already.
-	PartitionBy []Partition
-	// FileSize is that of the data files in bytes, or zero for the usual.
-	FileSize int64
-	ReadOnly bool
+	Options     load.Options
+	ReadOnly    bool
 	// Note, if set, hears what the user should read.
 	Note func(string)
 }
@@ -60,6 +58,10 @@ type Table struct {
 	config  Config
 	catalog catalog.Catalog
 	name    catalog.Name
+	// folders has the IDs of the catalog's own.
+	folders     []string
+	partitionBy []load.Partition
+	fileSize    int64
 
 	// gate guards batch, and gathering says without it whether there is one.
 	gate      wait.Gate
@@ -84,13 +86,19 @@ var (
 func Open(ctx context.Context, config Config) (*Table, error) {
 	address, err := catalog.Parse(config.URL, config.Credentials)
 	if err != nil {
-		return nil, err
+		return nil, invalid.Under("destination.url", err)
 	}
-	config.FileSize = cmp.Or(config.FileSize, defaultFileSize)
 	t := &Table{config: config, gate: wait.NewGate(), refreshing: wait.NewGate(), ledgers: map[string]*segmentStore{}}
 	if t.name, err = catalog.ParseName(config.Table); err != nil {
 		return nil, err
 	}
+	if t.partitionBy, err = config.Options.Partitions(); err != nil {
+		return nil, err
+	}
+	if t.fileSize, err = config.Options.FileBytes(); err != nil {
+		return nil, err
+	}
+	t.fileSize = cmp.Or(t.fileSize, defaultFileSize)
 	if t.catalog, err = catalog.Open(ctx, address, config.ReadOnly); err != nil {
 		return nil, err
 	}
@@ -111,6 +119,9 @@ func (t *Table) start(ctx context.Context) error {
 	if err == nil {
 		err = t.checkPartitioning(v)
 	}
+	if err == nil {
+		t.folders, err = t.catalog.Storage(t.name).OwnFolders(ctx)
+	}
 	if err != nil || t.config.ReadOnly {
 		return err
 	}
@@ -124,7 +135,7 @@ func (t *Table) start(ctx context.Context) error {
 // Traits implements [load.Table].
 func (t *Table) Traits() load.Traits {
 	return load.Traits{
-		Name:  t.name.Table,
+		Name: t.name.Table, Folders: t.folders,
 		Holds: func(c load.Column, of column.Type) bool { return c.Type == datafile.Stored(of) },
 		// Spark or Trino cannot read a table with one of Iceberg's own names.
 		ColumnName: func(name string) string {

@@ -20,7 +20,7 @@ type tx struct {
 	*batch
 	ctx context.Context
 	// stage is empty for the table itself.
-	stage string
+	stage     string
 	vacancies *load.Vacancies
 }
 
@@ -30,7 +30,9 @@ var (
 	_ load.Stager = tx{}
 )
 
-func (b *batch) tx(ctx context.Context) tx { return tx{batch: b, ctx: ctx, vacancies: new(load.Vacancies)} }
+func (b *batch) tx(ctx context.Context) tx {
+	return tx{batch: b, ctx: ctx, vacancies: new(load.Vacancies)}
+}
 
 // book returns the table's or the stage's. A stage is made only to be changed.
 func (t tx) book(changing bool) *book {
@@ -71,7 +73,9 @@ func withEntry[V any](m map[string]*V, key string, value *V) map[string]*V {
 	return next
 }
 
-func (t tx) entries(changing bool) entries { return entries{t.ctx, t.records, t.book(changing).Entries} }
+func (t tx) entries(changing bool) entries {
+	return entries{t.ctx, t.records, t.book(changing).Entries}
+}
 
 func (t tx) Snapshot() (load.Snapshot, error) {
 	rows := t.rows(false)

@@ -6,6 +6,7 @@ import (
 	_ "example.com/sluice/transfer/driver/duckdb"
 	_ "example.com/sluice/transfer/driver/ftp"
 	_ "example.com/sluice/transfer/driver/gcs"
+	_ "example.com/sluice/transfer/driver/iceberg"
 	_ "example.com/sluice/transfer/driver/mysql"
 	_ "example.com/sluice/transfer/driver/parquet"
 	_ "example.com/sluice/transfer/driver/postgres"

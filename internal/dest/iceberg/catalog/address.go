@@ -134,17 +134,6 @@ func unknown(what, name string, names []string) error {
 	return fmt.Errorf("unknown %s %.40q%s; the choices are %s", what, name, hint, strings.Join(names, ", "))
 }
 
-// ID is the same for all the spellings of one catalog, and holds no secret.
-func (a Address) ID() string {
-	if a.Server == "" {
-		return Scheme + filepath.ToSlash(a.Folder)
-	}
-	if warehouse := a.options["warehouse"]; warehouse != "" {
-		return Scheme + a.Server + "?warehouse=" + warehouse
-	}
-	return Scheme + a.Server
-}
-
 // LocalFolders returns the folders of this machine that tables may be in.
 func (a Address) LocalFolders() []string {
 	if a.Server != "" {

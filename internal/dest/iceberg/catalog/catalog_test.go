@@ -51,7 +51,7 @@ func TestURLs(t *testing.T) {
 		"iceberg:/lake?warehouse=s3a://b/x/":               "s3://b/x",
 		"iceberg:/lake?warehouse=s3://b?region=eu-west-1":  "s3://b",
 		"iceberg:/lake?warehouse=az://c/x&account=me":      "abfss://c@me.dfs.core.windows.net/x",
-		"iceberg:https://h/api/v1/?warehouse=a+b&token=42": "iceberg:https://h/api?warehouse=a+b",
+		"iceberg:https://h/api/v1/?warehouse=a+b&token=42": "https://h/api a+b",
 
 		"iceberg:":                                             "name a folder",
 		"iceberg:s3://b/x":                                     "add ?warehouse=",
@@ -70,7 +70,7 @@ func TestURLs(t *testing.T) {
 		if err != nil {
 			got = err.Error()
 		} else if a.Server != "" {
-			got = a.ID()
+			got = a.Server + " " + a.options["warehouse"]
 		}
 		if err == nil && got != want || !strings.Contains(got, want) || strings.Contains(got, "hush") {
 			t.Errorf("%s: got %q, want %q", url, got, want)

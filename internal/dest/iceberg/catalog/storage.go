@@ -189,6 +189,21 @@ func (s *Storage) openBucket(ctx context.Context, at location, vended map[string
 	return place.Store, nil
 }
 
+// OwnFolders returns the IDs of an SQL catalog's folder and warehouse.
+func (s *Storage) OwnFolders(ctx context.Context) (ids []string, err error) {
+	if s.address.Server != "" {
+		return nil, nil
+	}
+	for _, folder := range []string{s.address.Folder, s.address.warehouse} {
+		in, key, err := s.open(ctx, folder+"/any")
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, strings.TrimSuffix(in.ID(key), "any"))
+	}
+	return ids, nil
+}
+
 // Put stores a file under a name that no other has had.
 func (s *Storage) Put(ctx context.Context, location string, content *io.SectionReader) error {
 	return s.use(ctx, location, func(in store.Store, key string) error {
