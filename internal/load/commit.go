@@ -191,6 +191,9 @@ func (t *txn) load(jobs []*job) (*view, error) {
 	if err := t.recordJobs(to, jobs, regrouping); err != nil {
 		return nil, err
 	}
+	if !next.IsOpen() && !slices.ContainsFunc(jobs, func(j *job) bool { return j.result.Outcome != dest.Failed && j.result.Outcome != dest.Unchanged }) {
+		to.Revision-- // so that a table which keeps each commit has none for a file that fails at every poll
+	}
 	return t.viewOf(to)
 }
 

@@ -60,6 +60,3 @@ func (o Options) FileBytes() (int64, error) {
 	}
 	return int64(size), nil
 }
-
-// OwnFolders returns the IDs of the folders that the table writes into, if it knows of any.
-func (l *Loader) OwnFolders() []string { return l.traits.Folders }

@@ -54,8 +54,6 @@ type Traits struct {
 	// Holds, if set, reports whether a column is what the table would make for a
 	// type. Otherwise their types must be equal.
 	Holds func(Column, column.Type) bool
-	// Folders has the IDs of folders that it writes into, which no source may include.
-	Folders []string
 	// MaxID is the most bytes in an escaped ID, or zero.
 	MaxID int
 	// RowGroup is how many rows the table compresses together, or zero.

@@ -49,6 +49,8 @@ type Driver struct {
 	// LocalPaths returns the files and folders of this machine that the URL of a kind
 	// on a server names, and whether the destination itself is among them.
 	LocalPaths func(url string) (paths []string, embedded bool, err error)
+	// OwnFolders returns the IDs of the folders that such a kind writes into, which are never read as a source.
+	OwnFolders func(context.Context, Config) ([]string, error)
 	// Open opens a table or a folder, which need not exist yet.
 	Open func(context.Context, Config) (dest.Sink, error)
 	// Tables returns the tables that have a ledger.

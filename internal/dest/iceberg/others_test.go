@@ -2,7 +2,6 @@ package iceberg_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -162,14 +161,14 @@ table = catalog.create_table(name, pa.schema([pa.field("id", pa.int32(), nullabl
 func TestATableThatTheUserMade(t *testing.T) {
 	onEachCatalog(t, func(l *lake) {
 		l.python(fmt.Sprintf(createOwn, `("city", pa.string()), ("_file", pa.string())`, "{}") + `
-table.update_spec().add_field("city", TruncateTransform(2), "start").commit()
-table.append(pa.table({"id": [0]}, pa.schema([table.schema().as_arrow().field("id")])).append_column("city", pa.array([None], pa.string())))`)
+table.append(pa.table({"id": [0]}, pa.schema([table.schema().as_arrow().field("id")])))
+table.update_spec().add_field("city", TruncateTransform(2), "start").commit()`)
 		l.put("a.csv", "city,id Zürich,1 Zug,2")
 		l.load(1)
 		l.put("a.csv", "city,id Zürich,1 Bern,3")
 		l.load(1)
 		l.expect("", "0, 1,Zürich 3,Bern")
-		if got := l.python(`print(sorted(task.file.partition[0] or "" for task in table.scan().plan_files()))`); got != "['', 'Be', 'Zü']" {
+		if got := l.python(`print(sorted(task.file.partition[0] if task.file.spec_id else "" for task in table.scan().plan_files()))`); got != "['', 'Be', 'Zü']" {
 			l.Error(got)
 		}
 		l.put("b.csv", "city,id Genf,")
@@ -255,14 +254,4 @@ func TestRewritingKeepsOutWhatOthersDeleted(t *testing.T) {
 		l.load(1)
 		l.expect("", "2 4 55")
 	}
-}
-
-func TestALakeInsideTheSourceIsNotRead(t *testing.T) {
-	l := newLake(t)
-	l.url = "iceberg:" + filepath.Join(l.inbox, "lake")
-	l.twoLoads()
-	l.load(0)
-	l.must(os.RemoveAll(filepath.Join(l.inbox, "lake")))
-	l.url = "iceberg:" + l.inbox
-	l.refused("the source itself")
 }

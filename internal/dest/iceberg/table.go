@@ -58,8 +58,7 @@ type Table struct {
 	config  Config
 	catalog catalog.Catalog
 	name    catalog.Name
-	// folders has the IDs of the catalog's own.
-	folders     []string
+
 	partitionBy []load.Partition
 	fileSize    int64
 
@@ -119,9 +118,6 @@ func (t *Table) start(ctx context.Context) error {
 	if err == nil {
 		err = t.checkPartitioning(v)
 	}
-	if err == nil {
-		t.folders, err = t.catalog.Storage(t.name).OwnFolders(ctx)
-	}
 	if err != nil || t.config.ReadOnly {
 		return err
 	}
@@ -135,7 +131,7 @@ func (t *Table) start(ctx context.Context) error {
 // Traits implements [load.Table].
 func (t *Table) Traits() load.Traits {
 	return load.Traits{
-		Name: t.name.Table, Folders: t.folders,
+		Name:  t.name.Table,
 		Holds: func(c load.Column, of column.Type) bool { return c.Type == datafile.Stored(of) },
 		// Spark or Trino cannot read a table with one of Iceberg's own names.
 		ColumnName: func(name string) string {

@@ -13,6 +13,7 @@ import (
 	"example.com/sluice/internal/load"
 
 	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/scratch"
 )
 
 // Probed is what [Probe] found out about a database.
@@ -31,7 +32,7 @@ type Probed struct {
 func Probe(ctx context.Context, url string, credentials map[string]string) (p Probed, err error) {
 	if path, embedded := LocalPath(url); embedded && path != "" {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-			return Probed{CannotWrite: tryFolder(filepath.Dir(path))}, nil
+			return Probed{CannotWrite: scratch.TryFolder(filepath.Dir(path))}, nil
 		}
 	}
 	db, err := connect(ctx, Config{URL: url, Credentials: credentials})
@@ -48,17 +49,6 @@ func Probe(ctx context.Context, url string, credentials map[string]string) (p Pr
 		return err
 	})
 	return p, err
-}
-
-// tryFolder tries to make a file in the nearest folder that exists.
-func tryFolder(folder string) error {
-	file, err := os.CreateTemp(folder, ".sluice-check-")
-	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != folder {
-		return tryFolder(parent)
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
 
 func (c *session) tryWriting() (err error) {

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	driver.Link("iceberg", driver.Driver{Refuse: refuse, LocalPaths: localPaths, Open: open, Tables: tables, Probe: probe})
+	driver.Link("iceberg", driver.Driver{Refuse: refuse, LocalPaths: localPaths, OwnFolders: ownFolders, Open: open, Tables: tables, Probe: probe})
 }
 
 func refuse(table string, _ load.Options) error {
@@ -25,6 +25,14 @@ func refuse(table string, _ load.Options) error {
 func localPaths(url string) (paths []string, embedded bool, err error) {
 	address, err := catalog.Parse(url, nil)
 	return address.LocalPaths(), address.Server == "", err
+}
+
+func ownFolders(ctx context.Context, c driver.Config) ([]string, error) {
+	address, err := catalog.Parse(c.URL, c.Credentials)
+	if err != nil {
+		return nil, invalid.Under("destination.url", err)
+	}
+	return address.OwnFolders(ctx)
 }
 
 func open(ctx context.Context, c driver.Config) (dest.Sink, error) {

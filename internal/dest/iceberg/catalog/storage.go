@@ -190,11 +190,13 @@ func (s *Storage) openBucket(ctx context.Context, at location, vended map[string
 }
 
 // OwnFolders returns the IDs of an SQL catalog's folder and warehouse.
-func (s *Storage) OwnFolders(ctx context.Context) (ids []string, err error) {
-	if s.address.Server != "" {
+func (a Address) OwnFolders(ctx context.Context) (ids []string, err error) {
+	if a.Server != "" {
 		return nil, nil
 	}
-	for _, folder := range []string{s.address.Folder, s.address.warehouse} {
+	s := &Storage{address: a}
+	defer s.close()
+	for _, folder := range []string{a.Folder, a.warehouse} {
 		in, key, err := s.open(ctx, folder+"/any")
 		if err != nil {
 			return nil, err

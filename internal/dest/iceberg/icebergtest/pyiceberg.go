@@ -15,11 +15,12 @@ import (
 
 // interpreter runs each request's code with `catalog` open, and replies with what it printed.
 const interpreter = `
-import contextlib, datetime, decimal, io, json, sys, traceback, urllib.parse, warnings
+import contextlib, datetime, decimal, io, json, logging, sys, traceback, urllib.parse, warnings
 import pyarrow as pa
 from pyiceberg.catalog import load_catalog
 
 warnings.simplefilter("ignore")
+logging.disable()
 
 def connect(url):
     where, _, query = url.removeprefix("iceberg:").partition("?")
