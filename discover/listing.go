@@ -76,7 +76,7 @@ func (l *listing) errOutOfOrder(key string) error {
 
 // selects reports whether file is to be yielded.
 func (l *listing) selects(file store.Object) bool {
-	if isMarker(file) {
+	if isMarker(file) || store.InJournal(file.Key) {
 		return false
 	}
 	selected := l.pattern.Select(file.Key, file.ModTime)

@@ -58,6 +58,8 @@ func (j *folderJob) wants(name string, isFolder bool) bool {
 	j.scanned++
 	state, resumed := j.state.Walk(name), j.whole.from != ""
 	switch {
+	case isFolder && name+"/" == store.JournalFolder:
+		return false
 	case isFolder:
 		return !state.Step('/').Dead() && (!resumed || !under(j.folder+name+"/").clip(j.whole).empty())
 	case resumed && !j.whole.holds(j.folder+name):

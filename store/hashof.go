@@ -7,13 +7,8 @@ import (
 
 // HashOf reads exactly this version of a file and returns its [HashString].
 func HashOf(ctx context.Context, s Store, version Object) (string, error) {
-	body, err := OpenAhead(ctx, s, version)
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
 	hash := NewHash()
-	_, err = io.Copy(hash, body)
+	err := ReadInto(ctx, s, version, hash)
 	return HashString(hash), err
 }
 

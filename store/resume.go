@@ -67,7 +67,7 @@ func (b *resumed) Read(p []byte) (int, error) {
 				return 0, err
 			}
 		}
-		n, err := b.readOnce(p)
+		n, err := limited(b.ctx, p, b.readOnce)
 		if err == nil || err == io.EOF { //nolint:errorlint // a broken connection can wrap io.EOF
 			b.advance(n)
 			return n, err

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"hash"
 	"io"
 
 	"example.com/sluice/internal/fault"
@@ -19,6 +20,8 @@ type TransferOptions struct {
 	// Moved, if set, is told of each advance in bytes, one call at a time. After
 	// a success the advances add up to the file's size, whatever was sent twice.
 	Moved func(int64)
+	// Digest, if set, sums the file too, whose bytes then have to pass through this machine.
+	Digest hash.Hash
 }
 
 // Transfer copies exactly this version of a file to key: within the service if
@@ -29,7 +32,7 @@ type TransferOptions struct {
 func Transfer(ctx context.Context, from Store, version Object, to Store, key string, opts TransferOptions) (hash string, err error) {
 	put := PutOptions{Size: version.Size, ModTime: version.ModTime, IfAbsent: opts.IfAbsent}
 	progress := &advance{moved: opts.Moved}
-	if copier, ok := to.(Copier); ok {
+	if copier, ok := to.(Copier); ok && opts.Digest == nil {
 		err := copier.Copy(ctx, from, version, key, put)
 		if err == nil {
 			progress.reach(version.Size)
@@ -39,7 +42,7 @@ func Transfer(ctx context.Context, from Store, version Object, to Store, key str
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		hash, err = stream(ctx, from, version, to, key, put, progress)
+		hash, err = stream(ctx, from, version, to, key, put, progress, opts.Digest)
 		if err == nil || attempt == transferAttempts || !retryable(err) && !errors.Is(err, ErrCorrupt) {
 			return hash, err
 		}
@@ -51,7 +54,7 @@ func Transfer(ctx context.Context, from Store, version Object, to Store, key str
 	}
 }
 
-func stream(ctx context.Context, from Store, version Object, to Store, key string, put PutOptions, progress *advance) (string, error) {
+func stream(ctx context.Context, from Store, version Object, to Store, key string, put PutOptions, progress *advance, digest hash.Hash) (string, error) {
 	body, err := OpenAhead(ctx, from, version)
 	if err != nil {
 		return "", err
@@ -66,7 +69,12 @@ func stream(ctx context.Context, from Store, version Object, to Store, key strin
 		}
 	}
 	sum := NewHash()
-	if err := to.Put(ctx, key, &meter{body: body, hash: sum, progress: progress}, put); err != nil {
+	metered := &meter{body: body, hash: sum, progress: progress}
+	if digest != nil {
+		digest.Reset()
+		metered.hash = io.MultiWriter(sum, digest)
+	}
+	if err := to.Put(ctx, key, metered, put); err != nil {
 		return "", err
 	}
 	return HashString(sum), nil

@@ -27,6 +27,8 @@ type File struct {
 	Labels []Label
 	// Reading is set for tables, and shared by the files that one entry selects.
 	Reading *Reading
+	// Copying may be set for copies, and is shared in the same way.
+	Copying *Copying
 }
 
 // A Reading is how some files are read, in a form that a table can remember.
@@ -42,10 +44,14 @@ type Reading struct {
 
 // Entry returns what a ledger records of this version of the file.
 func (f File) Entry(state ledger.State) ledger.Entry {
-	return ledger.Entry{
+	e := ledger.Entry{
 		ID: f.ID(), Path: f.Path, Status: ledger.Status{State: state, Version: f.Version()},
 		Size: f.Size, ModTime: f.ModTime, At: time.Now(),
 	}
+	if state == ledger.Marked && f.Copying != nil && f.Copying.As != nil {
+		e.As, _ = f.CopyPath() // one that can have none keeps its own
+	}
+	return e
 }
 
 // ID returns the file's identity in a ledger.

@@ -49,6 +49,7 @@ func openTarget(ctx context.Context, d Destination, e Entity, opts Options) (*ta
 		return nil, err
 	}
 	config.Table, config.Options, config.Repair = e.Table, e.Loading, e.Repair
+	config.Archives = e.ArchiveTo != ""
 	t := &target{table: e.Table, place: config.Place, replaces: e.replaces()}
 	if t.Sink, err = drv.Open(ctx, config); err != nil {
 		return nil, errors.Join(err, closePlace(t.place))

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/sluice/internal/remedy"
@@ -78,6 +79,8 @@ type Entry struct {
 	// there. It is empty if none was, as for a file that was only marked.
 	Copy     string `json:"copy,omitempty"`
 	CopySize int64  `json:"-"`
+	// As is the path that its copy would have, if that is not Path.
+	As string `json:"-"`
 	// Archivals counts the earlier files of this name that were archived.
 	Archivals int64 `json:"-"`
 
@@ -102,7 +105,7 @@ func (e Entry) Holds() bool { return e.Held != "" || e.LoadedAt != 0 }
 // Occupies returns the path that the entry has in its folder, if any.
 func (e Entry) Occupies() string {
 	if e.Copy == "" && e.Held != "" {
-		return e.Path
+		return cmp.Or(e.As, e.Path)
 	}
 	return e.Copy
 }
@@ -131,7 +134,7 @@ func (e Entry) After(earlier Entry) Entry {
 				next.LoadedAt, next.Since = earlier.LoadedAt+1, earlier.LoadedAt+1
 			}
 		}
-		next.Held, next.Moved = e.Version, false
+		next.Held, next.Moved, next.As = e.Version, false, e.As
 	case Archived:
 		next.Moved = true
 	case Forgotten:

@@ -61,6 +61,14 @@ alter table sluice_ledger_files add column held_size bigint not null default 0;
 alter table sluice_ledger_files add column moved     bigint not null default 0;
 alter table sluice_ledger_files add column details   text   not null default '';
 update sluice_ledger_files set held_size = ` + firstHeldSize + `, moved = ` + firstMoved + `;
+create table sluice_ledger_items (
+	destination bigint not null,
+	queue       bytea  not null,
+	batch       text   not null,
+	name        bytea  not null,
+	value       bytea  not null,
+	primary key (destination, queue, batch, name)
+) {clustered};
 update sluice_ledger_format set version = 2`
 
 // The first format cleared what was held when a file was archived.

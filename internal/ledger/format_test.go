@@ -60,7 +60,7 @@ func TestAllOfAnEntryIsStored(t *testing.T) {
 func TestFirstFormatIsReadAndMigrated(t *testing.T) {
 	onBoth(t, func(t *testing.T, config Config) {
 		db := open(t, config)
-		for _, table := range []string{"format", "destinations", "files", "writers", "claims"} {
+		for _, table := range []string{"format", "destinations", "files", "writers", "claims", "items"} {
 			must(db.pool.Exec("drop table sluice_ledger_" + table))
 		}
 		must(db.pool.Exec(db.dialect.spell(firstFormat)))

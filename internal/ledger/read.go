@@ -70,6 +70,15 @@ func (db *DB) Get(ctx context.Context, ids []string) (entries map[string]Entry, 
 	return entries, db.failure(err)
 }
 
+// Occupants returns the entries whose paths have one of these slots.
+func (db *DB) Occupants(ctx context.Context, slots []string) (entries []Entry, err error) {
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists {
+		entries, err = s.entriesIn("slot", slots)
+	}
+	return entries, db.failure(err)
+}
+
 // Settings returns what the destination last asked its ledger to remember.
 func (db *DB) Settings(ctx context.Context) (settings []byte, err error) {
 	s, exists, err := db.current(ctx, db.pool)
@@ -85,7 +94,7 @@ func (db *DB) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 		s, more, err := db.current(ctx, db.pool)
 		for rest := q; more && err == nil; {
 			var page []Entry
-			if page, err = s.page(rest); err != nil {
+			if page, err = s.Page(rest, pageSize); err != nil {
 				break
 			}
 			for _, e := range page {
@@ -102,7 +111,17 @@ func (db *DB) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	}
 }
 
-func (s scope) page(q Query) ([]Entry, error) {
+// Page returns the first entries that a query picks, in byte order of their IDs.
+func (db *DB) Page(ctx context.Context, q Query, size int) (entries []Entry, err error) {
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists {
+		entries, err = s.Page(q, size)
+	}
+	return entries, db.failure(err)
+}
+
+// Page is [DB.Page] within a transaction.
+func (s scope) Page(q Query, size int) ([]Entry, error) {
 	condition, args := "id >= ?", []any{[]byte(q.Prefix)}
 	if q.After >= q.Prefix {
 		condition, args = "id > ?", []any{[]byte(q.After)}
@@ -116,7 +135,7 @@ func (s scope) page(q Query) ([]Entry, error) {
 	if q.State != "" {
 		condition, args = condition+" and state = ?", append(args, string(q.State))
 	}
-	return s.entriesWhere(condition+" order by id limit "+strconv.Itoa(pageSize), args...)
+	return s.entriesWhere(condition+" order by id limit "+strconv.Itoa(size), args...)
 }
 
 // prefixEnd returns the least string after all that begin with prefix, or nil

@@ -24,7 +24,7 @@ func (tx *Tx) Relocate(from, to string) (int64, error) {
 
 func (tx *Tx) move(from, to string) (moved int64, err error) {
 	for rest := (Query{Prefix: from}); ; {
-		page, err := tx.page(rest)
+		page, err := tx.Page(rest, pageSize)
 		if err != nil || len(page) == 0 {
 			return moved, err
 		}

@@ -45,6 +45,7 @@ type Stored struct {
 // them in one column.
 type details struct {
 	Remedies []remedy.Remedy `json:"remedies,omitempty"`
+	As       Raw             `json:"as,omitempty"`
 	LoadedAt int64           `json:"loadedAt,omitempty"`
 	Since    int64           `json:"since,omitempty"`
 	Rank     int64           `json:"rank,omitempty"`
@@ -54,16 +55,16 @@ type details struct {
 }
 
 func detailsOf(e Entry) details {
-	return details{e.Remedies, e.LoadedAt, e.Since, e.Rank, e.Original, e.Revision, e.Run}
+	return details{e.Remedies, Raw(e.As), e.LoadedAt, e.Since, e.Rank, e.Original, e.Revision, e.Run}
 }
 
 func (d details) isZero() bool {
-	return len(d.Remedies) == 0 && d.LoadedAt|d.Since|d.Rank|d.Revision == 0 && !d.Original && d.Run == ""
+	return len(d.Remedies) == 0 && d.LoadedAt|d.Since|d.Rank|d.Revision == 0 && !d.Original && d.Run == "" && d.As == ""
 }
 
 func (d details) fill(e *Entry) {
 	e.Remedies, e.LoadedAt, e.Since, e.Rank = d.Remedies, d.LoadedAt, d.Since, d.Rank
-	e.Original, e.Revision, e.Run = d.Original, d.Revision, d.Run
+	e.Original, e.Revision, e.Run, e.As = d.Original, d.Revision, d.Run, string(d.As)
 }
 
 // Stored returns the entry's stored form.

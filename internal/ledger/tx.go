@@ -82,9 +82,6 @@ func (tx *Tx) Delete(ids []string) error {
 // Clear removes all entries.
 func (tx *Tx) Clear() error { return tx.exec("delete from sluice_ledger_files where destination = ?") }
 
-// Page returns the first entries that a query picks, in byte order of their IDs.
-func (tx *Tx) Page(q Query) ([]Entry, error) { return tx.page(q) }
-
 // Claims returns the claims of all writers, as they were when tx began.
 func (tx *Tx) Claims() ([]Claim, error) {
 	claims := slices.AppendSeq(make([]Claim, 0, len(tx.writer.claims)), maps.Values(tx.writer.claims))

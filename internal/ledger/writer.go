@@ -110,7 +110,7 @@ func (s scope) eraseOldIncarnations(url []byte) error {
 }
 
 func (s scope) erase() error {
-	for _, table := range []string{"files", "claims", "writers", "destinations"} {
+	for _, table := range []string{"files", "claims", "items", "writers", "destinations"} {
 		if err := s.exec("delete from sluice_ledger_" + table + " where destination = ?"); err != nil {
 			return err
 		}

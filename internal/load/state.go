@@ -51,10 +51,14 @@ type state struct {
 }
 
 // StateOf returns the [Snapshot.State] of a table that sluice made, with these
-// settled columns, and of which nothing else is known.
-func StateOf(columns schema.Schema, revision int64) []byte {
+// settled columns, and of which nothing else is known but the runs that need another pass.
+func StateOf(columns schema.Schema, revision int64, runs ...string) []byte {
 	exists := len(columns.Columns) > 0
-	encoded, _ := json.Marshal(state{Revision: revision, Schema: columns, Exists: exists, Made: exists, HasRows: exists}) // it holds nothing that could fail
+	t := target{state: state{Revision: revision, Schema: columns, Exists: exists, Made: exists, HasRows: exists}}
+	for _, id := range runs {
+		t.join(id).Surveyed = true
+	}
+	encoded, _ := json.Marshal(t.state) // it holds nothing that could fail
 	return encoded
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/testkit/servers"
+	"example.com/sluice/store"
 )
 
 // state returns, as sorted lines, all that a user would find after a run.
@@ -27,7 +28,7 @@ func (w *world) state() (lines []string) {
 	switch {
 	case w.to == parquet:
 		for key := range w.files(w.stored) {
-			if path.Ext(key) != ".parquet" {
+			if journal := store.InJournal(key) && !strings.Contains(key, ".sluice-tmp-"); !journal && path.Ext(key) != ".parquet" {
 				lines = append(lines, "left among the outputs: "+key)
 			}
 		}

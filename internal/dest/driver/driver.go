@@ -23,6 +23,8 @@ type Config struct {
 	Options load.Options
 	// Repair has copies that are gone sent again.
 	Repair bool
+	// Archives says that source files are moved away once they are delivered.
+	Archives bool
 	// State is the folder for ledgers that cannot lie in the destination, unless
 	// LedgerDB names a PostgreSQL database for them.
 	State, LedgerDB string

@@ -54,5 +54,6 @@ func (d *delivery) claimAll(ctx context.Context, offered <-chan dest.File, claim
 // awaitOthers gives other workers time, and takes over from those that have died.
 func (d *delivery) awaitOthers(ctx context.Context) error {
 	wait.For(ctx, busyPoll)
-	return cmp.Or(d.held.broken(), d.Recover(ctx, d.held.Writer))
+	_, err := d.Recover(ctx, d.held.Writer)
+	return cmp.Or(d.held.broken(), err)
 }

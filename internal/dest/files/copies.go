@@ -17,7 +17,7 @@ import (
 )
 
 // Missing reports, for each file, whether it counts as delivered although the
-// destination no longer holds its copy.
+// destination no longer holds its copy, or holds one of another size.
 func (s *Sink) Missing(ctx context.Context, files []dest.File) ([]bool, error) {
 	ids := make([]string, len(files))
 	for i, file := range files {
@@ -41,11 +41,11 @@ func repairable(e ledger.Entry) bool {
 }
 
 func (s *Sink) missing(ctx context.Context, e ledger.Entry) (bool, error) {
-	_, err := s.Store.Stat(ctx, s.Prefix+e.Occupies())
+	there, err := s.Store.Stat(ctx, s.Prefix+e.Occupies())
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrBadKey) {
 		return true, nil
 	}
-	return false, err
+	return err == nil && there.Size != e.Size, err
 }
 
 // Remove deletes the copies of these entries, the folders that this empties,

@@ -3,12 +3,9 @@ package files
 import (
 	"context"
 	"iter"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
@@ -49,8 +46,13 @@ type job struct {
 	// The rest is filled in by send.
 	outcome dest.Outcome // empty if the delivery stopped first
 	err     error
-	output  Output
 	staged  *local.Staged
+	// hash is the ledger's, if the bytes passed through this machine. checksum is a manifest's.
+	hash, checksum string
+	// found says that the destination had the file already.
+	found bool
+	// leave gives up its room.
+	leave func()
 }
 
 // A delivery is one call of Deliver: files are claimed in batches, sent in
@@ -74,9 +76,12 @@ func (s *Sink) Deliver(ctx context.Context, files iter.Seq[dest.File], observer 
 	start := sync.OnceFunc(func() {
 		stages.Go(func() {
 			err := s.locked(ctx, func(text string) { observer.Note(remedy.Message{Text: text}) }, func(held *session) error {
-				(&delivery{Sink: s, held: held, observer: observer, stop: stop}).run(ctx, offered)
-				// Only the settings tell of files that were put off, and another call may hold the lock until a kill.
-				return s.saveSettings(held)
+				d := &delivery{Sink: s, held: held, observer: observer, stop: stop}
+				err := d.listOnce(ctx)
+				if err == nil {
+					d.run(ctx, offered)
+				}
+				return err
 			})
 			if err != nil {
 				stop(err)
@@ -96,6 +101,18 @@ func (s *Sink) Deliver(ctx context.Context, files iter.Seq[dest.File], observer 
 	close(offered)
 	stages.Wait()
 	return context.Cause(ctx)
+}
+
+func (d *delivery) listOnce(ctx context.Context) (err error) {
+	if err := d.listing.Enter(ctx); err != nil {
+		return err
+	}
+	defer d.listing.Leave()
+	if !d.listed {
+		d.existing, err = d.findExisting(ctx, d.held)
+		d.listed = err == nil
+	}
+	return err
 }
 
 func (d *delivery) run(ctx context.Context, offered <-chan dest.File) {
@@ -118,13 +135,17 @@ func (d *delivery) run(ctx context.Context, offered <-chan dest.File) {
 }
 
 func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<- *job) {
-	sending, release := d.withGrace(ctx)
-	defer release()
-	room := semaphore.NewWeighted(remoteTransfers)
+	sending := ctx
+	if d.Disk == nil { // nothing is staged there
+		var release func()
+		sending, release = WithGrace(ctx, StopGrace)
+		defer release()
+	}
 	ready := make(chan *job)
 	var workers sync.WaitGroup
 	for j := range claimed {
-		if room.Acquire(ctx, d.weight(j)) != nil {
+		var err error
+		if j.leave, err = d.room.Enter(ctx, d.bulk(j)); err != nil {
 			sent <- j
 			continue
 		}
@@ -134,10 +155,9 @@ func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<-
 		default:
 			workers.Go(func() {
 				for more := true; more; j, more = <-ready {
-					weight := d.weight(j)
 					d.send(sending, j)
 					sent <- j
-					room.Release(weight)
+					j.leave()
 				}
 			})
 		}
@@ -146,34 +166,12 @@ func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<-
 	workers.Wait()
 }
 
-// weight is a file's share of the transfers in flight. Large files go a few at
-// a time, since each is sent in parallel parts and a stop wastes what is unfinished.
-func (d *delivery) weight(j *job) int64 {
-	const heaviest = remoteTransfers / diskTransfers
-	_, fromDisk := store.Driver(j.file.Source).(*local.Store)
-	switch {
-	case d.config.Converter != nil && (fromDisk || j.file.Size > 1<<20):
-		return int64(max(remoteTransfers/(runtime.GOMAXPROCS(0)+1), heaviest/2))
-	case d.config.Converter != nil:
-		return 4
-	case fromDisk && d.Disk != nil:
-		return heaviest
+// bulk is the size by which a file takes room. From disk to disk, all count as large.
+func (d *delivery) bulk(j *job) int64 {
+	if _, fromDisk := store.Driver(j.file.Source).(*local.Store); fromDisk && d.Disk != nil {
+		return heaviest << 20
 	}
-	return min(1+j.file.Size>>20, heaviest)
-}
-
-// stopGrace is how long writes in flight may go on after a stop.
-const stopGrace = 2 * time.Second
-
-// withGrace returns a context for sending. A write that is cut off may still
-// take effect unrecorded, so where nothing is staged, it outlasts ctx a little.
-func (d *delivery) withGrace(ctx context.Context) (context.Context, func()) {
-	if d.Disk != nil {
-		return ctx, func() {}
-	}
-	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
-	return sending, func() { unwatch(); cancel() }
+	return j.file.Size
 }
 
 // gather appends what is waiting in a channel, up to limit in all, and reports

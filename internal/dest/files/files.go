@@ -30,7 +30,7 @@ type Config struct {
 	// LedgerDB is a PostgreSQL URL. If set, it holds the ledger, and several
 	// processes can deliver at once.
 	LedgerDB string
-	// Repair has Deliver send again the delivered files whose copies are gone.
+	// Repair has Deliver send again the delivered files whose copies are gone or of another size.
 	Repair bool
 	// ReadOnly creates nothing and takes no lock.
 	ReadOnly bool
@@ -39,8 +39,8 @@ type Config struct {
 	OnChange string
 	// Note, if set, hears what the user should read during calls that have no observer.
 	Note func(text string)
-	// Converter, if set, writes something else in place of each file's own bytes.
-	Converter Converter
+	// Parallel is the most files in flight, or zero for as many as suit their sizes.
+	Parallel int
 }
 
 // A Sink is a destination folder. It is safe for concurrent use. It holds the
@@ -52,6 +52,12 @@ type Sink struct {
 	// turn is held to join or leave.
 	turn    wait.Gate
 	session *session
+	room    Room
+
+	// existing is looked for once, by the first delivery, which holds listing meanwhile.
+	listing  wait.Gate
+	listed   bool
+	existing *existing
 }
 
 var _ dest.Sink = (*Sink)(nil)
@@ -64,8 +70,8 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 	if config.Note == nil {
 		config.Note = func(string) {}
 	}
-	s := &Sink{config: config, turn: wait.NewGate()}
-	where := ledger.Config{State: config.State, Database: config.LedgerDB, ReadOnly: config.ReadOnly, Exclusive: config.Converter != nil}
+	s := &Sink{config: config, turn: wait.NewGate(), listing: wait.NewGate(), room: NewRoom(config.Parallel)}
+	where := ledger.Config{State: config.State, Database: config.LedgerDB, ReadOnly: config.ReadOnly}
 	if s.Folder, err = OpenFolder(ctx, config.Place, where); err != nil {
 		return nil, err
 	}
@@ -96,18 +102,16 @@ func (s *Sink) Get(ctx context.Context, ids []string) (map[string]ledger.Entry, 
 
 // Relocate gives the files whose IDs begin with from the prefix to, and counts them.
 func (s *Sink) Relocate(ctx context.Context, from, to string) (moved int64, err error) {
-	err = s.locked(ctx, s.config.Note, func(held *session) error {
-		return held.Update(ctx, func(tx *ledger.Tx) error {
-			claims, err := tx.Claims()
-			if err != nil {
-				return err
-			}
-			if slices.ContainsFunc(claims, func(c ledger.Claim) bool { return c.Writer != ledger.Nobody }) {
-				return errors.New("another run is writing to it; try again when that has ended")
-			}
-			moved, err = tx.Relocate(from, to)
+	err = s.update(ctx, func(tx *ledger.Tx) error {
+		claims, err := tx.Claims()
+		if err != nil {
 			return err
-		})
+		}
+		if slices.ContainsFunc(claims, func(c ledger.Claim) bool { return c.Writer != ledger.Nobody }) {
+			return errors.New("another run is writing to it; try again when that has ended")
+		}
+		moved, err = tx.Relocate(from, to)
+		return err
 	})
 	return moved, err
 }
@@ -117,13 +121,16 @@ func (s *Sink) Record(ctx context.Context, entries []ledger.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return s.locked(ctx, s.config.Note, func(held *session) error { return held.record(entries) })
+	return s.locked(ctx, s.config.Note, func(held *session) error { return held.record(ctx, entries) })
 }
 
 // Finish tidies up after any run that was killed meanwhile, in case nothing was
 // due to make Deliver do so. It never asks for the files again.
-func (s *Sink) Finish(ctx context.Context, _ dest.Run, _ dest.Observer) (again bool, err error) {
-	return false, s.recoverIfIdle(ctx)
+func (s *Sink) Finish(ctx context.Context, run dest.Run, _ dest.Observer) (again bool, err error) {
+	if err := s.recoverIfIdle(ctx); err != nil || !run.Complete || s.config.ReadOnly {
+		return false, err
+	}
+	return false, s.endTakeover(ctx)
 }
 
 // recoverIfIdle recovers from killed runs, unless another run holds the destination.

@@ -2,10 +2,14 @@ package files
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"sync"
 
+	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
 )
@@ -31,6 +35,28 @@ func OpenFolder(ctx context.Context, place *connect.Place, where ledger.Config) 
 	where.Destination = f.Store.ID(f.Prefix)
 	f.Ledger, err = ledger.Open(ctx, where)
 	return f, err
+}
+
+// Files yields all that the folder holds, in key order, as [discover.Files] does.
+// A folder that does not exist is empty.
+func (f *Folder) Files(ctx context.Context) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
+		var options pattern.Options
+		if f.Prefix != "" {
+			options.Paths = []string{f.Prefix}
+		}
+		all, err := pattern.Compile(options)
+		if err != nil {
+			yield(store.Object{}, err)
+			return
+		}
+		_, isTree := f.Store.(store.Tree)
+		for o, err := range discover.Files(ctx, f.Store, all, discover.Options{}) {
+			if gone := isTree && errors.Is(err, store.ErrNotFound); !gone && !yield(o, err) {
+				return
+			}
+		}
+	}
 }
 
 // URL returns a path in the folder as a user would type it.

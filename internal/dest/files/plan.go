@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,10 +37,8 @@ func (p *plan) make(tx *ledger.Tx, files []dest.File) error {
 		return err
 	}
 	for i, file := range files {
-		j := &job{file: file, id: ids[i], path: file.Path, earlier: earlier[ids[i]]}
-		if converter := p.config.Converter; converter != nil {
-			j.path = converter.Path(j.id, j.earlier.Archivals)
-		}
+		j := &job{file: file, id: ids[i], earlier: earlier[ids[i]]}
+		j.path, j.err = file.CopyPath()
 		jobs[i], slots[i] = j, ledger.Slot(j.path)
 	}
 	if err := p.survey(tx, slots); err != nil {
@@ -91,8 +88,14 @@ func (p *plan) decide(j *job, slot string) {
 		p.finish(j, dest.Ignored, nil)
 	case decision.Action == ledger.Refuse:
 		p.finish(j, dest.Failed, decision.Err)
+	case j.err != nil:
+		p.finish(j, dest.Failed, j.err)
 	default:
-		if err := cmp.Or(checkPath(j.path), p.takePath(j, slot)); err != nil {
+		err := checkPath(j.path)
+		if err == nil {
+			err = p.takePath(j, slot)
+		}
+		if err != nil {
 			p.finish(j, dest.Failed, fmt.Errorf("%s: %w", p.URL(j.path), err))
 			return
 		}
@@ -128,7 +131,7 @@ func (p *plan) takePath(j *job, slot string) error {
 		case other.ID == j.id:
 		case other.Occupies() != j.path:
 			j.caseCollision = &other
-		case other.Held != "" || other.State == ledger.Archived:
+		case other.Held != "" || other.Moved:
 			return remedy.Errorf("that path already belongs to %s; copy to another folder, or %v that file to let this one take its place", other.ID, remedy.Command("forget"))
 		default: // it was forgotten, and now its copy is no longer its own
 			other.Copy = ""

@@ -1,10 +1,8 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"slices"
 	"time"
 
@@ -42,24 +40,25 @@ func (d *delivery) recordAll(sent <-chan *job) {
 // publish gives the group's staged files their names, and records the group.
 func (d *delivery) publish(group []*job) error {
 	var staged []*local.Staged
-	var entries []ledger.Entry
+	var jobs []*job
 	for _, j := range group {
 		if j.staged != nil {
-			staged, entries = append(staged, j.staged), append(entries, j.entry())
+			staged, jobs = append(staged, j.staged), append(jobs, j)
 		}
 	}
 	if len(staged) == 0 {
 		return d.record(group)
 	}
-	var receipt bytes.Buffer
-	if err := cmp.Or(d.held.broken(), gob.NewEncoder(&receipt).Encode(entries)); err != nil {
+	receipts, err := encodeReceipts(jobs)
+	if err := cmp.Or(d.held.broken(), err); err != nil {
 		return err
 	}
-	return d.held.staging.Publish(staged, receipt.Bytes(), func() error { return d.record(group) })
+	return d.held.staging.Publish(staged, receipts, func() error { return d.record(group) })
 }
 
 func (d *delivery) record(group []*job) error {
 	var entries []ledger.Entry
+	var items []ledger.Item
 	var unconfirmed []ledger.Claim
 	ids := make([]string, len(group))
 	for i, j := range group {
@@ -68,7 +67,9 @@ func (d *delivery) record(group []*job) error {
 			j.outcome, j.err = dest.Failed, notMovedOn(j.staged.Err)
 		}
 		switch {
-		case j.outcome == dest.Delivered, j.outcome == dest.Failed && !dest.MovedOn(j.err):
+		case j.outcome == dest.Delivered:
+			entries, items = append(entries, j.entry()), append(items, j.items()...)
+		case j.outcome == dest.Failed && !dest.MovedOn(j.err):
 			entries = append(entries, j.entry())
 		case j.outcome == "" && j.maybeSent:
 			unconfirmed = append(unconfirmed, ledger.Claim{ID: j.id, Path: j.path})
@@ -81,6 +82,7 @@ func (d *delivery) record(group []*job) error {
 	err := d.held.Update(context.Background(), func(tx *ledger.Tx) error {
 		return inTurn(
 			func() error { return tx.Put(entries) },
+			func() error { return tx.Enqueue(items) },
 			func() error { return markMaybeSent(tx, unconfirmed) },
 			func() error { return tx.Release(d.held.ID, ids) })
 	})
@@ -93,7 +95,7 @@ func (j *job) entry() ledger.Entry {
 	switch j.outcome {
 	case dest.Delivered:
 		e.State, e.Held, e.HeldSize, e.Archivals = ledger.Delivered, e.Version, e.Size, j.earlier.Archivals
-		e.Copy, e.Hash, e.Rows, e.CopySize = j.path, j.output.Hash, j.output.Rows, j.output.Size
+		e.Copy, e.CopySize, e.Hash = j.path, e.Size, j.hash
 		return e
 	case dest.Failed:
 		e = e.Fail(j.err)
@@ -102,10 +104,8 @@ func (j *job) entry() ledger.Entry {
 }
 
 func (j *job) result() dest.Result {
-	result := dest.Result{File: j.file, Outcome: j.outcome, Err: j.err}
-	if j.outcome == dest.Delivered {
-		result.Rows = j.output.Rows
-		result.Replaced = j.replaces
+	if j.found {
+		return dest.Result{File: j.file, Outcome: dest.Unchanged}
 	}
-	return result
+	return dest.Result{File: j.file, Outcome: j.outcome, Err: j.err, Replaced: j.replaces && j.outcome == dest.Delivered}
 }

@@ -6,14 +6,20 @@ import (
 	"context"
 	"encoding/gob"
 
+	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/store"
 )
 
-// Recover resolves the claims of writers that were killed, and removes what they left.
-func (f *Folder) Recover(ctx context.Context, held *ledger.Writer) error {
-	return held.Recover(ctx, func(dead ledger.WriterID) error { return f.recoverWriter(ctx, held, dead) })
+// Recover resolves the claims of writers that were killed, removes what they
+// left, and reports whether there were any.
+func (f *Folder) Recover(ctx context.Context, held *ledger.Writer) (killed bool, err error) {
+	err = held.Recover(ctx, func(dead ledger.WriterID) error {
+		killed = true
+		return f.recoverWriter(ctx, held, dead)
+	})
+	return killed, err
 }
 
 func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead ledger.WriterID) error {
@@ -36,11 +42,12 @@ func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead le
 	}
 	f.InParallel(len(claims), func(i int) { f.DiscardPartial(ctx, claims[i].Path) })
 	var delivered []ledger.Entry
+	var items []ledger.Item
 	var released []string
 	var unconfirmed []ledger.Claim
 	for _, c := range claims {
-		if e, ok := published[c.ID]; ok {
-			delivered = append(delivered, e)
+		if r, ok := published[c.ID]; ok {
+			delivered, items = append(delivered, r.entry), append(items, r.items...)
 		} else {
 			unconfirmed = append(unconfirmed, c)
 		}
@@ -49,6 +56,7 @@ func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead le
 	err = held.Update(ctx, func(tx *ledger.Tx) error {
 		return inTurn(
 			func() error { return tx.Put(delivered) },
+			func() error { return tx.Enqueue(items) },
 			func() error { return markMaybeSent(tx, unconfirmed) },
 			func() error { return tx.Release(dead, released) })
 	})
@@ -58,25 +66,52 @@ func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead le
 	return f.stagingOf(dead).Remove()
 }
 
-// publishedBy returns the entries of copies that a dead writer gave their names
-// but may not have recorded.
-func (f *Folder) publishedBy(dead ledger.WriterID) (map[string]ledger.Entry, error) {
+// A receipt is what is to be recorded of one copy.
+type receipt struct {
+	entry ledger.Entry
+	items []ledger.Item
+}
+
+// encodeReceipts writes the entries, and then their items, which the first format lacked.
+func encodeReceipts(jobs []*job) ([]byte, error) {
+	entries, items := make([]ledger.Entry, len(jobs)), make([][]ledger.Item, len(jobs))
+	for i, j := range jobs {
+		entries[i], items[i] = j.entry(), j.items()
+	}
+	var encoded bytes.Buffer
+	encoder := gob.NewEncoder(&encoded)
+	err := cmp.Or(encoder.Encode(entries), encoder.Encode(items))
+	return encoded.Bytes(), err
+}
+
+// publishedBy returns, by ID, the receipts of copies that a dead writer gave their
+// names but may not have recorded.
+func (f *Folder) publishedBy(dead ledger.WriterID) (map[string]receipt, error) {
 	if f.Disk == nil {
 		return nil, nil
 	}
-	entries := map[string]ledger.Entry{}
-	err := f.stagingOf(dead).Receipts(func(receipt []byte, published []bool) error {
-		var group []ledger.Entry
-		err := gob.NewDecoder(bytes.NewReader(receipt)).Decode(&group)
-		for i := range min(len(group), len(published)) {
-			if published[i] {
-				group[i].HeldSize = group[i].Size // the first format had none
-				entries[group[i].ID] = group[i]
+	receipts := map[string]receipt{}
+	err := f.stagingOf(dead).Receipts(func(encoded []byte, published []bool) error {
+		var entries []ledger.Entry
+		var items [][]ledger.Item
+		decoder := gob.NewDecoder(bytes.NewReader(encoded))
+		if err := decoder.Decode(&entries); err != nil {
+			return err
+		}
+		if err := decoder.Decode(&items); eof.Reached(err) {
+			items = make([][]ledger.Item, len(entries))
+		} else if err != nil {
+			return err
+		}
+		for i := range min(len(entries), len(items), len(published)) {
+			if e := entries[i]; published[i] {
+				e.HeldSize = e.Size // which the first format lacked too
+				receipts[e.ID] = receipt{e, items[i]}
 			}
 		}
-		return err
+		return nil
 	})
-	return entries, err
+	return receipts, err
 }
 
 // A partialDiscarder is a store in which a killed Put leaves something behind.

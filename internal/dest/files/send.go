@@ -3,8 +3,11 @@ package files
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"strings"
 
 	"example.com/sluice/internal/dest"
@@ -24,8 +27,6 @@ func (d *delivery) send(ctx context.Context, j *job) {
 	switch {
 	case j.err == nil:
 		d.refused.Store(0)
-	case errors.Is(j.err, ErrLater):
-		j.outcome = ""
 	case ctx.Err() != nil:
 		j.outcome, j.maybeSent = "", j.maybeSent || j.staged == nil
 	default:
@@ -45,25 +46,22 @@ func (d *delivery) attempt(ctx context.Context, j *job) (dest.Outcome, error) {
 	if err := cmp.Or(d.checkCaseCollision(ctx, j), fault.At("files.send")); err != nil {
 		return dest.Failed, err
 	}
-	if j.maybeSent && d.config.Converter == nil {
-		if hash, ok := d.arrived(ctx, j); ok {
-			j.output = Output{Hash: hash, Size: j.file.Size}
-			d.observer.Moved(j.file.Size)
-			return dest.Delivered, nil
-		}
+	var digest hash.Hash
+	if j.file.Copying != nil && j.file.Copying.Manifest != "" {
+		digest = sha256.New()
+		defer func() { j.checksum = store.Checksum{Kind: "sha256", Sum: digest.Sum(nil)}.String() }()
 	}
-	to, key := d.Store, d.Prefix+j.path
+	if j.found = d.alreadyThere(ctx, j); j.found || j.maybeSent && d.arrived(ctx, j, digest) {
+		d.observer.Moved(j.file.Size)
+		return dest.Delivered, nil
+	}
+	to := d.Store
 	if staging := d.stagingFor(d.held); staging != nil {
 		j.staged = staging.Stage()
 		to = j.staged
 	}
 	var err error
-	if d.config.Converter != nil {
-		j.output, err = d.config.Converter.Convert(ctx, j.file, to, key, d.observer)
-	} else {
-		j.output.Size = j.file.Size
-		j.output.Hash, err = store.Transfer(ctx, j.file.Source, j.file.Object, to, key, store.TransferOptions{Moved: d.observer.Moved})
-	}
+	j.hash, err = store.Transfer(ctx, j.file.Source, j.file.Object, to, d.Prefix+j.path, store.TransferOptions{Moved: d.observer.Moved, Digest: digest})
 	return dest.Delivered, cmp.Or(err, fault.At("files.sent"))
 }
 
@@ -98,16 +96,21 @@ func notMovedOn(err error) error {
 
 // arrived reports whether the destination already holds exactly this file. If
 // it may not be read, the file is sent again.
-func (d *delivery) arrived(ctx context.Context, j *job) (hash string, ok bool) {
+func (d *delivery) arrived(ctx context.Context, j *job, digest hash.Hash) bool {
 	there, err := d.Store.Stat(ctx, d.Prefix+j.path)
 	if err != nil || there.Size != j.file.Size {
-		return "", false
+		return false
 	}
-	if hash, err = store.HashOf(ctx, d.Store, there); err != nil {
-		return "", false
+	sum := store.NewHash()
+	var sums io.Writer = sum
+	if digest != nil {
+		sums = io.MultiWriter(sum, digest)
 	}
-	original, err := store.HashOf(ctx, j.file.Source, j.file.Object)
-	return hash, err == nil && hash == original
+	if store.ReadInto(ctx, d.Store, there, sums) != nil {
+		return false
+	}
+	j.hash, err = store.HashOf(ctx, j.file.Source, j.file.Object)
+	return err == nil && j.hash == store.HashString(sum)
 }
 
 // checkCaseCollision fails if writing the job's path would overwrite another file's copy:

@@ -24,36 +24,14 @@ type session struct {
 	// if it had been killed.
 	failure atomic.Pointer[error]
 
-	mu   sync.Mutex
-	next *recording // guarded by mu
-}
-
-// A recording is the entries of the calls that share one transaction.
-type recording struct {
-	entries []ledger.Entry
-	commit  sync.Once
-	err     error
+	records *ledger.Batcher
 }
 
 // record stores entries, together with those of all who call while it waits its turn.
-func (held *session) record(entries []ledger.Entry) error {
-	held.mu.Lock()
-	r := cmp.Or(held.next, new(recording))
-	held.next, r.entries = r, append(r.entries, entries...)
-	held.mu.Unlock()
-	r.commit.Do(func() {
-		seal := sync.OnceFunc(func() {
-			held.mu.Lock()
-			defer held.mu.Unlock()
-			held.next = nil
-		})
-		defer seal()
-		r.err = held.Update(context.Background(), func(tx *ledger.Tx) error {
-			seal()
-			return tx.Record(r.entries)
-		})
+func (held *session) record(ctx context.Context, entries []ledger.Entry) error {
+	return held.records.Record(ctx, entries, func(all []ledger.Entry) error {
+		return held.Update(context.Background(), func(tx *ledger.Tx) error { return tx.Record(all) })
 	})
-	return r.err
 }
 
 // locked runs work while the destination is held, after tidying up after the dead.
@@ -66,6 +44,11 @@ func (s *Sink) locked(ctx context.Context, note func(string), work func(*session
 	return work(held)
 }
 
+// update runs one transaction while the destination is held.
+func (s *Sink) update(ctx context.Context, change func(*ledger.Tx) error) error {
+	return s.locked(ctx, s.config.Note, func(held *session) error { return held.Update(ctx, change) })
+}
+
 func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
 	if err := s.turn.Enter(ctx); err != nil {
 		return nil, err
@@ -76,8 +59,8 @@ func (s *Sink) join(ctx context.Context, note func(string)) (*session, error) {
 		if err != nil {
 			return nil, err
 		}
-		held := &session{Writer: writer}
-		if err := cmp.Or(s.Recover(ctx, held.Writer), s.restoreSettings(ctx)); err != nil {
+		held := &session{Writer: writer, records: ledger.NewBatcher()}
+		if _, err := s.Recover(ctx, writer); err != nil {
 			return nil, cmp.Or(err, writer.Leave())
 		}
 		s.session = held
@@ -96,7 +79,7 @@ func (s *Sink) leave(held *session) (err error) {
 		return nil
 	}
 	s.session = nil
-	err = cmp.Or(held.broken(), s.saveSettings(held), fault.At("files.leave"))
+	err = cmp.Or(held.broken(), fault.At("files.leave"))
 	if held.staging != nil {
 		held.staging.Close()
 		if err == nil {

@@ -1,24 +1,22 @@
-// Package parquet loads files into a folder of Parquet files, one for each.
+// Package parquet is a table that is a folder of Parquet files, with one output
+// for each source file.
 //
-// All the files of a table share one schema, and readers may take a file the
-// moment it appears. So a run writes only while its files fit the table's
-// columns. From the first that does not, it only surveys them; Finish then
-// settles the columns, brings the earlier outputs into line, and asks for
-// another pass. Package files does the claiming, sending and recording.
+// All outputs share one schema, and a reader may take one the moment it appears.
+// The folder's journal holds the ledger and the columns. A commit that changes
+// outputs takes two segments: the first says what is about to happen and keeps
+// other writers out, and the second says what did. Whoever finds the first
+// without the second looks at the outputs to tell.
 package parquet
 
 import (
 	"context"
 	"strings"
 
-	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/load"
-
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/dest/files"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/remedy"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
 )
 
 // A Config describes a table of Parquet files.
@@ -26,13 +24,16 @@ type Config struct {
 	// Place is the folder that holds the table's own. The caller closes its store.
 	Place *connect.Place
 	Table string
-	// State, LedgerDB, ReadOnly and Note are as in [files.Config].
+	// State is the folder for a cache of the table's ledger, unless LedgerDB names
+	// a PostgreSQL database for it.
 	State, LedgerDB string
-	ReadOnly        bool
-	Note            func(text string)
-	Options         load.Options
-	// RunID is the same for all the sinks that work on one run.
-	RunID string
+	// Archives says that source files are moved away once they are loaded.
+	Archives bool
+	// PartitionBy names the columns that are folders.
+	PartitionBy []string
+	// Note, if set, hears what the user should read.
+	Note func(text string)
+	load.Config
 }
 
 // Validate returns an [*invalid.Field] if a table's name or options do not suit Parquet.
@@ -47,61 +48,22 @@ func Validate(name string, o load.Options) error {
 		return invalid.Fieldf("onChange", "each source file has one Parquet file, so keep does not apply"+remedy)
 	case o.MaxBadRows != 0:
 		return invalid.Fieldf("maxBadRows", "a Parquet destination has no table for rejected rows"+remedy)
+	case len(o.ReplaceBy) > 0:
+		return invalid.Fieldf("replaceBy", "one Parquet file cannot take another's place in one step"+remedy)
 	case o.SkipDuplicates:
 		return invalid.Fieldf("skipDuplicates", "a Parquet destination does not compare files by content"+remedy)
 	}
 	return o.Validate()
 }
 
-type tableSink struct {
-	*files.Sink
-	name      string
-	converter *converter
-}
-
-// Open opens a table. Its folder is made when the first file is offered.
+// Open opens a table. Its folder is made when something is first recorded.
 func Open(ctx context.Context, config Config) (dest.Sink, error) {
 	if err := Validate(config.Table, config.Options); err != nil {
 		return nil, err
 	}
-	rules, err := config.Options.Rules()
+	t, err := openTable(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	folder := *config.Place
-	folder.Path += config.Table + "/"
-	s := &tableSink{name: config.Table, converter: &converter{rules: rules, runID: config.RunID}}
-	s.Sink, err = files.Open(ctx, files.Config{
-		Place: &folder, State: config.State, LedgerDB: config.LedgerDB, ReadOnly: config.ReadOnly, Note: config.Note,
-		OnChange: config.Options.OnChange, Converter: s.converter,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-// Finish implements [dest.Sink].
-func (s *tableSink) Finish(ctx context.Context, run dest.Run, observer dest.Observer) (again bool, err error) {
-	settings, err := s.Settings(ctx)
-	if err != nil {
-		return false, err
-	}
-	saved, err := decodeState(settings)
-	if err != nil {
-		return false, err
-	}
-	if saved.Runs[s.converter.runID] == nil && !saved.Uneven {
-		return s.Sink.Finish(ctx, run, observer)
-	}
-	note := func(text string) { observer.Note(remedy.Sprintf("%s: %s", s.name, text)) }
-	err = s.Locked(ctx, note, func(save func() error) error {
-		again = s.converter.endPass(note)
-		// The columns are saved first, so that a later run completes an interrupted rewrite.
-		if err := save(); err != nil {
-			return err
-		}
-		return s.rewriteAll(ctx, note)
-	})
-	return again, err
+	return load.New(ctx, t, config.Config)
 }

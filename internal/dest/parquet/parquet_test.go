@@ -1,21 +1,16 @@
 package parquet_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"example.com/sluice/internal/load"
-
-	"go.uber.org/goleak"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
@@ -31,13 +26,17 @@ import (
 	"example.com/sluice/store/storetest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { servers.MainWithoutLeaks(m) }
 
 func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return v
 }
 
 // A lake is a source bucket and a table of Parquet files, which DuckDB reads back.
@@ -47,6 +46,13 @@ type lake struct {
 	dir, state string
 	options    load.Options
 	runs       int
+	// notes has those of the table itself.
+	notes report
+
+	// server, if set, makes the folder a [server] with this function.
+	server             func(op, key string) error
+	database           string
+	archives, readOnly bool
 }
 
 func newLake(t *testing.T) *lake {
@@ -59,10 +65,18 @@ func (l *lake) put(key, body string) {
 	}
 }
 
-func (l *lake) open() dest.Sink {
+func (l *lake) open() *load.Loader {
 	l.runs++
-	place := &connect.Place{Store: must(local.Open(l.dir))}
-	s := must(parquet.Open(l.Context(), parquet.Config{Place: place, Table: "t", State: l.state, Options: l.options, RunID: fmt.Sprint(l.runs)}))
+	disk := must(local.Open(l.dir))
+	place := &connect.Place{Store: disk}
+	if l.server != nil {
+		place.Store = store.Retrying(server{disk, l.server})
+	}
+	s := must(parquet.Open(l.Context(), parquet.Config{
+		Place: place, Table: "t", State: l.state, LedgerDB: l.database, Archives: l.archives,
+		Note:   func(text string) { l.notes.Note(remedy.Message{Text: text}) },
+		Config: load.Config{Options: l.options, RunID: fmt.Sprint(l.runs), ReadOnly: l.readOnly},
+	})).(*load.Loader)
 	l.Cleanup(func() { s.Close() })
 	return s
 }
@@ -150,7 +164,7 @@ func TestEveryTypeSurvivesWritingAndRewriting(t *testing.T) {
 	l.put("a.csv", "n,price,big,ok,day,at,utc,zip,f,r,small,u,j\n"+
 		"-1,-2.50,-12345678901234567890.5,true,2026-01-31,2026-01-31 10:00:00.5,2026-01-31T10:00:00+01:00,00501,0.1,0.5,-7,4000000000,[1]\n"+
 		"2,,,,,,,,,,,,\n")
-	check := func(more string) {
+	verify := func(more string) {
 		l.expect(types, "BIGINT DECIMAL(18,2) DECIMAL(38,1) BOOLEAN DATE TIMESTAMP TIMESTAMP WITH TIME ZONE VARCHAR DOUBLE FLOAT SMALLINT UINTEGER JSON "+
 			more+"VARCHAR TIMESTAMP WITH TIME ZONE")
 		l.expect(`select n, price, big, ok, day, "at", epoch(utc), zip, f, r, small, u, j, _file, _loaded_at is not null from t where n < 3 order by n`,
@@ -158,11 +172,11 @@ func TestEveryTypeSurvivesWritingAndRewriting(t *testing.T) {
 			"2"+strings.Repeat("|NULL", 12)+"|mem://bucket/a.csv|true")
 	}
 	l.load("a.csv")
-	check("")
+	verify("")
 	l.expect("select distinct compression from parquet_metadata('t/*.parquet')", "ZSTD")
 	l.put("b.csv", "n,extra\n3,x\n")
 	l.load("b.csv")
-	check("VARCHAR ")
+	verify("VARCHAR ")
 }
 
 func TestFirstRunSettlesTypesFromAllItsFiles(t *testing.T) {
@@ -172,7 +186,7 @@ func TestFirstRunSettlesTypesFromAllItsFiles(t *testing.T) {
 	l.put("b.csv", "Due,CODE\n25/09/2025,5\n")
 	r := l.load("0.csv", "a.csv", "b.csv")
 	l.expect("select code, due from t order by all", "0071|2025-09-04", "5|2025-09-25")
-	if !strings.Contains(r.notes, `"0071"`) || strings.Contains(r.notes, "rewrote") {
+	if !strings.Contains(r.notes, `"0071"`) || strings.Contains(l.notes.notes, "rewrote") {
 		t.Errorf("notes: %s", r.notes)
 	}
 	l.load()
@@ -195,7 +209,7 @@ func TestLaterFilesAddAndWidenColumns(t *testing.T) {
 	r := l.load("b.csv")
 	l.expect(rows, "1.0|x|NULL", "2.5|NULL|y")
 	l.expect("select count(distinct file_name) from parquet_schema('t/*.parquet') where name = 'tag'", "3")
-	if !strings.Contains(fmt.Sprint(r.failed["bad.csv"]), "line 2") || !strings.Contains(r.notes, "rewrote 2") {
+	if !strings.Contains(fmt.Sprint(r.failed["bad.csv"]), "line 2") || !strings.Contains(l.notes.notes, "rewrote 2") {
 		t.Errorf("failures: %v; notes: %s", r.failed, r.notes)
 	}
 
@@ -262,25 +276,15 @@ func TestInterruptedRewriteIsCompleted(t *testing.T) {
 	l.expect(rows, "1.0", "2.5")
 }
 
-// The service may count a batch as done while another holds the lock until a kill.
-func TestFilesThatWerePutOffAreRememberedBeforeTheLockIsReleased(t *testing.T) {
+// The service may deliver a run's batches in one process, and finish it in another.
+func TestFilesThatWerePutOffAreRememberedAtOnce(t *testing.T) {
 	l := newLake(t)
 	l.put("a.csv", "n\n1\n")
-	s := l.open()
-	locker := s.(interface {
-		Locked(context.Context, func(string), func(func() error) error) error
-		Settings(context.Context) ([]byte, error)
-	})
 	file := dest.File{Object: must(l.source.Stat(t.Context(), "a.csv")), Source: l.source, Path: "a.csv", Format: &format.Options{}}
-	err := locker.Locked(t.Context(), nil, func(func() error) error {
-		err := s.Deliver(t.Context(), slices.Values([]dest.File{file}), new(report))
-		if saved := must(locker.Settings(t.Context())); !strings.Contains(string(saved), `"runs"`) {
-			t.Errorf("the ledger holds %q", saved)
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
+	check(l.open().Deliver(t.Context(), slices.Values([]dest.File{file}), new(report)))
+	l.runs--
+	if again := must(l.open().Finish(t.Context(), dest.Run{}, new(report))); !again {
+		t.Error("the run was not asked for another pass")
 	}
 }
 
@@ -295,7 +299,7 @@ func TestTwoLoadsAtOnce(t *testing.T) {
 		both.Go(func() { reports[i] = must(l.try(s)) })
 	}
 	both.Wait()
-	if n := len(reports[0].delivered) + len(reports[1].delivered); n != 6 || len(must(os.ReadDir(filepath.Join(l.dir, "t")))) != 6 {
+	if n := len(reports[0].delivered) + len(reports[1].delivered); n != 6 || len(l.outputs()) != 6 {
 		t.Errorf("%d deliveries of 6 files", n)
 	}
 	l.expect("select count(*), sum(n) from t", "6|15.5")

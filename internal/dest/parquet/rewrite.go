@@ -4,130 +4,142 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/sluice/internal/column"
-	"example.com/sluice/internal/eof"
+	"example.com/sluice/internal/dest/parquet/journal"
 	"example.com/sluice/internal/fault"
-	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/load/schema"
+	"example.com/sluice/internal/load"
 	"example.com/sluice/store"
 )
 
-// rewriteAll gives the table's columns to the outputs that have earlier ones.
-// A plain glob reads them all by the first one's, so they cannot be left.
-func (s *tableSink) rewriteAll(ctx context.Context, note func(string)) error {
-	c := s.converter
-	c.mu.Lock()
-	columns, uneven := c.state.Schema, c.state.Uneven
-	c.mu.Unlock()
-	if !uneven {
+// rewriteAll gives the outputs the table's columns, and the _file of a move. A
+// plain glob reads them all by the first one's columns, so none can be left. It
+// passes over those that are right, so it can be repeated after a kill.
+func (t *table) rewriteAll(ctx context.Context, w *journal.Writer, s state) error {
+	if !s.Uneven && s.Move == nil {
 		return nil
 	}
 	var rewritten atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for e, err := range s.Entries(ctx, ledger.Query{}) {
+	fields := s.outputFields()
+	rewriteEach := func(outputs []store.Object) error {
+		return eachAtOnce(len(outputs), func(i int) error {
+			changed, err := t.rewrite(ctx, w, outputs[i], fields, s.Move)
+			if changed {
+				rewritten.Add(1)
+			}
+			return unlessTaken(err)
+		})
+	}
+	for outputs, err := range listOutputs(ctx, t.Folder) {
+		if errors.Is(err, store.ErrDenied) {
+			err = t.outputsInLedger(ctx, rewriteEach)
+		} else if err == nil {
+			err = rewriteEach(outputs)
+		}
 		if err != nil {
-			group.Go(func() error { return err })
-			break
-		}
-		for archivals := int64(0); e.Copy != "" && archivals <= e.Archivals; archivals++ {
-			group.Go(func() error {
-				return s.Revise(ctx, c.Path(e.ID, archivals), func(folder store.Store, current store.Object) error {
-					changed, err := rewrite(ctx, folder, current, columns)
-					if changed {
-						rewritten.Add(1)
-					}
-					return err
-				})
-			})
+			return fmt.Errorf("rewrite the earlier files of %s, which the next run will try again: %w", t.config.Table, err)
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return fmt.Errorf("give the earlier files of %s its new columns, which the next run will try again: %w", s.name, err)
+	if n := rewritten.Load(); n > 0 && s.Move == nil {
+		t.notef("rewrote %d of its Parquet files with these columns", n)
 	}
-	if n := rewritten.Load(); n > 0 {
-		note(fmt.Sprintf("rewrote %d of its Parquet files with these columns", n))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.state.Uneven = false
 	return nil
 }
 
-// rewrite casts an output to these columns, unless it has them already.
-func rewrite(ctx context.Context, folder store.Store, current store.Object, columns schema.Schema) (changed bool, err error) {
-	reader, err := format.Open(ctx, format.File{Store: folder, Object: current, Options: &format.Options{}})
+// outputsInLedger stands in for a listing that is not allowed. It finds the outputs
+// of archived files by their names, and so not in partitions or after a move.
+func (t *table) outputsInLedger(ctx context.Context, visit func([]store.Object) error) error {
+	s, err := t.state(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
-	defer reader.Close()
-	out, err := newOutput(columns)
-	if err != nil {
-		return false, err
-	}
-	defer out.discard()
-	for {
-		batch, err := reader.Next()
-		if eof.Reached(err) {
-			break
-		}
+	for e, err := range t.Ledger.Entries(ctx, ledger.Query{}) {
 		if err != nil {
-			return false, err
+			return err
 		}
-		if hasColumns(batch, columns) {
-			batch.Release()
-			return false, nil
+		paths := []string{e.Copy}
+		for n := range e.Archivals {
+			if s.Relocations > 0 || len(s.PartitionBy) > 0 {
+				return fmt.Errorf("list %s: %w", t.URL(""), store.ErrDenied)
+			}
+			paths = append(paths, outputName(e.ID, n, 0))
 		}
-		if err := recast(batch, columns, out); err != nil {
-			return false, fmt.Errorf("%s: %w", folder.URL(current.Key), err)
+		var outputs []store.Object
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+			if path == "" {
+				continue
+			}
+			// A bucket that may not be listed says of a missing file that it is denied.
+			if o, err := t.Store.Stat(ctx, t.Prefix+path); err == nil {
+				outputs = append(outputs, o)
+			} else if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDenied) {
+				return err
+			}
+		}
+		if err := visit(outputs); err != nil {
+			return err
 		}
 	}
-	if err := fault.At("parquet.rewrite"); err != nil {
+	return nil
+}
+
+func (t *table) rewrite(ctx context.Context, w *journal.Writer, current store.Object, fields []field, m *move) (changed bool, err error) {
+	out := newOutput(fields)
+	defer out.discard()
+	var file *column.Vector // in place of _file
+	first := true
+	err = readOutput(ctx, t.Store, current, func(batch *column.Batch) error {
+		if first && m != nil && batch.Rows() > 0 {
+			id, _ := originOf(batch)
+			moved, err := t.movedID(ctx, id, load.Move{From: string(m.From), To: string(m.To)})
+			if err != nil {
+				return err
+			}
+			if text := []byte(ledger.Escape(moved)); moved != id {
+				file = &column.Vector{Type: originFields()[0].Type, Nulls: []bool{false}, Offsets: []uint32{0, uint32(len(text))}, Bytes: text}
+			}
+		}
+		if first && file == nil && slices.Equal(fieldsIn(batch), fields) {
+			return errEnough
+		}
+		first = false
+		rows, err := cast(batch, fields)
+		if err != nil {
+			return err
+		}
+		if file != nil {
+			rows.Vectors[len(fields)-2] = file
+		}
+		return out.write(rows)
+	})
+	if errors.Is(err, errEnough) {
+		return false, nil
+	}
+	if err == nil {
+		err = errors.Join(out.close(), w.Renew(ctx), fault.At("parquet.rewrite"))
+	}
+	if err != nil {
 		return false, err
 	}
-	_, err = out.put(ctx, folder, current.Key)
+	t.DiscardPartial(ctx, current.Key[len(t.Prefix):])
+	err = out.put(ctx, t.Store, current.Key)
 	return err == nil, err
 }
 
-// ownColumns returns an output's columns without the two that end every row.
-func ownColumns(batch *column.Batch) []column.Column {
-	return batch.Columns[:max(len(batch.Columns)-2, 0)]
-}
-
-func hasColumns(batch *column.Batch, columns schema.Schema) bool {
-	return slices.EqualFunc(ownColumns(batch), columns.Columns, func(has column.Column, wants schema.Column) bool {
-		return has.Declared == wants.Stored()
-	})
-}
-
-// recast writes a batch of an earlier output. Columns are only ever added at
-// the end, so those that it has are in their places.
-func recast(batch *column.Batch, columns schema.Schema, out *output) error {
-	defer batch.Release()
-	own := len(ownColumns(batch))
-	if own > len(columns.Columns) || len(batch.Columns) < 2 || batch.Columns[own].Name != schema.FileColumn {
-		return errors.New("it does not have the columns that it was written with; move it out of the folder")
+// movedID returns the _file that an output is to have. The ledger has moved already.
+func (t *table) movedID(ctx context.Context, id string, m load.Move) (string, error) {
+	moved, moves := m.Apply(id)
+	if !moves || !strings.HasPrefix(m.From, m.To) {
+		return moved, nil
 	}
-	if batch.Rows() == 0 {
-		return nil
+	// After a move up, an ID that has moved can still begin as it did.
+	entries, err := t.Ledger.Get(ctx, []string{id})
+	if _, arrived := entries[id]; arrived {
+		return id, err
 	}
-	vectors := make([]*column.Vector, len(columns.Columns))
-	for i := range own {
-		target := column.Target{Type: columns.Columns[i].Stored(), Origin: column.Chosen}
-		vectors[i] = new(column.Vector)
-		if misfits := batch.Columns[i].Convert(target, vectors[i]); len(misfits) > 0 {
-			return batch.Misfit(i, misfits[0], target)
-		}
-	}
-	var file, loadedAt column.Vector
-	batch.Columns[own].Convert(column.Target{Type: fileType}, &file)
-	batch.Columns[own+1].Convert(column.Target{Type: loadedAtType}, &loadedAt)
-	return out.write(batch.Rows(), vectors, origin{file: file.Text(0), loadedAt: loadedAt.Ints[0]})
+	return moved, err
 }

@@ -13,7 +13,6 @@ func init() { driver.Link("parquet", driver.Driver{Refuse: parquet.Validate, Ope
 
 func open(ctx context.Context, c driver.Config) (dest.Sink, error) {
 	return parquet.Open(ctx, parquet.Config{
-		Place: c.Place, Table: c.Table, State: c.State, LedgerDB: c.LedgerDB, Options: c.Options, RunID: c.RunID,
-		ReadOnly: c.ReadOnly, Note: c.Note,
+		Place: c.Place, Table: c.Table, State: c.State, LedgerDB: c.LedgerDB, Archives: c.Archives, Note: c.Note, Config: c.Loading(),
 	})
 }

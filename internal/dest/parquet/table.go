@@ -1,0 +1,121 @@
+package parquet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"example.com/sluice/internal/dest/parquet/journal"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+)
+
+// A table implements [load.Table].
+type table struct {
+	*journal.Journal
+	config Config
+	// overtaken has the changes that this writer was making when another took it for dead.
+	overtaken []pending
+}
+
+func openTable(ctx context.Context, config Config) (_ *table, err error) {
+	folder := *config.Place
+	folder.Path += config.Table + "/"
+	t := &table{config: config}
+	t.Journal, err = journal.Open(ctx, journal.Config{
+		Place: &folder, State: config.State, LedgerDB: config.LedgerDB, ReadOnly: config.ReadOnly,
+		Waiting:    sync.OnceFunc(func() { t.notef("waiting for another run that is writing to %s", folder.Store.URL(folder.Path)) }),
+		HasOutputs: hasOutputs, Adopt: t.adopt,
+	})
+	if err != nil || config.ReadOnly {
+		return t, err
+	}
+	// What a killed run left is finished now, in case nothing is due.
+	s, err := t.state(ctx)
+	if err == nil && s.unfinished() {
+		err = t.Update(ctx, func(load.Tx) error { return nil })
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func (t *table) notef(format string, args ...any) {
+	if t.config.Note != nil {
+		t.config.Note(t.config.Table + ": " + fmt.Sprintf(format, args...))
+	}
+}
+
+func (t *table) state(ctx context.Context) (state, error) {
+	head, err := t.Head(ctx)
+	if err != nil {
+		return state{}, err
+	}
+	return decodeState(head.State)
+}
+
+func (t *table) Traits() load.Traits {
+	return load.Traits{Name: t.config.Table, NoHashes: true, SettledOnly: true}
+}
+
+func (t *table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
+	return t.Ledger.Lookup(ctx, ids)
+}
+
+func (t *table) Read(ctx context.Context, work func(load.Reader) error) error {
+	return work(reader{t, ctx})
+}
+
+func (t *table) Update(ctx context.Context, work func(load.Tx) error) error {
+	for {
+		w, err := t.Lock(ctx)
+		if err != nil {
+			return err
+		}
+		if err = t.recover(ctx, w); err == nil {
+			err = t.commit(ctx, w, work)
+		}
+		if err = cmp.Or(err, w.Unlock()); !errors.Is(err, journal.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// A reader implements [load.Reader] outside a transaction.
+type reader struct {
+	*table
+	ctx context.Context
+}
+
+func (r reader) Snapshot() (load.Snapshot, error) {
+	s, err := r.state(r.ctx)
+	return s.snapshot(), err
+}
+
+func (r reader) Get(ids []string) (map[string]ledger.Entry, error) { return r.Ledger.Get(r.ctx, ids) }
+
+func (r reader) Page(q ledger.Query, size int) ([]ledger.Entry, error) {
+	return r.Ledger.Page(r.ctx, q, size)
+}
+
+func (reader) WithHash([]string, bool) ([]ledger.Entry, error) { return nil, nil }
+
+// Census reads every output. One that a consumer has taken counts for nothing.
+func (r reader) Census(ids []string) (counts []load.Count, err error) {
+	wanted := map[string]bool{}
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	err = describeOutputs(r.ctx, r.Folder, nil, func(outputs []description) error {
+		for _, o := range outputs {
+			if o.Rows > 0 && (ids == nil || wanted[o.ID]) {
+				counts = append(counts, o.Count)
+			}
+		}
+		return nil
+	})
+	return counts, err
+}
