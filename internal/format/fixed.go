@@ -40,6 +40,7 @@ func (f *fixed) fill(b *column.Batch) error {
 		last, lastLine = record, f.line
 		if problem := f.cut(b, record); problem.Text != "" {
 			addBadRowf(b, f.line, record, "%v", problem)
+			f.keepKnown(b, record)
 			return
 		}
 		for i, c := range f.cells {
@@ -77,6 +78,20 @@ func (f *fixed) checkLastLine(b *column.Batch, record column.Cell, number int64)
 	case !f.AllRows && (named && !bytes.HasPrefix(line, f.previous) && (unlike || short || !isOneOf(word, "end", "total", "totals")) || unlike && short):
 		dropLastRow(b)
 		addBadRowf(b, number, record, "%v, or %v if it is data", problem, tryAllRows)
+		f.keepKnown(b, record)
+	}
+}
+
+// keepKnown gives the latest bad row the field that starts its line, which no stray
+// character can have shifted. It may show that the line is a record of another type.
+func (f *fixed) keepKnown(b *column.Batch, record column.Cell) {
+	at := slices.IndexFunc(f.layout, func(s slot) bool { return s.start == 0 && !s.skipped })
+	if at < 0 {
+		return
+	}
+	if s := &f.layout[at]; s.end <= f.measure(b.Bytes(record)) && f.offset(s.end) >= 0 {
+		value := s.value(b, int(record.Start), int(record.Start)+f.offset(s.end))
+		b.Bad[len(b.Bad)-1].Known = map[string]string{s.Name: string(b.Bytes(value))}
 	}
 }
 

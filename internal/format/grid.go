@@ -252,6 +252,7 @@ func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, re
 	case role.isLoaded() && len(cells) < g.least && (role != dataRow || row.filled() <= 2 && g.isWord(first)):
 		role = shortRow
 	}
+	bad := len(b.Bad)
 	switch {
 	case role == namesRow && fits:
 		return atLine(row.line, g.secondTable(row).Err())
@@ -277,6 +278,9 @@ func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, re
 		} else {
 			g.doubt(row, role, nil)
 		}
+	}
+	if len(b.Bad) > bad { // a stray delimiter shifts every field but the first
+		b.Bad[bad].Known = map[string]string{g.names[0]: string(row.cell(0))}
 	}
 	return nil
 }

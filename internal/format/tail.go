@@ -107,6 +107,7 @@ func (g *grid) finish(b *column.Batch) {
 			row := b.Rows() - 1
 			addBadRow(b, d.line, b.Records[row], "")
 			g.doubts[i].bad = b.Bad[len(b.Bad)-1]
+			g.doubts[i].bad.Known = map[string]string{g.names[0]: string(b.Bytes(b.Columns[0].Cells[row]))}
 			dropLastRow(b)
 		}
 	}

@@ -124,6 +124,36 @@ func TestApply(t *testing.T) {
 	}
 }
 
+func TestRecordsOfOtherTypesMayHaveOtherLengths(t *testing.T) {
+	delimited := format.Options{Columns: []string{"type", "id", "amount"}}
+	fixed := format.Options{Layout: []format.Field{{Name: "type", Width: 1}, {Name: "id", Width: 1}, {Name: "amount", Width: 2}}}
+	for _, c := range []struct {
+		reading           format.Options
+		where, file, want string
+		bad               int
+	}{
+		{delimited, "type=D", "H,2026\nD,1,10\nD,2,20\nT,2,30,end\n", "type,id,amount; D,1,10; D,2,20", 0},
+		{delimited, "type=D", "D,1,10\nD,2,20\nD,3,1,5\nD,4\n", "type,id,amount; D,1,10; D,2,20", 2},
+		{delimited, "id=1", "D,1,10\nD,2,20\nD,x,1,5\n", "type,id,amount; D,1,10", 1},
+		{fixed, "type=D", "H20260\nD110\nD25\nT\n", "type,id,amount; D,1,10", 1},
+		{fixed, "id=1", "D110\nDx120\n", "type,id,amount; D,1,10", 1},
+	} {
+		r, err := format.NewReader(strings.NewReader(c.file), "f.csv", &c.reading)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b, err := r.Next()
+		if err == nil {
+			err = mustPlan(t, Options{Where: []string{c.where}}).NewFile().Apply(b)
+		}
+		if err = errors.Join(err, r.Close()); err != nil {
+			t.Errorf("%q: %v", c.file, err)
+		} else if show(b) != c.want || len(b.Bad) != c.bad {
+			t.Errorf("%q: got %s, and the bad rows %v", c.file, show(b), b.Bad)
+		}
+	}
+}
+
 func TestTypedColumnsAreTreatedAsTheirText(t *testing.T) {
 	b := column.NewBatch()
 	b.Lines = append(b.Lines, 1, 2, 3)
