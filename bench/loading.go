@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/testkit/s3sim"
@@ -45,7 +46,7 @@ func loadWorkloads() (list []workload) {
 			name: "load-" + f.name, about: "`load`, 2,000 " + f.title + " files into DuckDB", needs: "duckdb", prepare: f.prepare,
 		})
 	}
-	return list
+	return slices.Concat(list, logWorkloads(), decryptWorkloads())
 }
 
 func (f fileFormat) prepare(ctx context.Context, r *race) error {
