@@ -29,8 +29,11 @@ const (
 	maxLevels = 6
 	// maxPacket bounds a packet that is not the content, and so is held whole.
 	maxPacket = 1 << 20
-	// bufferSize is what each level reads at once.
+	// bufferSize is what is decrypted or fetched at once.
 	bufferSize = 32 << 10
+	// headerBuffer is for a level that is in memory already. The content, which is
+	// read in larger pieces, passes it by.
+	headerBuffer = 128
 )
 
 var (
@@ -229,7 +232,7 @@ func (m *Message) decrypt(in *bufio.Reader, to recipients) error {
 	if err != nil {
 		return m.damaged()
 	}
-	m.levels = append(m.levels, level{bufio.NewReaderSize(plain, bufferSize), func() error {
+	m.levels = append(m.levels, level{bufio.NewReaderSize(plain, headerBuffer), func() error {
 		if plain.Close() != nil {
 			return m.damaged()
 		}
@@ -253,20 +256,30 @@ func (m *Message) decompress(in *bufio.Reader, head, body []byte) error {
 	}
 	packed := bufio.NewReaderSize(compressed.Body, bufferSize)
 	var unpacked io.Reader
-	switch algorithm {
-	case 0:
+	unread := 0
+	switch {
+	case algorithm == 0:
 		unpacked = packed
-	case 1:
+	case algorithm == 1:
 		unpacked = flate.NewReader(packed)
-	case 2:
+	case algorithm == 2 && m.encrypted: // the integrity check makes zlib's own needless
+		const zlibHeader, zlibChecksum = 2, 4
+		_, err = packed.Discard(zlibHeader)
+		unpacked, unread = flate.NewReader(packed), zlibChecksum
+	case algorithm == 2:
 		unpacked, err = zlib.NewReader(packed)
-	case 3:
+	case algorithm == 3:
 		unpacked = bzip2.NewReader(packed)
 	}
 	if err != nil || unpacked == nil {
 		return m.damaged()
 	}
-	m.levels = append(m.levels, level{bufio.NewReaderSize(unpacked, bufferSize), func() error { return m.atEnd(packed) }})
+	m.levels = append(m.levels, level{bufio.NewReaderSize(unpacked, headerBuffer), func() error {
+		if _, err := packed.Discard(unread); err != nil {
+			return m.damaged()
+		}
+		return m.atEnd(packed)
+	}})
 	return nil
 }
 
