@@ -203,16 +203,15 @@ func (r *Reader) SkipMember() string {
 // Refusal returns why an archive would not load, where a glance has read on regardless.
 func (r *Reader) Refusal() error { return r.refusal }
 
-// MemberColumn is the name of the column that [File.MemberColumn] adds.
-const MemberColumn = "_member"
+const memberColumn = "_member"
 
 func addMemberColumn(b *column.Batch) error {
 	for i := range b.Columns {
-		if name := b.Columns[i].Name; strings.Contains(name, "_") && column.Key(name) == MemberColumn {
+		if name := b.Columns[i].Name; strings.Contains(name, "_") && column.Key(name) == memberColumn {
 			return remedy.Errorf("member %q has a column %q of its own; rename it, or leave out %v", b.Member, name, remedy.Option("pathColumns"))
 		}
 	}
-	b.AddConstant(MemberColumn, strings.ToValidUTF8(b.Member, "\uFFFD"))
+	b.AddConstant(memberColumn, strings.ToValidUTF8(b.Member, "\uFFFD"))
 	b.Columns[len(b.Columns)-1].Declared.Kind = column.Text
 	return nil
 }

@@ -116,9 +116,17 @@ func TestMemberColumn(t *testing.T) {
 		{"t.zip", zipOf("a.csv", "k,_Member\n7,x\n"), ""},
 	} {
 		f := stow(t, e.name, e.body)
-		f.MemberColumn = true
+		f.Options = &Options{Contents: Contents{MemberColumn: true}}
 		if got, _, err := rowsOf(t, f); got != e.want || (err != nil) != (e.want == "") {
 			t.Errorf("%s: got %q and %v", e.name, got, err)
+		}
+	}
+}
+
+func TestMayBeArchives(t *testing.T) {
+	for glob, want := range map[string]bool{"*.{ZIP,csv}": true, "**/*.tar.gz": true, "^a_[0-9]{8}.tbz2": true, "target/*.gzip": false} {
+		if got := new(Options).MayBeArchives("in", glob); got != want {
+			t.Errorf("%s: got %v", glob, got)
 		}
 	}
 }

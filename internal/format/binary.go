@@ -13,6 +13,9 @@ import (
 // otherBinaries are files that turn up in drop folders and that sluice does not read.
 var otherBinaries = [...]struct{ magic, what, advice string }{
 	{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old binary Excel workbook (.xls), or an Office file with a password", "save it as xlsx, without a password"},
+	{"-----BEGIN PGP SIGNATURE-----", "a detached OpenPGP signature", "leave it out"},
+	{"-----BEGIN PGP PUBLIC KEY", "an OpenPGP key", "leave it out"},
+	{"-----BEGIN PGP PRIVATE KEY", "an OpenPGP private key", "leave it out"},
 	{"%PDF-", "a PDF document", "leave it out"},
 	{"\x89PNG\r\n", "a PNG image", "leave it out"},
 	{"\xff\xd8\xff", "a JPEG image", "leave it out"},
@@ -47,10 +50,10 @@ func oddControls(head []byte) int {
 }
 
 // otherBinary says what a file is, if its first bytes name it. A header may well
-// begin with ORC, so letters count only before bytes that are not text.
+// begin with ORC, so a few letters count only before bytes that are not text.
 func otherBinary(head []byte) error {
 	for _, b := range otherBinaries {
-		if bytes.HasPrefix(head, []byte(b.magic)) && (!utf8.ValidString(b.magic) || b.magic[0] == '%' || oddControls(head) > 1) {
+		if bytes.HasPrefix(head, []byte(b.magic)) && (len(b.magic) > len("PARE") || !utf8.ValidString(b.magic) || oddControls(head) > 1) {
 			return fmt.Errorf("it is %s, which sluice does not read; %s", b.what, b.advice)
 		}
 	}
@@ -58,6 +61,9 @@ func otherBinary(head []byte) error {
 }
 
 func isOtherBinary(head []byte) bool { return otherBinary(head) != nil }
+
+// isBroken is true of each byte of a character that has been cut in two.
+func isBroken(r rune) bool { return r == utf8.RuneError }
 
 // checkIsText keeps bytes that are not text from being taken for another character set.
 func (r *Reader) checkIsText(head []byte) error {
@@ -72,7 +78,7 @@ func (r *Reader) checkIsText(head []byte) error {
 		return remedy.Errorf("it is a Parquet file; pass %v", remedy.Set("format", string(parquetKind)))
 	case begins(avroMagic):
 		return remedy.Errorf("it is an Avro file; pass %v", remedy.Set("format", string(avroKind)))
-	case r.encoding != nil, begins("\xff\xfe"), begins("\xfe\xff"), utf8.Valid(head), oddControls(head) < 5:
+	case r.encoding != nil, begins("\xff\xfe"), begins("\xfe\xff"), oddControls(head) < 5, utf8.Valid(bytes.TrimRightFunc(head, isBroken)):
 		return nil
 	}
 	return errors.New("it is binary data of a kind that sluice does not know, and not text; if it is compressed or encrypted, unpack it first")

@@ -19,6 +19,8 @@ func TestBytesThatAreNotTextAreNamed(t *testing.T) {
 		{name: "Parquet", body: parquetOf(t, simpleSchema, `[{"k":7}]`), fails: "--format parquet"},
 		{name: "Avro", body: avroOf(t, `"long"`, nil, int64(7)), fails: "--format avro"},
 		{name: "ORC as Parquet", file: "a.parquet", body: "ORC" + string(noise), fails: "an ORC file"},
+		{name: "a signature beside its file", file: "a.csv.asc", body: "-----BEGIN PGP SIGNATURE-----\n\niQEz\n", fails: "detached OpenPGP signature"},
+		{name: "text with many controls", file: "a.log", body: "\x04\x05\x06\x07\x08" + strings.Repeat("é", 600), want: "line text\n\x04\x05\x06\x07\x08" + strings.Repeat("é", 600)},
 		{name: "a header like a magic", body: "ORCID,PARE\nx,y\n", want: "ORCID text|PARE text\nx|y"},
 		{name: "another character set", body: "name\nZo\xeb\n", fails: "--encoding"},
 		{name: "a pound sign first", body: "\xa3,n\n1,2\n", opts: Options{Encoding: "windows-1252", Header: true}, want: "£ integer|n integer\n1|2"},

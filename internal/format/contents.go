@@ -14,6 +14,8 @@ type Contents struct {
 	Member      string `json:"member,omitempty" doc:"a glob for the members to read from a zip or tar archive, such as orders*.csv"`
 	// Keys come from the datastore's credentials, and are never stored with the options.
 	Keys *pgp.Keys `json:"-"`
+	// MemberColumn adds _member to the rows that come from an archive. It follows from pathColumns.
+	MemberColumn bool `json:"-"`
 }
 
 // contents are [Contents] that have been checked and parsed.

@@ -116,14 +116,15 @@ func logColumnName(field string) string {
 	return strings.ToLower(strings.Join(words, "_"))
 }
 
-// logFormatOf returns the format that the first line of a file fits, unless the user has said how to read it.
+// logFormatOf returns the format that the first line of a file fits, unless the user has named one.
 func (r *Reader) logFormatOf(head []byte) kind {
-	if r.kind != "" || r.Delimiter != "" {
+	if r.kind != "" {
 		return ""
 	}
 	head = bytes.TrimLeft(bytes.TrimPrefix(head, []byte("\uFEFF")), "\r\n")
 	if bytes.HasPrefix(head, []byte("#")) {
-		if bytes.HasPrefix(head, []byte(w3cFields)) || bytes.Contains(head, []byte("\n"+w3cFields)) {
+		_, names, found := bytes.Cut(head, []byte(w3cFields))
+		if end, _, _ := endOfLine(names, 0, true); found && !bytes.Contains(names[:end], []byte(",")) { // as Exchange's CSV has
 			return w3cKind
 		}
 		return ""

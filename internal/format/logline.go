@@ -150,8 +150,10 @@ func (l *logLine) add(b *column.Batch, of logType, value column.Cell) (ok bool) 
 		return true
 	}
 	switch of {
-	case anyText, bareWord, userName:
+	case anyText, bareWord:
 		ok = true
+	case userName:
+		ok = !bytes.HasPrefix(text, []byte("- ")) // or the line has a field more, such as a virtual host
 	case hostAndPort:
 		colon := bytes.LastIndexByte(text, ':')
 		if colon < 0 {

@@ -95,6 +95,8 @@ func TestLogLinesThatDoNotFit(t *testing.T) {
 		{name: "another log", opts: Options{Format: "alb"}, body: combinedLine, fails: "line 1: the line does not fit --format alb"},
 		{name: "cut in a quote", opts: Options{Format: "combined"}, body: combinedLine[:len(combinedLine)-1], fails: "never closed"},
 		{name: "cut early", opts: Options{Format: "s3-access"}, body: s3Line[:50], fails: "needs at least 18"},
+		{name: "a virtual host first", opts: Options{Format: "combined"}, body: "shop.example:80 " + combinedLine, fails: "not a name"},
+		{name: "read as a table on request", file: "E2.gz", opts: Options{Skip: 1, NoHeader: true}, body: gzipOf("#Fields: a b\nx\ty\n"), want: "column1 text|column2 text\nx|y"},
 		{name: "shifted", opts: Options{Format: "s3-access"}, body: strings.Replace(s3Line, `"curl/8"`, `"a" "b"`, 1), fails: "shifted"},
 	})
 }

@@ -66,13 +66,14 @@ func (w *wholeFile) cause(err error) error {
 }
 
 func (r *Reader) openUnpacked(plain *bufio.Reader, name string, in *archive, held *closers) (decoder, error) {
-	if isTar(plain, name) {
+	isZip := compressionOf(plain) == zipped
+	if !isZip && isTar(plain, name) {
 		if in != nil {
 			return nil, errNestedArchive
 		}
 		return r.openArchive(r.tarMembers(plain), "", held), nil
 	}
-	if compressionOf(plain) != zipped {
+	if !isZip {
 		if in != nil && in.alias != "" && r.kindOf(name) == "" {
 			name = in.alias // as with orders.csv.zip, made from a pipe
 		}
@@ -139,9 +140,14 @@ func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (deco
 	case w3cKind, albKind, s3AccessKind, vpcFlowKind, combinedKind:
 		return newLogRows(r.openText(body, held), k), nil
 	case "":
-		if fits := r.logFormatOf(head); fits != "" {
+		if fits := r.logFormatOf(head); fits != "" && !r.describesTable() {
 			return nil, remedy.Errorf("its name does not say what format it has, but its lines are a log's; pass %v", remedy.Set("format", string(fits)))
 		}
 	}
 	return &delimited{text: r.openText(body, held), kind: k}, nil
+}
+
+// describesTable reports whether the user has said how to read a file as a delimited table.
+func (o *Options) describesTable() bool {
+	return o.Delimiter+o.HeaderLine+o.Comment != "" || o.Skip > 0 || o.Header || o.NoHeader || len(o.Columns) > 0
 }

@@ -1,9 +1,8 @@
 // Package format turns the bytes of a file into batches of columns.
 //
 // A [Reader] is a short pipeline: the stored bytes are hashed, decrypted and
-// unpacked, and a decoder for the format splits the result
-// into cells. Giving the cells types is left to package column, so that it can
-// happen on other goroutines.
+// unpacked, and a decoder for the format splits the result into cells. Giving the
+// cells types is left to package column, so that it can happen on other goroutines.
 package format
 
 import (
@@ -32,8 +31,6 @@ type File struct {
 	// HasColumn, if set, reports whether the table that the rows are for already
 	// has a column of this name.
 	HasColumn func(name string) bool
-	// MemberColumn adds [MemberColumn] to the rows that come from an archive.
-	MemberColumn bool
 }
 
 // A Reader reads one file as batches. It is for one goroutine at a time.
@@ -46,9 +43,8 @@ type Reader struct {
 	closers closers
 	survey  column.Survey
 	archive *archive
-	// hasColumn and memberColumn are the [File]'s.
-	hasColumn    func(name string) bool
-	memberColumn bool
+	// hasColumn is the [File]'s.
+	hasColumn func(name string) bool
 	// unpacked says that what is being read is no longer the stored bytes.
 	unpacked bool
 	// secret says that they were encrypted, so they must not reach a disk as they
@@ -74,7 +70,7 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.hasColumn, r.memberColumn = f.HasColumn, f.MemberColumn
+	r.hasColumn = f.HasColumn
 	if r.size = f.Object.Size; f.Glance {
 		r.ranges = &ranges{File: f, ctx: ctx}
 		r.stored = stored{ctx: ctx, body: io.NewSectionReader(r.ranges, 0, f.Object.Size)}
@@ -121,7 +117,7 @@ func (r *Reader) next() (_ *column.Batch, err error) {
 	}
 	r.annotate(b)
 	r.survey.Apply(b)
-	if r.memberColumn && b.Member != "" && len(b.Columns) > 0 {
+	if r.MemberColumn && b.Member != "" && len(b.Columns) > 0 {
 		if err := addMemberColumn(b); err != nil {
 			return nil, err
 		}
