@@ -61,11 +61,11 @@ func (a *avroRows) readHeader() (err error) {
 			break
 		}
 		for ; count > 0; count-- {
-			if err := a.readSized(maxRecord); err != nil {
+			if err := a.readSized(); err != nil {
 				return err
 			}
 			key := a.packed.String()
-			if err := a.readSized(maxRecord); err != nil {
+			if err := a.readSized(); err != nil {
 				return err
 			}
 			switch key {
@@ -87,15 +87,15 @@ func (a *avroRows) readHeader() (err error) {
 }
 
 // readSized reads bytes that follow their length into a.packed, which grows only as they come.
-func (a *avroRows) readSized(limit int64) error {
+func (a *avroRows) readSized() error {
 	size, err := binary.ReadVarint(a.body)
 	switch {
 	case err != nil:
 		return err
 	case size < 0:
 		return errors.New("a length is negative")
-	case size > limit:
-		return refusal(fmt.Sprintf("a block or a schema in it takes more than %d MiB, which is the limit", limit>>20))
+	case size > maxAvroBlock:
+		return errAvroBlock
 	}
 	a.packed.Reset()
 	_, err = io.CopyN(a.packed, a.body, size)
@@ -113,7 +113,7 @@ func (a *avroRows) readBlock() (more bool, err error) {
 	if a.left, err = binary.ReadVarint(a.body); err != nil {
 		return false, err
 	}
-	if err := a.readSized(maxBlock); err != nil {
+	if err := a.readSized(); err != nil {
 		return false, err
 	}
 	var marker [len(a.marker)]byte
@@ -155,14 +155,14 @@ func (a *avroRows) unpack(packed []byte) (_ []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := min(maxBlock, max(ratioGrace, maxRatio*a.file.stored.count))
+	limit := min(maxAvroBlock, max(ratioGrace, maxRatio*a.file.stored.count))
 	if size, err := a.unpacked.ReadFrom(io.LimitReader(stream, limit+1)); err != nil || size <= limit {
 		return a.unpacked.Bytes(), err
 	}
-	if limit < maxBlock {
+	if limit < maxAvroBlock {
 		return nil, errExpands
 	}
-	return nil, errBlockTooLarge
+	return nil, errAvroBlock
 }
 
 // unpackSnappy reads a bare block, followed by the CRC-32 of its content.
@@ -172,8 +172,8 @@ func (a *avroRows) unpackSnappy(packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if size > maxBlock {
-		return nil, errBlockTooLarge
+	if size > maxAvroBlock {
+		return nil, errAvroBlock
 	}
 	a.unpacked.Grow(size)
 	data, err := snappy.Decode(a.unpacked.AvailableBuffer()[:size], packed[:end])
@@ -199,7 +199,7 @@ func (a *avroRows) read(b *column.Batch) error {
 		field.addTo(b)
 	}
 	// Long values make a batch short, so that it stays small.
-	for size := 0; !isFull(b) && size < maxRecord; {
+	for size := 0; !isFull(b) && max(size, len(b.Data)) < maxRecord/4; {
 		if a.left == 0 {
 			if more, err := a.readBlock(); !more {
 				return err

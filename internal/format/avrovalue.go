@@ -127,8 +127,8 @@ func (a *avroBlock) addValue(b *column.Batch, c *column.Column, t *avroType) {
 func (a *avroBlock) appendJSON(dst []byte, t *avroType, depth int) []byte {
 	if depth > maxDepth {
 		a.fail(errSchemaTooDeep)
-	} else if len(dst) > maxBlock { // nulls take no bytes, so a block can have any number
-		a.fail(errBlockTooLarge)
+	} else if len(dst) > maxAvroBlock { // nulls take no bytes, so a block can have any number
+		a.fail(errAvroBlock)
 	}
 	switch t = a.branch(t); {
 	case a.err != nil:

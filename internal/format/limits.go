@@ -14,9 +14,11 @@ const (
 	maxColumns = 10_000
 	// maxCells bounds a batch whose rows are mostly nulls that cost no bytes.
 	maxCells = 1 << 19
-	// maxBlock bounds a Parquet page or an Avro block, which is usually 1 MiB or less, and the values of a
+	// maxBlock bounds a Parquet page, which is usually 1 MiB, and the values of a
 	// batch, since a dictionary can repeat a long one at no cost to the file.
 	maxBlock = 256 << 20
+	// maxAvroBlock bounds a block, which writers end at 64 KiB to a few MiB, and the text of a batch.
+	maxAvroBlock = 64 << 20
 	// maxDepth bounds the nesting of JSON, Parquet and Avro, and with it the parser's stack.
 	maxDepth = 200
 	// maxRatio bounds how far a file may expand once it has passed ratioGrace.
@@ -46,12 +48,13 @@ const (
 var ErrTooFar = fmt.Errorf("only the first %d MiB of the archive were looked at", maxGlance>>20)
 
 var (
+	errAvroBlock      = refusal(fmt.Sprintf("a block, a row or a schema in it takes more than %d MiB, which is the limit", maxAvroBlock>>20))
 	errTooManyMembers = fmt.Errorf("the archive has more than %d members, which is the limit", maxMembers)
 	errSchemaTooDeep  = fmt.Errorf("its types or values are nested more than %d levels deep, which is the limit", maxDepth)
 	errTooManyColumns = fmt.Errorf("there are more than %d columns, which is the limit", maxColumns)
 	errTooDeep        = fmt.Errorf("the JSON is nested more than %d levels deep, which is the limit", maxDepth)
 	errTooLong        = remedy.Errorf("the record is longer than %d MiB, which is the limit; look for a quote that is never closed, or pass the right %v", maxRecord>>20, remedy.Option("format"))
-	errBlockTooLarge  = fmt.Errorf("a page, a block or a batch of its rows takes more than %d MiB, which is the limit", maxBlock>>20)
+	errBlockTooLarge  = fmt.Errorf("a page or a batch of its rows takes more than %d MiB, which is the limit", maxBlock>>20)
 	errZstdWindow     = fmt.Errorf("it needs a zstd window of more than %d MiB, which is the limit; decompress it first, or compress it without --long", maxZstdWindow>>20)
 	errExpands        = fmt.Errorf("it expands to more than %d times its size, which is the limit; if it is genuine, decompress it first", maxRatio)
 )

@@ -62,22 +62,18 @@ func (t *tarStream) Read(p []byte) (int, error) {
 }
 
 func (t *tarStream) next() (*archiveMember, error) {
-	for {
-		header, err := t.header()
-		if err != nil {
-			return nil, err
-		}
-		name := strings.TrimPrefix(header.Name, "./")
-		member := &archiveMember{name: name, size: uint64(header.Size)}
-		switch header.Typeflag {
-		case tar.TypeDir, tar.TypeXGlobalHeader, 'V': // the last is GNU's label
-			continue
-		case tar.TypeSymlink:
-			member.isLink = true
-		}
-		member.open = func(*closers) (io.Reader, error) { return t.open(header, name) }
-		return member, nil
+	header, err := t.header()
+	if err != nil {
+		return nil, err
 	}
+	name := strings.TrimPrefix(header.Name, "./")
+	if flag := header.Typeflag; flag == tar.TypeDir || flag == tar.TypeXGlobalHeader || flag == 'V' { // the last is GNU's label
+		name += "/" // which makes it clutter
+	}
+	return &archiveMember{
+		name: name, size: uint64(header.Size), isLink: header.Typeflag == tar.TypeSymlink,
+		open: func(*closers) (io.Reader, error) { return t.open(header, name) },
+	}, nil
 }
 
 func (t *tarStream) open(header *tar.Header, name string) (io.Reader, error) {
