@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"example.com/sluice/internal/testkit/s3sim"
@@ -46,7 +45,7 @@ func loadWorkloads() (list []workload) {
 			name: "load-" + f.name, about: "`load`, 2,000 " + f.title + " files into DuckDB", needs: "duckdb", prepare: f.prepare,
 		})
 	}
-	return slices.Concat(list, logWorkloads(), decryptWorkloads())
+	return list
 }
 
 func (f fileFormat) prepare(ctx context.Context, r *race) error {
