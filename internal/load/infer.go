@@ -71,7 +71,7 @@ func (t *txn) admit(base, next *schema.Schema, jobs []*job, revision int64) []er
 		}
 	}
 	for i, j := range jobs { // a later file may have settled an earlier one
-		if j.err == nil && ambiguous(refusals[i]) {
+		if j.err == nil && unsettled(refusals[i]) {
 			try(i)
 		}
 	}
@@ -80,7 +80,7 @@ func (t *txn) admit(base, next *schema.Schema, jobs []*job, revision int64) []er
 
 func (t *txn) judge(to *target, j *job, refusal error) {
 	switch {
-	case ambiguous(refusal) && !to.join(t.RunID).Retried:
+	case unsettled(refusal) && !to.join(t.RunID).Retried:
 		to.join(t.RunID).NeedsAnotherPass = true
 		j.result = dest.Result{Outcome: deferred}
 	case refusal != nil:

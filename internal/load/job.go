@@ -115,7 +115,7 @@ func (j *job) readOnce(ctx context.Context, source store.Store, current func() *
 		if eof.Reached(err) {
 			return j.end(reader)
 		} else if err != nil {
-			return err
+			return j.against.rules.Reshape.HideError(err)
 		}
 		rows, err := j.convert(batch)
 		if err != nil {
@@ -144,7 +144,7 @@ func (j *job) convert(batch *column.Batch) (rows schema.Rows, err error) {
 }
 
 func (j *job) end(reader *format.Reader) error {
-	j.surveyed, j.empty, j.hash, j.notes = true, !j.anyRows, reader.Hash(), reader.Notes()
+	j.surveyed, j.empty, j.hash, j.notes = true, !j.anyRows, reader.Hash(), j.against.rules.Reshape.HideNotes(reader.Notes())
 	err := j.converter.End()
 	j.unfit = err != nil
 	return err
@@ -171,10 +171,16 @@ func (j *job) discard() {
 	j.reading = reading{}
 }
 
-// ambiguous reports whether more files may yet let this one be read.
+// ambiguous reports whether more files may yet show how this one writes its values.
 func ambiguous(err error) bool {
 	_, ok := errors.AsType[*column.Ambiguity](err)
 	return ok
+}
+
+// unsettled reports whether more files may yet let this one be read.
+func unsettled(err error) bool {
+	_, ok := errors.AsType[*schema.Unguarded](err)
+	return ok || ambiguous(err)
 }
 
 // refuse fails a file for the rest of this delivery.

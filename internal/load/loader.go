@@ -29,6 +29,8 @@ import (
 // A Config says how to load a table.
 type Config struct {
 	Options Options
+	// HashKey is the secret for the columns that are hashed.
+	HashKey string
 	// RunID is the same for all the Loaders of one run.
 	RunID string
 	// ReadOnly changes nothing.
@@ -79,7 +81,7 @@ type view struct {
 func New(ctx context.Context, table Table, config Config) (*Loader, error) {
 	config.RunID, config.StreamAbove = cmp.Or(config.RunID, rand.Text()), cmp.Or(config.StreamAbove, largeFile)
 	l := &Loader{Config: config, table: table, traits: table.Traits(), writing: wait.NewGate(), next: new(commit), records: ledger.NewBatcher()}
-	err := config.Options.Validate()
+	err := cmp.Or(config.Options.Validate(), config.Options.CheckHashKey(config.HashKey))
 	if err == nil {
 		l.rules, err = l.rulesFor(config.Options)
 	}
@@ -93,7 +95,7 @@ func New(ctx context.Context, table Table, config Config) (*Loader, error) {
 }
 
 func (l *Loader) rulesFor(options Options) (schema.Rules, error) {
-	rules, err := options.Rules()
+	rules, err := options.Rules(l.HashKey)
 	rules.NoNUL, rules.Name = l.traits.NoNUL, l.traits.ColumnName
 	return rules, err
 }
@@ -139,7 +141,10 @@ func viewOf(t *target, options Options, rules schema.Rules) (*view, error) {
 		v.schema = *t.Survey
 	}
 	v.rules.Fixed = t.Fixed
-	var err error
+	err := v.schema.CheckHashes(v.rules)
+	if err != nil {
+		return v, invalid.Under("hash", err)
+	}
 	v.schema, err = v.schema.Choose(v.rules)
 	return v, invalid.Under("type", err)
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/load/schema"
 )
 
@@ -40,7 +41,12 @@ type Options struct {
 	SkipDuplicates bool              `json:"skipDuplicates,omitempty" doc:"leave out a file whose bytes were loaded under another name"`
 	PartitionBy    []string          `json:"partitionBy,omitempty" doc:"the columns that partition a new table; in Iceberg also day(COLUMN), month(COLUMN) or hour(COLUMN)"`
 	FileSize       string            `json:"fileSize,omitempty" doc:"the size of an Iceberg table's data files (default 128MB)"`
+
+	Reshaping `json:",inline"`
 }
+
+// Reshaping names the options that rename, drop and hash columns, and pick rows.
+type Reshaping = reshape.Options
 
 // Validate returns an [*invalid.Field] for the first mistake.
 func (o Options) Validate() error {
@@ -85,12 +91,15 @@ func (o Options) Validate() error {
 	}
 	_, byErr := o.Partitions()
 	_, sizeErr := o.FileBytes()
-	_, err := o.Rules()
-	return cmp.Or(err, byErr, sizeErr)
+	rules, err := o.Rules("")
+	for _, name := range rules.Key {
+		err = cmp.Or(err, rules.Reshape.CheckUse("key", name))
+	}
+	return cmp.Or(err, byErr, sizeErr, rules.Reshape.CheckPlain("sequence", o.Sequence), rules.Reshape.CheckPlain("deleteWhen", deleteColumn))
 }
 
 // Rules returns what the options say about columns.
-func (o Options) Rules() (schema.Rules, error) {
+func (o Options) Rules(hashKey string) (_ schema.Rules, err error) {
 	rules := schema.Rules{Types: map[string]column.Type{}, Key: o.KeyColumns(), Sequence: o.Sequence, Strict: o.Schema == Strict, MaxBadRows: o.MaxBadRows}
 	rules.DeleteFlag, _ = o.deletion()
 	for _, name := range slices.Sorted(maps.Keys(o.Type)) {
@@ -100,7 +109,8 @@ func (o Options) Rules() (schema.Rules, error) {
 		}
 		rules.Types[column.Key(name)] = chosen
 	}
-	return rules, nil
+	rules.Reshape, err = o.Plan(hashKey)
+	return rules, err
 }
 
 // KeyColumns returns the names in Key.

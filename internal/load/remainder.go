@@ -49,7 +49,7 @@ func (j *job) next() (schema.Rows, bool) {
 					return
 				}
 			}
-			if r.err = readErr; eof.Reached(readErr) {
+			if r.err = j.against.rules.Reshape.HideError(readErr); eof.Reached(readErr) {
 				r.err = j.end(r.reader)
 			}
 		})
@@ -100,7 +100,7 @@ func (j *job) survey() {
 // failStream ends the reading of a large file. An ambiguity may yet be settled.
 func (j *job) failStream(err error) {
 	against := j.against
-	if j.refuse(err); ambiguous(err) {
+	if j.refuse(err); unsettled(err) {
 		j.against, j.unfit = against, true
 	}
 }

@@ -165,7 +165,7 @@ func (l *Loader) adoptColumns(t *target) {
 			if t.Fixed || actual.Foreign {
 				target.Origin = column.Given
 			}
-			col = schema.Column{Name: actual.Name, Key: column.Key(actual.Name), Target: target}
+			col = schema.Column{Name: actual.Name, Key: column.Key(actual.Name), Target: target, HashedWith: col.HashedWith, Adopted: col.Adopted || !known}
 		}
 		col.Required, col.Optional = actual.NotNull, actual.HasDefault
 		t.Schema.Columns = append(t.Schema.Columns, col)

@@ -9,6 +9,7 @@ import (
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/load"
+	"example.com/sluice/internal/load/reshape"
 )
 
 // A Config says what to open.
@@ -40,7 +41,7 @@ type Config struct {
 
 // Loading returns the part of the configuration that is the loader's.
 func (c Config) Loading() load.Config {
-	return load.Config{Options: c.Options, RunID: c.RunID, ReadOnly: c.ReadOnly, Reopen: c.Reopen}
+	return load.Config{Options: c.Options, HashKey: reshape.HashKey(c.Credentials), RunID: c.RunID, ReadOnly: c.ReadOnly, Reopen: c.Reopen}
 }
 
 // A Driver is what a kind of destination does. Only Open is required.
@@ -96,6 +97,13 @@ func Of(kind *dest.Kind) (Driver, error) {
 			return nil
 		}
 		return refuse(table, options)
+	}
+	open := d.Open
+	d.Open = func(ctx context.Context, c Config) (dest.Sink, error) {
+		if err := c.Options.CheckHashKey(c.Loading().HashKey); err != nil { // before a database is made
+			return nil, err
+		}
+		return open(ctx, c)
 	}
 	return d, nil
 }

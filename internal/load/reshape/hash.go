@@ -1,20 +1,27 @@
 package reshape
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"os"
 	"slices"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/invalid"
 )
 
-// Where the hash key comes from: a credential or, without one, the environment.
+// Where the hash key comes from.
 const (
 	HashKeyCredential = "hashKey"
 	HashKeyVariable   = "SLUICE_HASH_KEY"
 )
+
+// HashKey returns the key that a destination's credentials give or, without one, the environment.
+func HashKey(credentials map[string]string) string {
+	return cmp.Or(credentials[HashKeyCredential], os.Getenv(HashKeyVariable))
+}
 
 type hasher struct {
 	key, fingerprint string
@@ -24,7 +31,7 @@ type hasher struct {
 
 // SamplePlan is [Options.Plan] for rows that are only shown. It needs no key.
 func (o Options) SamplePlan() (*Plan, error) {
-	p, err := o.Plan()
+	p, err := o.Plan("")
 	if p != nil {
 		p.hasher = hasher{masks: true}
 	}
@@ -32,8 +39,8 @@ func (o Options) SamplePlan() (*Plan, error) {
 }
 
 // CheckHashKey returns an [*invalid.Field] if there are columns to hash and no key.
-func (o Options) CheckHashKey() error {
-	if len(o.Hash) > 0 && o.HashKey == "" {
+func (o Options) CheckHashKey(key string) error {
+	if len(o.Hash) > 0 && key == "" {
 		return noHashKey()
 	}
 	return nil

@@ -30,9 +30,6 @@ type Options struct {
 	Drop   []string          `json:"drop,omitempty" doc:"a column to leave out of the table, its rejects and all messages"`
 	Hash   []string          `json:"hash,omitempty" doc:"a column to store as its HMAC-SHA-256, keyed by $SLUICE_HASH_KEY or the credential hashKey"`
 	Where  []string          `json:"where,omitempty" doc:"load only the rows with COLUMN=VALUE, or with COLUMN!=VALUE; repeat for several"`
-
-	// HashKey is a secret, so it comes from outside the transfer's options.
-	HashKey string `json:"-"`
 }
 
 // A Plan is checked [Options]. It is safe for concurrent use. The nil Plan changes nothing.
@@ -72,14 +69,15 @@ func (m *mention) option() remedy.Remedy {
 }
 
 // Plan checks the options, and returns nil if they change nothing. Its error is an [*invalid.Field].
-func (o Options) Plan() (*Plan, error) {
+// Without a key, a plan that hashes fails each file.
+func (o Options) Plan(hashKey string) (*Plan, error) {
 	if o.Names != "" && o.Names != Keep && o.Names != Snake {
 		return nil, invalid.Fieldf("names", "%q is not one of %s, %s", o.Names, Keep, Snake)
 	}
 	if o.Names != Snake && len(o.Rename)+len(o.Drop)+len(o.Hash)+len(o.Where) == 0 {
 		return nil, nil
 	}
-	p := &Plan{snake: o.Names == Snake, renames: map[string]string{}, exact: map[string]string{}, hasher: hasher{key: o.HashKey, fingerprint: fingerprintOf(o.HashKey)}}
+	p := &Plan{snake: o.Names == Snake, renames: map[string]string{}, exact: map[string]string{}, hasher: hasher{key: hashKey, fingerprint: fingerprintOf(hashKey)}}
 	if err := p.addRenames(o.Rename); err != nil {
 		return nil, err
 	}
@@ -160,15 +158,23 @@ func (p *Plan) styled(name string) string {
 
 func (p *Plan) finalName(name string) string { return cmp.Or(p.renamed(name), p.styled(name)) }
 
+// CheckPlain is [Plan.CheckUse] for a column whose own values are needed.
+func (p *Plan) CheckPlain(option, name string) error {
+	if p.Hashes(column.Key(name)) {
+		return invalid.Fieldf(option, "the values of the column %q are replaced by %v, so it cannot be used", name, remedy.Option("hash"))
+	}
+	return p.CheckUse(option, name)
+}
+
 // CheckUse refuses, as an [*invalid.Field] of option, the name of a column that the table will not have.
 func (p *Plan) CheckUse(option, name string) error {
-	if p == nil {
+	if p == nil || name == "" {
 		return nil
 	}
 	final := p.finalName(name)
 	key := column.Key(final)
 	if slices.ContainsFunc(p.mentions, func(m mention) bool { return m.drop && m.final == key }) {
-		return invalid.Under(option, remedy.Errorf("the column %q is left out by %v, so it cannot be used", name, remedy.Option("drop")))
+		return invalid.Fieldf(option, "the column %q is left out by %v, so it cannot be used", name, remedy.Option("drop"))
 	}
 	if key != column.Key(name) {
 		return invalid.Fieldf(option, "the column %q is named %q in the table; use that name", name, final)

@@ -27,8 +27,7 @@ func hashOf(value string) string {
 
 func mustPlan(t *testing.T, o Options) *Plan {
 	t.Helper()
-	o.HashKey = testKey
-	p, err := o.Plan()
+	p, err := o.Plan(testKey)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +213,7 @@ func TestMistakesNameTheirField(t *testing.T) {
 		{Options{Where: []string{"a>=1"}}, "where"},
 		{Options{Where: []string{"a==1"}}, "where"},
 	} {
-		_, err := c.opts.Plan()
+		_, err := c.opts.Plan("")
 		if field, ok := errors.AsType[*invalid.Field](err); !ok || field.Path != c.field {
 			t.Errorf("%+v: %v", c.opts, err)
 		}
@@ -227,8 +226,8 @@ func TestMistakesNameTheirField(t *testing.T) {
 
 func TestNothingIsHashedWithoutAKey(t *testing.T) {
 	opts := Options{Hash: []string{"a"}}
-	p, _ := opts.Plan()
-	if err := p.NewFile().Apply(firstBatch(t, "a,b\n1,2\n")); err == nil || opts.CheckHashKey() == nil {
+	p, _ := opts.Plan("")
+	if err := p.NewFile().Apply(firstBatch(t, "a,b\n1,2\n")); err == nil || opts.CheckHashKey("") == nil {
 		t.Error("it went without")
 	}
 	p, _ = opts.SamplePlan()

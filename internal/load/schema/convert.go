@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/remedy"
 )
 
@@ -18,6 +19,7 @@ type finding struct {
 	spelling, stem string
 	alike          bool
 	isLabel        bool
+	hashed         bool
 	// misfits sums up the batches that did not fit. Thousands of files may wait for
 	// one transaction, and most have none.
 	misfits *column.Profile
@@ -53,6 +55,7 @@ type Converter struct {
 	byKey    map[string]int
 	// lateSigns has, by member, the signs that came after the first rows.
 	lateSigns map[string]column.Signs
+	reshaped  *reshape.File // nil without a plan
 
 	// These belong to the current reading.
 	schema        Schema
@@ -68,6 +71,9 @@ func NewConverter(labels []dest.Label) *Converter {
 
 // Start begins a reading of the file, with all that earlier ones have learnt.
 func (c *Converter) Start(s Schema, rules Rules) {
+	if c.reshaped == nil && rules.Reshape != nil {
+		c.reshaped = rules.Reshape.NewFile()
+	}
 	c.schema, c.rules = s, rules
 	c.begun, c.reread, c.ended, c.badRows = false, false, false, 0
 	for i := range c.findings {
@@ -89,9 +95,13 @@ func (c *Converter) aim(i int) {
 func (c *Converter) NeedsReread() bool { return c.reread }
 
 // End closes a reading that reached the end of the file. It returns a
-// [*column.Ambiguity] if neither the file nor the schema settles a column.
+// [*column.Ambiguity] if neither the file nor the schema settles a column, and
+// an [*Unguarded] if a column to be hidden may have come under another name.
 func (c *Converter) End() error {
 	c.ended = true
+	if err := c.schema.checkLacks(c); err != nil {
+		return err
+	}
 	if _, ok := c.byKey[column.Key(c.rules.DeleteFlag)]; c.rules.DeleteFlag != "" && len(c.findings) > 0 && !ok {
 		return remedy.Errorf("the file has no column %q, so its deletions cannot be told from its rows; correct the file or %v", c.rules.DeleteFlag, remedy.Option("deleteWhen"))
 	}
@@ -124,7 +134,14 @@ func (c *Converter) Positions(s Schema) ([]int, bool) {
 // A reading that must be repeated returns none. The error is the file's fault.
 func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	b.Signs |= c.lateSigns[b.Member]
-	indexes := c.match(b)
+	indexes, err := c.match(b)
+	if err != nil {
+		return Rows{}, err
+	}
+	if c.inDoubt(b.Member) { // until a later batch has the column, or the file ends
+		c.reread = true
+		return Rows{}, nil
+	}
 	rows := Rows{Len: b.Rows(), Vectors: make([]*column.Vector, len(c.findings))}
 	misfits := make([][]int, len(indexes))
 	for i, at := range indexes {
@@ -155,7 +172,10 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 }
 
 // match returns the index of the finding for each column of b.
-func (c *Converter) match(b *column.Batch) []int {
+func (c *Converter) match(b *column.Batch) ([]int, error) {
+	if c.reshaped != nil {
+		return c.matchReshaped(b)
+	}
 	indexes := make([]int, len(b.Columns), len(b.Columns)+len(c.labels))
 	for i := range b.Columns {
 		indexes[i] = c.findingFor(b.Columns[i].Name, b.Columns[i].Spelling, i, false)
@@ -167,7 +187,7 @@ func (c *Converter) match(b *column.Batch) []int {
 			indexes = append(indexes, at)
 		}
 	}
-	return indexes
+	return indexes, nil
 }
 
 func (c *Converter) findingFor(name, spelling string, likely int, isLabel bool) int {

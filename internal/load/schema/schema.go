@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/remedy"
 )
 
@@ -41,6 +42,12 @@ type Column struct {
 	Since int64 `json:"since,omitempty"`
 	// InKey says that an open column is one of [Rules.Key].
 	InKey bool `json:"inKey,omitempty"`
+	// InsteadOf is a column that was lacking in the file which added this open one.
+	InsteadOf string `json:"insteadOf,omitempty"`
+	// HashedWith is the fingerprint of the key, if the column holds hashes.
+	HashedWith string `json:"hashedWith,omitempty"`
+	// Adopted says that the column was found in the table, and that no file has filled it since.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // Stored returns the type to store the column as. One with no value yet is text.
@@ -78,6 +85,8 @@ type Rules struct {
 	NoNUL bool
 	// Name, if set, turns a file's column name into one that the destination takes.
 	Name func(string) string
+	// Reshape, if set, is applied to each batch first. The other rules use its names.
+	Reshape *reshape.Plan
 }
 
 func (r Rules) inKey(key string) bool {
@@ -135,6 +144,9 @@ func (s Schema) Choose(rules Rules) (Schema, error) {
 // Admit returns the schema that also takes the file which c has read, or the
 // reason why the rules refuse it. New columns are marked with revision.
 func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
+	if err := s.checkLacks(c); err != nil { // first, since other errors show names that may be values
+		return s, err
+	}
 	if err := s.checkNames(c); err != nil {
 		return s, err
 	}
@@ -142,7 +154,10 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 	for i, f := range c.findings {
 		at, current := next.columnFor(c.findings, i, c.rules)
 		adapted, err := next.adapt(current, f.profile(), c.rules)
-		if err = cmp.Or(err, adapted.honours(f.declared)); err != nil {
+		if err = cmp.Or(err, adapted.honours(f.declared)); err == nil {
+			adapted, err = adapted.hashing(f.hashed, c.rules)
+		}
+		if err != nil {
 			return s, err
 		}
 		if at >= 0 && adapted == current {
@@ -156,6 +171,13 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 		} else {
 			adapted.Since = revision
 			next.Columns = append(next.Columns, adapted)
+		}
+	}
+	if len(next.Columns) > len(s.Columns) {
+		if gained, former := s.likelyRename(c); gained >= 0 {
+			if added := &next.Columns[next.place(c.findings, gained)]; added.Origin == column.Open {
+				added.InsteadOf = former
+			}
 		}
 	}
 	return next, nil
@@ -184,6 +206,9 @@ func (s Schema) columnFor(findings []finding, i int, rules Rules) (int, Column) 
 	fresh := Column{Name: name, Key: key, InKey: rules.inKey(key)}
 	if name != findings[i].spelling {
 		fresh.Spelling = findings[i].spelling
+	}
+	if findings[i].hashed {
+		fresh.HashedWith = rules.Reshape.Fingerprint()
 	}
 	if rules.Name != nil {
 		fresh.Name = rules.Name(name)
@@ -231,14 +256,20 @@ func (s Schema) checkNames(c *Converter) error {
 			fresh = append(fresh, f.name)
 		}
 	}
+	var offer remedy.Message
+	if len(fresh) > 0 {
+		if gained, former := s.likelyRename(c); gained >= 0 {
+			offer = remedy.Sprintf(", or pass %v if it is the same as %q", remedy.Set("rename", c.findings[gained].name+"="+former), former)
+		}
+	}
 	switch {
 	case !related:
 		return remedy.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, %v and %v, or leave the file out",
 			list(fresh), list(s.names()), remedy.Option("delimiter"), remedy.Option("skip"))
 	case len(fresh) > 0 && c.rules.Fixed:
-		return fmt.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column", list(fresh))
+		return remedy.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column%v", list(fresh), offer)
 	case len(fresh) > 0 && c.rules.Strict:
-		return remedy.Errorf("the table has no column %s, and %v forbids new ones; add the column or correct the file", list(fresh), remedy.Set("schema", "strict"))
+		return remedy.Errorf("the table has no column %s, and %v forbids new ones; add the column or correct the file%v", list(fresh), remedy.Set("schema", "strict"), offer)
 	}
 	for i, own := range s.Columns {
 		switch {
@@ -289,7 +320,7 @@ func (s Schema) Hint(c *Converter) Schema {
 }
 
 // Settle fixes the types of the open columns. Its notes name the values that
-// kept columns text.
+// kept columns text, and the columns that may only have been renamed.
 func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
 	settled.Columns = slices.Clone(s.Columns)
 	for i, c := range settled.Columns {
@@ -301,7 +332,10 @@ func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
 		if nulls := slices.ContainsFunc(why.Remedies, func(r remedy.Remedy) bool { return r.Option == "null" }); why.Text != "" && (!c.InKey || !nulls) {
 			notes = append(notes, why)
 		}
-		c.Type, c.Origin, c.Profile, c.Since, c.InKey = c.Stored(), column.Settled, column.Profile{}, 0, false
+		if c.InsteadOf != "" {
+			notes = append(notes, renameOffer(c.Name, c.InsteadOf))
+		}
+		c.Type, c.Origin, c.Profile, c.Since, c.InKey, c.InsteadOf = c.Stored(), column.Settled, column.Profile{}, 0, false, ""
 		settled.Columns[i] = c
 	}
 	return settled, notes
