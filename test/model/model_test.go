@@ -207,7 +207,9 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 		if j.has("skipDuplicates") && j.table(other.name) == table && j.includes(other.file, f) && len(next.rows) > 0 {
 			duplicate := s.clone()
 			duplicate.records[name] = record{state: "duplicate", seen: f, loaded: f, rank: next.rank, original: other.name}
-			outcomes, known = append(outcomes, duplicate), known || other.file.rows == f.rows
+			// Of two that the run reads, either may be left out.
+			readToo := !other.kept && s.due(other.name) && slices.Contains(j.selection(s.source), other.name)
+			outcomes, known = append(outcomes, duplicate), known || other.file.rows == f.rows && !readToo
 		}
 	}
 	if known {
