@@ -49,6 +49,10 @@ func TestKillAtEveryPoint(t *testing.T) {
 	skipped := slices.ContainsFunc(scenarios, func(s *scenario) bool { return s.clean == nil })
 
 	sideBySide(t, len(points), func(i int) string { return points[i] }, func(t *testing.T, i int) {
+		if test := ownTests[points[i]]; test != nil {
+			test(t, points[i])
+			return
+		}
 		blows := []blow{{harm: kill, point: points[i], nth: 1}}
 		if points[i] == "files.recovered" { // only a killed run leads there
 			blows = slices.Insert(blows, 0, blow{harm: kill, point: "files.sent", nth: 1})

@@ -20,6 +20,8 @@ const (
 	postgres place = "postgres"
 	mariaDB  place = "mariadb"
 	mySQL    place = "mysql"
+	iceberg  place = "iceberg"
+	ftp      place = "ftp"
 	parquet  place = "parquet"
 )
 
@@ -48,6 +50,7 @@ var scenarios = []*scenario{
 	{name: "cp to a bucket", from: folder, to: bucket, large: true},
 	{name: "cp between buckets", from: bucket, to: bucket},
 	{name: "cp to SFTP", from: folder, to: sftp},
+	{name: "cp to FTP", from: folder, to: ftp},
 	{name: "mirror", from: folder, to: folder, mirror: true},
 	{name: "mirror a bucket", from: bucket, to: folder, mirror: true},
 	{name: "cp and archive", from: folder, to: folder, archive: true},
@@ -66,6 +69,9 @@ var scenarios = []*scenario{
 	{name: "replace in MySQL", from: folder, to: mySQL, mode: "replace"},
 	{name: "append to MariaDB", from: folder, to: mariaDB, mode: "append", large: true},
 	{name: "append to MariaDB and archive", from: folder, to: mariaDB, mode: "append", archive: true},
+	{name: "append to Iceberg", from: bucket, to: iceberg, mode: "append"},
+	{name: "upsert to Iceberg", from: folder, to: iceberg, mode: "upsert"},
+	{name: "replace in Iceberg", from: folder, to: iceberg, mode: "replace"},
 	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},
 	{name: "append to Parquet and archive", from: folder, to: parquet, mode: "append", archive: true},
 

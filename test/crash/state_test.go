@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/sluice/internal/dest/iceberg/icebergtest"
 	"example.com/sluice/internal/testkit/servers"
 	"example.com/sluice/store"
 )
@@ -112,6 +113,9 @@ func (w *world) files(folder string) map[string]string {
 
 // besideTable returns a database's other tables, its ledger and its superseded rows.
 func (w *world) besideTable() []string {
+	if w.to == iceberg {
+		return slices.DeleteFunc(w.rows("t_superseded"), func(row string) bool { return w.mode != "append" || strings.Contains(row, "="+draft) })
+	}
 	tables := "information_schema.tables WHERE table_schema = current_schema()"
 	switch w.to {
 	case sqlite:
@@ -127,10 +131,33 @@ func (w *world) besideTable() []string {
 }
 
 func (w *world) rows(table string) []string {
+	if w.to == iceberg {
+		return w.icebergRows(table)
+	}
 	if w.to == parquet {
 		table = fmt.Sprintf("'%s/%s/*.parquet'", w.stored, table)
 	}
 	return w.query("row", "SELECT * FROM "+table)
+}
+
+// icebergRows spells rows as query does. Of superseded ones it gives no types, which depend on when they were moved.
+func (w *world) icebergRows(table string) (lines []string) {
+	content, err := icebergtest.Read(w.Context(), w.destination, table)
+	must(w.T, err)
+	for _, row := range content.Rows {
+		var fields []string
+		for i, c := range content.Columns {
+			switch {
+			case row[i] == nil || c.Name == "_loaded_at" || c.Name == "_superseded_at":
+			case table == "t":
+				fields = append(fields, fmt.Sprintf("%s:%v=%s", c.Name, c.Type, brief(path.Base(*row[i]))))
+			case c.Name == "id" || strings.HasPrefix(*row[i], draft):
+				fields = append(fields, c.Name+"="+*row[i])
+			}
+		}
+		lines = append(lines, table+" "+strings.Join(sorted(fields), " "))
+	}
+	return lines
 }
 
 func (w *world) connect() *sql.DB {

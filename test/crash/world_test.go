@@ -47,8 +47,7 @@ type world struct {
 	log                  transcript
 }
 
-// newWorld returns a world whose first day has been delivered, and whose second has come.
-func newWorld(t *testing.T, s *scenario, smallDisk bool) *world {
+func emptyWorld(t *testing.T, s *scenario, smallDisk bool) *world {
 	w := &world{T: t, scenario: s, disk: t.TempDir(), source: filepath.Join(t.TempDir(), "in"), clock: firstDay}
 	if (s.to == duckDB || s.to == parquet) && !slices.Contains(sql.Drivers(), "duckdb") {
 		t.Skip("this build has no DuckDB")
@@ -64,6 +63,12 @@ func newWorld(t *testing.T, s *scenario, smallDisk bool) *world {
 		w.source = "s3://in/"
 	}
 	w.chooseDestination()
+	return w
+}
+
+// newWorld returns a world whose first day has been delivered, and whose second has come.
+func newWorld(t *testing.T, s *scenario, smallDisk bool) *world {
+	w := emptyWorld(t, s, smallDisk)
 	w.writeFirstDay()
 	if !w.runCommand(blow{}).succeeded {
 		t.Fatalf("the first day's run failed\n%s", &w.log)
@@ -82,7 +87,10 @@ func (w *world) chooseDestination() {
 	case sftp:
 		server := servers.SFTP(w.T)
 		w.destination, w.stored = server.URL(""), server.Dir
-	case duckDB, sqlite, parquet:
+	case ftp:
+		server := servers.FTP(w.T, servers.FTPOddities{})
+		w.destination, w.stored = server.URL(""), server.Dir
+	case duckDB, sqlite, parquet, iceberg:
 		w.destination = string(w.to) + ":" + w.stored
 	case postgres, mariaDB, mySQL:
 		w.stored = serverOf[w.to](w.T)

@@ -12,24 +12,26 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/dest/iceberg/icebergtest"
 	"example.com/sluice/internal/testkit/servers"
 )
 
-// A destination is where histories deliver. It is read as its users would, never through sluice.
+// A destination is where histories deliver. It is read as its users would, and apart from Iceberg with none of sluice's code.
 type destination struct {
 	name, url string
 	takesRows bool
 
-	// db reads a server, or Parquet files. driver opens a database file.
-	db     *sql.DB
-	driver string
+	inFile bool
+
+	// db reads a server, or DuckDB's and Parquet's files.
+	db *sql.DB
 	// These statements list a database's tables, empty a server, and count its other sessions.
 	listTables, empty, countSessions string
 
 	runs int
 }
 
-var destinationNames = []string{"copies", "parquet", "sqlite", "duckdb", "postgres", "mariadb", "mysql"}
+var destinationNames = []string{"copies", "parquet", "sqlite", "duckdb", "postgres", "mariadb", "mysql", "iceberg"}
 
 func openDestination(t *testing.T, name string) *destination {
 	d := &destination{name: name, takesRows: name != "copies"}
@@ -49,11 +51,13 @@ func openDestination(t *testing.T, name string) *destination {
 	case "parquet":
 		d.url = "parquet:lake"
 		open("duckdb", "?threads=1")
+	case "iceberg":
+		d.url = "iceberg:lake"
 	case "sqlite":
-		d.url, d.driver, d.listTables = "w.sqlite", "sqlite", "SELECT name FROM sqlite_schema WHERE type = 'table'"
+		d.url, d.inFile, d.listTables = "w.sqlite", true, "SELECT name FROM sqlite_schema WHERE type = 'table'"
 	case "duckdb":
-		d.url, d.driver, d.listTables = "w.duckdb", "duckdb", "SELECT table_name FROM duckdb_tables()"
-		open("duckdb", "")
+		d.url, d.inFile, d.listTables = "w.duckdb", true, "SELECT table_name FROM duckdb_tables()"
+		open("duckdb", "?threads=1")
 	case "postgres":
 		d.url, d.listTables = servers.Postgres(t), "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 		d.empty = "DROP SCHEMA public CASCADE; CREATE SCHEMA public"
@@ -74,7 +78,7 @@ func openDestination(t *testing.T, name string) *destination {
 	return d
 }
 
-func (d *destination) isDatabase() bool { return d.listTables != "" }
+func (d *destination) isDatabase() bool { return d.takesRows && d.name != "parquet" }
 
 func (d *destination) clear(w *world) {
 	if d.empty != "" {
@@ -94,85 +98,113 @@ func (d *destination) awaitQuiet(w *world) {
 
 // read returns a line for each copy or row, as state.view does.
 func (d *destination) read(w *world, stopped bool) (lines []string, err error) {
-	switch {
-	case !d.takesRows:
+	if !d.takesRows {
 		for name, body := range w.files(d.url) {
 			lines = append(lines, " "+name+" "+strconv.Quote(body))
 		}
 		return lines, nil
-	case !d.isDatabase():
-		return d.readParquet(stopped)
-	case d.driver == "":
-		return d.readTables(d.db)
 	}
-	if _, err := os.Stat(d.url); err != nil {
-		return nil, nil
+	var wanted []string
+	for table := range w.writer.byTable(names) {
+		wanted = append(wanted, table, table+"_superseded")
 	}
-	if d.name == "duckdb" { // attaching a file is much quicker than opening it
-		_, err := d.db.Exec("ATTACH '" + d.url + "' AS w (READ_ONLY); USE w")
-		if err != nil {
-			return nil, err
+	tables, err := d.readTables(w, wanted)
+	if !d.isDatabase() {
+		tables, err = d.readParquet(stopped)
+	}
+	for table, rows := range tables {
+		if strings.HasSuffix(table, "_superseded") {
+			table = "superseded"
 		}
-		defer func() { _, err := d.db.Exec("USE memory; DETACH w"); w.must(err) }()
-		return d.readTables(d.db)
+		for _, values := range rows {
+			name := values["_file"]
+			for _, root := range w.roots {
+				name = strings.TrimPrefix(name, root)
+			}
+			lines = append(lines, table+" "+name+" "+spellRead(values))
+		}
 	}
-	db, err := sql.Open(d.driver, d.url)
-	w.must(err)
-	defer db.Close()
-	return d.readTables(db)
+	return lines, err
+}
+
+// A table is each row's values as text, by their columns. A null is "".
+type table []map[string]string
+
+// spellRead is spell without sluice's own columns, and with 5.00 as 5.
+func spellRead(values map[string]string) string {
+	values["_file"], values["_loaded_at"], values["_superseded_at"] = "", "", ""
+	for column, value := range values {
+		if strings.Contains(value, ".") && strings.Trim(value, "0123456789.") == "" {
+			values[column] = strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
+		}
+	}
+	return spell(values)
 }
 
 // readParquet takes the files to have one schema, as a reader would, unless a rewrite may be under way.
-func (d *destination) readParquet(stopped bool) (lines []string, err error) {
-	tables, _ := filepath.Glob("lake/t*")
-	for _, table := range tables {
-		if outputs, _ := filepath.Glob(table + "/*.parquet"); len(outputs) == 0 {
-			continue
+func (d *destination) readParquet(stopped bool) (tables map[string]table, err error) {
+	outputs, _ := filepath.Glob("lake/*/*.parquet")
+	tables = map[string]table{}
+	for _, output := range outputs {
+		if folder := path.Dir(output); tables[path.Base(folder)] == nil && err == nil {
+			tables[path.Base(folder)], err = query(d.db, fmt.Sprintf("FROM read_parquet('%s/*.parquet', union_by_name = %t)", folder, stopped))
 		}
-		rows, err := readRows(d.db, path.Base(table), fmt.Sprintf("read_parquet('%s/*.parquet', union_by_name = %t)", table, stopped))
-		if lines = append(lines, rows...); err != nil {
+	}
+	return tables, err
+}
+
+// readTables returns those of the wanted tables that exist.
+func (d *destination) readTables(w *world, wanted []string) (map[string]table, error) {
+	db := d.db
+	switch _, missing := os.Stat(d.url); {
+	case d.name == "iceberg":
+		return d.readIceberg(w, wanted)
+	case !d.isDatabase(), d.inFile && missing != nil:
+		return nil, nil
+	case d.name == "duckdb": // attaching a file is much quicker than opening it
+		if _, err := db.Exec("ATTACH '" + d.url + "' AS w (READ_ONLY); USE w"); err != nil {
 			return nil, err
 		}
+		defer func() { _, err := db.Exec("USE memory; DETACH w"); w.must(err) }()
+	case d.name == "sqlite":
+		var err error
+		db, err = sql.Open("sqlite", d.url)
+		w.must(err)
+		defer db.Close()
 	}
-	return lines, nil
-}
-
-func (d *destination) readTables(db *sql.DB) (lines []string, err error) {
-	tables, err := query(db, d.listTables)
-	for _, found := range tables {
-		for _, table := range found {
-			label := table
-			if strings.HasSuffix(table, "_superseded") {
-				label = "superseded"
-			} else if strings.HasPrefix(table, "_sluice_") || strings.HasSuffix(table, "_rejects") {
-				continue
-			}
-			rows, err := readRows(db, label, table)
-			if lines = append(lines, rows...); err != nil {
-				return nil, err
+	tables := map[string]table{}
+	list, err := query(db, d.listTables)
+	for _, found := range list {
+		for _, name := range found {
+			if slices.Contains(wanted, name) && err == nil {
+				tables[name], err = query(db, "SELECT * FROM "+name)
 			}
 		}
 	}
-	return lines, err
+	return tables, err
 }
 
-func readRows(db *sql.DB, label, from string) (lines []string, err error) {
-	rows, err := query(db, "SELECT * FROM "+from)
-	for _, values := range rows {
-		_, name, _ := strings.Cut(values["_file"], "/in/")
-		values["_file"], values["_loaded_at"], values["_superseded_at"] = "", "", ""
-		for column, value := range values {
-			if strings.Contains(value, ".") && strings.Trim(value, "0123456789.") == "" { // 5.00 is 5
-				values[column] = strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
-			}
+func (d *destination) readIceberg(w *world, wanted []string) (map[string]table, error) {
+	tables := map[string]table{}
+	for _, name := range wanted {
+		content, err := icebergtest.Read(w.Context(), d.url, name)
+		if err != nil {
+			return nil, err
 		}
-		lines = append(lines, label+" "+name+" "+spell(values))
+		for _, row := range content.Rows {
+			values := map[string]string{}
+			for i, value := range row {
+				if value != nil {
+					values[content.Columns[i].Name] = *value
+				}
+			}
+			tables[name] = append(tables[name], values)
+		}
 	}
-	return lines, err
+	return tables, nil
 }
 
-// query returns each row's values as text, by their columns. A null is "".
-func query(db *sql.DB, statement string) (all []map[string]string, err error) {
+func query(db *sql.DB, statement string) (all table, err error) {
 	rows, err := db.Query(statement)
 	if err != nil {
 		return nil, err

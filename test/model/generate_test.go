@@ -165,6 +165,12 @@ func (g *generator) mayChange(next settings) bool {
 func (g *generator) change() {
 	name, other := pick(g.Rand, g.names), pick(g.Rand, g.names)
 	switch n := g.IntN(100); {
+	case g.chance(2):
+		g.add("link")
+	case g.chance(2) && hasCommand("relocate"):
+		g.add("relocate")
+	case g.job.to.name == "parquet" && g.chance(10):
+		g.add(pick(g.Rand, []string{"back-up", "back-up", "roll-back"}))
 	case n < 25:
 		g.add("write", name, g.time(), g.rows())
 	case n < 33:

@@ -95,9 +95,12 @@ var rules = map[string]rule{
 	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},
+	"latest":         {values: on, percent: 15},
 	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
-	"partitionBy":    {testedIn: "internal/dest/iceberg"},
-	"fileSize":       {testedIn: "internal/dest/iceberg"},
+	"partitionBy": {values: oneOf("myTag"), percent: 15, constant: true, valid: func(j job) bool {
+		return j.to.name == "iceberg" && !j.hasAny("names", "rename", "drop")
+	}},
+	"fileSize": {values: oneOf("1MB"), percent: 5, valid: func(j job) bool { return j.to.name == "iceberg" }},
 
 	// Columns.
 	"names":  reading("snake"),

@@ -28,6 +28,9 @@ import (
 //	take NAME                   a consumer takes a copy away
 //	forget NAME, skip NAME, unload NAME    the commands
 //	lose-state                  the state folder is deleted
+//	link                        the source moves, and a symbolic link takes its name
+//	relocate                    the source moves, and the command of that name follows
+//	back-up, roll-back          a Parquet table is copied, and restored from the copy
 //	run OPTION...               cp or load; preview is the same as a dry run
 //	interrupt N OPTION...       its Nth step fails, and Ctrl-C follows; kill N is SIGKILL there
 //
@@ -40,8 +43,15 @@ type world struct {
 	// states are all that the model allows, given what has been seen so far.
 	states   []state
 	previous map[string]file
-	began    time.Time
-	log      strings.Builder
+	// source is the folder's name now, and roots has the URLs by which a table may know it.
+	source string
+	roots  []string
+	// backup has the states as they were when the destination was last copied.
+	backup []state
+	// stopped says that the latest run did not reach its end.
+	stopped bool
+	began   time.Time
+	log     strings.Builder
 }
 
 // play returns the first way in which sluice departs from the model.
@@ -78,8 +88,49 @@ func (w *world) clear() {
 	for _, entry := range entries {
 		w.must(os.RemoveAll(entry.Name()))
 	}
+	w.source, w.roots = "in", []string{w.url("in")}
 	w.must(os.MkdirAll("in/k=x", 0o777))
 	w.to.clear(w)
+}
+
+func (w *world) url(folder string) string {
+	path, err := filepath.Abs(folder)
+	w.must(err)
+	return "file://" + path + "/"
+}
+
+// move gives the source another name, and leaves a link or tells the destination.
+func (w *world) move(verb string) error {
+	old, next := w.source, w.source+"2"
+	if w.source != "in" || len(w.roots) > 1 {
+		return nil
+	}
+	w.must(os.Rename(old, next))
+	if verb == "link" {
+		w.roots = append(w.roots, w.url(next))
+		return os.Symlink(next, old)
+	}
+	w.source, w.roots = next, []string{w.url(next)}
+	for table := range w.writer.byTable(names) {
+		w.sluice(w.Context(), w.withTable([]string{"relocate", w.to.url, old, next}, table)) // it fails where it finds nothing to do
+	}
+	w.backup = nil
+	return nil
+}
+
+func (w *world) withTable(args []string, table string) []string {
+	if table == "" {
+		return args
+	}
+	return append(args, "--table", table)
+}
+
+// rollBack restores a Parquet table from its copy.
+func (w *world) rollBack() {
+	w.must(errors.Join(os.RemoveAll("lake"), os.CopyFS("lake", os.DirFS("backup"))))
+	now := w.states[0]
+	w.states = w.backup
+	w.edit(func(s *state) { s.source, s.archive = maps.Clone(now.source), now.archive })
 }
 
 // edit changes every state that the model allows.
@@ -106,6 +157,17 @@ func (w *world) step(words []string) error {
 		return w.run(verb, at, parseSettings(rest))
 	case "forget", "skip", "unload":
 		return w.amend(verb, name)
+	case "link", "relocate":
+		return w.move(verb)
+	case "back-up":
+		if _, err := os.Stat("lake"); err == nil && w.to.name == "parquet" && !w.stopped {
+			w.must(errors.Join(os.RemoveAll("backup"), os.CopyFS("backup", os.DirFS("lake"))))
+			w.backup = slices.Clone(w.states)
+		}
+	case "roll-back":
+		if w.backup != nil {
+			w.rollBack()
+		}
 	case "lose-state":
 		w.must(os.RemoveAll("state"))
 		if !w.to.takesRows { // a table has its ledger with it
@@ -147,7 +209,7 @@ func (w *world) put(name string, f file) {
 	if f.isYoung() { // past any settling, and too young to archive
 		at = w.began.Truncate(time.Second).Add(-3*time.Second + time.Duration(f.hour-youngHour)*time.Millisecond)
 	}
-	path := filepath.Join("in", name)
+	path := filepath.Join(w.source, name)
 	w.must(os.MkdirAll(filepath.Dir(path), 0o777))
 	w.must(os.WriteFile(path, []byte(w.writer.bytes(f)), 0o666))
 	w.must(os.Chtimes(path, at, at))
@@ -157,16 +219,13 @@ func (w *world) put(name string, f file) {
 func (w *world) remove(name string) {
 	if f, exists := w.states[0].source[name]; exists {
 		w.previous[name] = f
-		w.must(os.Remove(filepath.Join("in", name)))
+		w.must(os.Remove(filepath.Join(w.source, name)))
 		w.edit(func(s *state) { delete(s.source, name) })
 	}
 }
 
 func (w *world) amend(verb, name string) error {
-	args := []string{verb, w.to.url, name}
-	if w.to.takesRows {
-		args = append(args, "--table", w.writer.table(name))
-	}
+	args := w.withTable([]string{verb, w.to.url, name}, w.writer.table(name))
 	if verb == "unload" && !w.to.isDatabase() {
 		return nil
 	}
@@ -177,7 +236,7 @@ func (w *world) amend(verb, name string) error {
 	case "skip":
 		w.edit(func(s *state) { s.skip(name) })
 	default:
-		return w.observe(each(w.states, func(s state) []state { return w.writer.unload(s, name) }), false)
+		return w.observe(each(w.states, func(s state) []state { return w.writer.unload(s, name) }), w.stopped)
 	}
 	return nil // the next run shows what it did
 }
@@ -190,9 +249,9 @@ const (
 
 func (w *world) run(verb string, stopAt int, options settings) error {
 	j := job{settings: options, to: w.to, shapesDiffer: w.writer.shapesDiffer}
-	args := []string{"cp", "in", w.to.url}
+	args := []string{"cp", w.source, w.to.url}
 	if w.to.takesRows {
-		args = []string{"load", "in", "--to", w.to.url, "--table", j.tableTemplate()}
+		args = []string{"load", w.source, "--to", w.to.url, "--table", j.tableTemplate()}
 	}
 	if args = append(args, j.flags()...); verb == "preview" {
 		args = append(args, "--dry-run")
@@ -209,11 +268,11 @@ func (w *world) run(verb string, stopAt int, options settings) error {
 	case status == statusRefused && j.isValid():
 		return errors.New("it was refused")
 	case status == statusRefused || verb == "preview":
-		return w.observe(w.states, false)
+		return w.observe(w.states, w.stopped)
 	case status == statusEmpty && j.has("failIfEmpty"):
 		status = 0
 	}
-	j.stopped = stopped
+	j.stopped, w.stopped = stopped, stopped
 	allowed := each(w.states, func(s state) []state {
 		ended, partly := j.run(s)
 		if stopped {
@@ -286,7 +345,7 @@ func (w *world) observe(allowed []state, stopped bool) error {
 	if err != nil {
 		return err
 	}
-	for name := range w.files("in") {
+	for name := range w.files(w.source) {
 		got = append(got, "source "+name)
 	}
 	var archive []string
@@ -296,9 +355,15 @@ func (w *world) observe(allowed []state, stopped bool) error {
 	got = append(got, slices.Compact(slices.Sorted(slices.Values(archive)))...)
 	slices.Sort(got)
 
+	// Iceberg's side table follows a commit, so it lags until a run ends.
+	lags := func(line string) bool {
+		return stopped && w.to.name == "iceberg" && strings.HasPrefix(line, "superseded ")
+	}
+	got = slices.DeleteFunc(got, lags)
+
 	var nearest []string
 	w.states = slices.DeleteFunc(allowed, func(s state) bool {
-		differences := difference(got, s.view())
+		differences := difference(got, slices.DeleteFunc(s.view(), lags))
 		if nearest == nil || len(differences) < len(nearest) {
 			nearest = differences
 		}
