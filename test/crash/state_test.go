@@ -123,7 +123,7 @@ func (w *world) besideTable() []string {
 	case mariaDB, mySQL:
 		tables = "information_schema.tables WHERE table_schema = database()"
 	}
-	lines := slices.Concat(w.query("table", "SELECT table_name FROM "+tables), w.query("ledger", "SELECT path, state FROM _sluice_files"))
+	lines := slices.Concat(w.query("table", "SELECT table_name FROM "+tables), w.query("ledger", "SELECT path, state FROM _sluice_files WHERE file NOT LIKE '_sluice/%'"))
 	if w.mode == "append" && !w.archive {
 		lines = append(lines, w.query("superseded", "SELECT id FROM t_superseded WHERE n <> "+draft)...)
 	}

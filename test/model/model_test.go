@@ -276,10 +276,11 @@ func (j job) takeGroup(s *state, next load) bool {
 	}
 	for _, loser := range rivals {
 		j.retire(s, loser.name, true)
-		if r := s.records[loser.name]; r.state == "delivered" || r.state == "marked" {
+		r := s.records[loser.name]
+		if r.current = none; r.state == "delivered" || r.state == "marked" {
 			r.state = "superseded"
-			s.records[loser.name] = r
 		}
+		s.records[loser.name] = r
 	}
 	return wins
 }
@@ -345,7 +346,7 @@ func (j job) offer(s *state, incoming row, from load) {
 // unload returns what may come of that command.
 func (j job) unload(before state, name string) (outcomes []state) {
 	s, r := before.clone(), before.records[name]
-	if r.current == none && (r.loaded == none || r.original != "") {
+	if r.current == none && (r.loaded == none || r.original != "" || r.state == "superseded") {
 		return []state{before}
 	}
 	if r.seen == r.current || r.state == "archived" || r.state == "forgotten" {
