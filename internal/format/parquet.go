@@ -51,7 +51,12 @@ func (r *Reader) openParquet(body io.Reader, held *closers) (d decoder, err erro
 	if p.file, err = file.NewParquetReader(content, file.WithReadProps(properties), file.WithMetadata(footer)); err != nil {
 		return nil, err
 	}
-	held.add(p.closeGroup)
+	held.add(func() {
+		p.closeGroup()
+		for _, leaf := range p.leaves {
+			leaf.release()
+		}
+	})
 	var names nameSet
 	for i, root := 0, footer.Schema.Root(); i < root.NumFields(); i++ {
 		node := p.node(root.Field(i), parquetLevels{})

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/float16"
@@ -29,7 +30,11 @@ type parquetLeaf struct {
 
 	// The entries from at to end are decoded, and the next that is not null has the
 	// value at next, in the slice of its physical type. Bytes are the page's own.
-	at, end, next            int
+	at, end, next int
+	*leafBuffers
+}
+
+type leafBuffers struct {
 	definitions, repetitions []int16
 	bools                    []bool
 	int32s                   []int32
@@ -41,8 +46,20 @@ type parquetLeaf struct {
 	fixed                    []parquet.FixedLenByteArray
 }
 
+// spareLeafBuffers has a pool for each physical type, since small files are many.
+var spareLeafBuffers [8]sync.Pool
+
+func (l *parquetLeaf) release() {
+	clear(l.arrays[:cap(l.arrays)]) // which would keep pages alive
+	clear(l.fixed[:cap(l.fixed)])
+	spareLeafBuffers[l.physical].Put(l.leafBuffers)
+}
+
 func newParquetLeaf(n *schema.PrimitiveNode, levels parquetLevels) *parquetLeaf {
 	l := &parquetLeaf{physical: n.PhysicalType(), levels: levels}
+	if l.leafBuffers, _ = spareLeafBuffers[l.physical].Get().(*leafBuffers); l.leafBuffers == nil {
+		l.leafBuffers = new(leafBuffers)
+	}
 	switch l.physical {
 	case parquet.Types.Boolean:
 		l.of.kind = booleanScalar
@@ -120,11 +137,11 @@ func (l *parquetLeaf) need() error {
 }
 
 func (l *parquetLeaf) decode() (err error) {
-	if len(l.definitions) < l.size {
-		l.definitions = make([]int16, l.size)
-		if l.levels.repetition > 0 {
-			l.repetitions = make([]int16, l.size)
-		}
+	if l.definitions = slices.Grow(l.definitions[:0], l.size)[:l.size]; l.levels.repetition > 0 {
+		l.repetitions = slices.Grow(l.repetitions[:0], l.size)[:l.size]
+	}
+	if l.levels.definition == 0 {
+		clear(l.definitions) // the library leaves them alone
 	}
 	switch chunk := l.chunk.(type) {
 	case *file.BooleanColumnChunkReader:

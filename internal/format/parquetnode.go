@@ -100,7 +100,7 @@ func (n *parquetNode) fill(b *column.Batch, c *column.Column, rows int) (err err
 			if err := leaf.need(); err != nil {
 				return err
 			}
-			if leaf.repetitions != nil && leaf.repetitions[leaf.at] != 0 {
+			if leaf.levels.repetition > 0 && leaf.repetitions[leaf.at] != 0 {
 				return errors.New("its parts differ in where a row ends")
 			}
 		}
