@@ -3,6 +3,7 @@ package column
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +19,13 @@ func (c *Column) Convert(to Target, out *Vector) (misfits []int) {
 		return nil
 	}
 	out.Reset(to.Type, c.Len())
+	if kind := to.Type.Kind; kind == Text || kind == JSON {
+		size := 0
+		for _, cell := range c.Cells {
+			size += int(cell.End - cell.Start)
+		}
+		out.Bytes = slices.Grow(out.Bytes, size) // cheaper than growing by steps
+	}
 	for row := 0; ; row++ {
 		if row = v.convertUsual(row); row == c.Len() {
 			return misfits
