@@ -66,7 +66,7 @@ var Kinds = []*Kind{
 		Help: "Rows are loaded into tables.",
 	},
 	{
-		Name: "parquet", Driver: "parquet", Home: InFolder, Prefixes: []string{"parquet:"},
+		Name: "parquet", Driver: "parquet", Home: InFolder, Prefixes: []string{"parquet:"}, Partitions: true,
 		Label: "Parquet", Example: "parquet:s3://bucket/lake/", Form: "parquet:FOLDER",
 		Help: "Rows are written as Parquet files, in a folder for each table.",
 	},

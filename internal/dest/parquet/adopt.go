@@ -90,7 +90,8 @@ func (a *adoption) upgrade(settings []byte) error {
 		return err
 	}
 	a.inferred, a.revision, a.runs = first.Schema, first.Revision, slices.Collect(maps.Keys(first.Runs))
-	a.Columns, a.Exists, a.Uneven = fieldsOf(first.Schema), len(first.Schema.Columns) > 0, first.Uneven
+	a.Columns, a.Uneven = fieldsOf(first.Schema), first.Uneven
+	a.Exists, a.Written = len(a.Columns) > 0, len(a.Columns) > 0
 	for rest := (ledger.Query{}); ; {
 		page, err := a.tx.Page(rest, outputsAtOnce)
 		if err != nil || len(page) == 0 {
@@ -195,7 +196,7 @@ func (a *adoption) addColumns(o description) {
 		}
 	}
 	a.Uneven = a.Uneven || a.Exists && !slices.Equal(before, o.fields)
-	a.Exists = true
+	a.Exists, a.Written = true, true
 }
 
 // commonType returns one that holds every value of both.

@@ -41,7 +41,7 @@ func (t *table) commit(ctx context.Context, w *journal.Writer, work func(load.Tx
 			return err
 		}
 		for _, c := range staging.changes {
-			s.Pending = append(s.Pending, c.pending)
+			s.Pending, s.Written = append(s.Pending, c.pending), s.Written || c.Put != ""
 		}
 		segment.Busy = s.unfinished()
 		segment.State, err = s.encode()

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -17,6 +18,13 @@ import (
 
 // A row group is held in memory until it has this many bytes of values.
 const rowGroupBytes = 32 << 20
+
+// smallOutput is the size up to which an output lets go of its writer, which takes
+// more memory than that. Thousands may wait for one commit.
+const smallOutput = 1 << 20
+
+// tinySource is the size of a source file with a hundred rows or so.
+const tinySource = 8 << 10
 
 const (
 	outputSuffix = ".parquet"
@@ -55,8 +63,9 @@ func baseName(key string) string { return key[strings.LastIndexByte(key, '/')+1:
 type output struct {
 	writer     *parquetfile.Writer
 	groupBytes int
-	// hash is set once it is closed.
-	hash string
+	// These are set once it is closed.
+	content *io.SectionReader
+	hash    string
 }
 
 func newOutput(fields []field) *output {
@@ -84,19 +93,35 @@ func (o *output) close() error {
 	if err := o.writer.Close(); err != nil {
 		return err
 	}
+	o.content = o.writer.Content()
+	start := make([]byte, min(o.size(), smallOutput))
+	if _, err := o.content.ReadAt(start, 0); err != nil {
+		return err
+	}
 	sum := store.NewHash()
-	_, err := io.CopyBuffer(sum, o.writer.Content(), make([]byte, min(o.size(), 256<<10)))
+	sum.Write(start)
+	var err error
+	if o.size() > smallOutput {
+		_, err = io.CopyBuffer(sum, io.NewSectionReader(o.content, smallOutput, o.size()), start)
+	} else {
+		o.discard()
+		o.writer, o.content = nil, io.NewSectionReader(bytes.NewReader(start), 0, o.size())
+	}
 	o.hash = store.HashString(sum)
 	return err
 }
 
-func (o *output) size() int64 { return o.writer.Size() }
+func (o *output) size() int64 { return o.content.Size() }
 
 func (o *output) put(ctx context.Context, to store.Store, key string) error {
-	return to.Put(ctx, key, o.writer.Content(), store.PutOptions{Size: o.size()})
+	return to.Put(ctx, key, io.NewSectionReader(o.content, 0, o.size()), store.PutOptions{Size: o.size()})
 }
 
-func (o *output) discard() { o.writer.Discard() }
+func (o *output) discard() {
+	if o.writer != nil {
+		o.writer.Discard()
+	}
+}
 
 // A layout says where the columns of an insert go.
 type layout struct {
@@ -128,6 +153,7 @@ func (s state) layout(columns []load.Column) layout {
 // A file without rows has no place among partitions, and then no output.
 func (l layout) encode(file *load.FileRows, sum *digest) (out *output, folder string, err error) {
 	out = newOutput(l.fields)
+	out.writer.Tiny = file.Entry.Size <= tinySource
 	rows := parquetfile.Rows{Vectors: make([]*column.Vector, len(l.fields))}
 	for batch, more := file.Next(); more; batch, more = file.Next() {
 		if err != nil || batch.Len == 0 {

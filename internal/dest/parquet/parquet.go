@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
@@ -29,8 +28,6 @@ type Config struct {
 	State, LedgerDB string
 	// Archives says that source files are moved away once they are loaded.
 	Archives bool
-	// PartitionBy names the columns that are folders.
-	PartitionBy []string
 	// Note, if set, hears what the user should read.
 	Note func(text string)
 	load.Config
@@ -53,11 +50,14 @@ func Validate(name string, o load.Options) error {
 	case o.SkipDuplicates:
 		return invalid.Fieldf("skipDuplicates", "a Parquet destination does not compare files by content"+remedy)
 	}
+	if _, err := partitionKeys(o); err != nil {
+		return err
+	}
 	return o.Validate()
 }
 
 // Open opens a table. Its folder is made when something is first recorded.
-func Open(ctx context.Context, config Config) (dest.Sink, error) {
+func Open(ctx context.Context, config Config) (*load.Loader, error) {
 	if err := Validate(config.Table, config.Options); err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ type lake struct {
 	dir, state string
 	options    load.Options
 	runs       int
+	labels     map[string][]dest.Label // by key
+	glob       string
 	// notes has those of the table itself.
 	notes report
 
@@ -56,7 +58,7 @@ type lake struct {
 }
 
 func newLake(t *testing.T) *lake {
-	return &lake{T: t, source: storetest.NewMemory(storetest.MemoryOptions{}), dir: t.TempDir(), state: t.TempDir()}
+	return &lake{T: t, source: storetest.NewMemory(storetest.MemoryOptions{}), dir: t.TempDir(), state: t.TempDir(), glob: "t/*.parquet"}
 }
 
 func (l *lake) put(key, body string) {
@@ -76,7 +78,7 @@ func (l *lake) open() *load.Loader {
 		Place: place, Table: "t", State: l.state, LedgerDB: l.database, Archives: l.archives,
 		Note:   func(text string) { l.notes.Note(remedy.Message{Text: text}) },
 		Config: load.Config{Options: l.options, RunID: fmt.Sprint(l.runs), ReadOnly: l.readOnly},
-	})).(*load.Loader)
+	}))
 	l.Cleanup(func() { s.Close() })
 	return s
 }
@@ -118,7 +120,7 @@ func (l *lake) try(s dest.Sink) (*report, error) {
 			return r, errors.New("the run keeps asking for another pass")
 		}
 		for _, o := range must(l.source.List(l.Context(), store.ListRequest{})).Objects {
-			file := dest.File{Object: o, Source: l.source, Path: o.Key, Format: &format.Options{}}
+			file := dest.File{Object: o, Source: l.source, Path: o.Key, Format: &format.Options{}, Labels: l.labels[o.Key]}
 			if err := s.Deliver(l.Context(), slices.Values([]dest.File{file}), r); err != nil {
 				return r, err
 			}
@@ -145,7 +147,7 @@ func (l *lake) load(want ...string) *report {
 func (l *lake) expect(query string, want ...string) {
 	l.Helper()
 	duckdb := exec.Command(servers.Program(l, "duckdb"), "-list", "-noheader", "-nullvalue", "NULL", "-c",
-		"set autoinstall_known_extensions = false; create view t as from 't/*.parquet'; "+query)
+		"set autoinstall_known_extensions = false; create view t as from '"+l.glob+"'; "+query)
 	duckdb.Dir = l.dir
 	out, err := duckdb.CombinedOutput()
 	if got := strings.TrimSpace(string(out)); err != nil || got != strings.Join(want, "\n") {
@@ -303,6 +305,48 @@ func TestTwoLoadsAtOnce(t *testing.T) {
 		t.Errorf("%d deliveries of 6 files", n)
 	}
 	l.expect("select count(*), sum(n) from t", "6|15.5")
+}
+
+func TestPartitionsAreHiveFolders(t *testing.T) {
+	l := newLake(t)
+	l.options.PartitionBy = []string{"Region", "day"}
+	l.put("eu.csv", "n\n1\n2\n")
+	l.put("odd.csv", "n\n3\n")
+	l.put("none.csv", "n,region\n4,\n")
+	l.put("empty.csv", "n\n")
+	l.put("mixed.csv", "n,region\n5,eu\n6,us\n")
+	l.put("unlabelled.csv", "n\n7\n")
+	l.labels = map[string][]dest.Label{}
+	for key, region := range map[string]string{"eu.csv": "eu", "odd.csv": "../a=b 50%", "none.csv": "x", "empty.csv": "eu", "mixed.csv": "eu"} {
+		l.labels[key] = []dest.Label{{Column: "region", Value: region}, {Column: "day", Value: "2026-03-01"}}
+	}
+	r := l.load("empty.csv", "eu.csv", "none.csv", "odd.csv")
+	if !strings.Contains(fmt.Sprint(r.failed["mixed.csv"]), "more than one value") || !strings.Contains(fmt.Sprint(r.failed["unlabelled.csv"]), "--path-columns") {
+		t.Errorf("failures: %v", r.failed)
+	}
+	const read = "select n, region, day from read_parquet('t/*/*/*.parquet', hive_partitioning = true) order by n"
+	l.glob = "t/*/*/*.parquet"
+	l.expect(read, "1|eu|2026-03-01", "2|eu|2026-03-01", "3|../a=b 50%|2026-03-01", "4|NULL|2026-03-01")
+	l.expect("select count(*) from parquet_schema('t/*/*/*.parquet') where name in ('region', 'day')", "0")
+
+	// A later run follows the table, moves a file whose value has changed, and rewrites the rest.
+	l.options, l.state = load.Options{}, t.TempDir()
+	l.put("none.csv", "n,region\n4.5,us\n")
+	l.load("none.csv")
+	want := []string{"1.0|eu|2026-03-01", "2.0|eu|2026-03-01", "3.0|../a=b 50%|2026-03-01", "4.5|us|2026-03-01"}
+	l.expect(read, want...)
+	l.loseAllButOutputs()
+	l.load("empty.csv", "eu.csv", "none.csv", "odd.csv")
+	l.expect(read, want...)
+
+	place := &connect.Place{Store: must(local.Open(l.dir))}
+	for _, by := range []string{"day", "day(at)"} {
+		config := parquet.Config{Place: place, Table: "t", State: l.state, Config: load.Config{Options: load.Options{PartitionBy: []string{by}}}}
+		_, err := parquet.Open(t.Context(), config)
+		if field, ok := errors.AsType[*invalid.Field](err); !ok || field.Path != "partitionBy" {
+			t.Errorf("%s: got %v", by, err)
+		}
+	}
 }
 
 func TestOptionsThatDoNotApplyAreRefusedByName(t *testing.T) {

@@ -19,6 +19,8 @@ type state struct {
 	// PartitionBy names are folders, and not in the outputs.
 	Columns     []field  `json:"columns,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitempty"`
+	// Written says that it has had an output.
+	Written bool `json:"written,omitempty"`
 	// Relocations counts the moves, which free IDs whose outputs keep their names.
 	Relocations int `json:"relocations,omitempty"`
 

@@ -29,12 +29,15 @@ func openTable(ctx context.Context, config Config) (_ *table, err error) {
 		Waiting:    sync.OnceFunc(func() { t.notef("waiting for another run that is writing to %s", folder.Store.URL(folder.Path)) }),
 		HasOutputs: hasOutputs, Adopt: t.adopt,
 	})
-	if err != nil || config.ReadOnly {
-		return t, err
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.state(ctx)
+	if err == nil {
+		_, err = s.partitioned(config.Options)
 	}
 	// What a killed run left is finished now, in case nothing is due.
-	s, err := t.state(ctx)
-	if err == nil && s.unfinished() {
+	if err == nil && s.unfinished() && !config.ReadOnly {
 		err = t.Update(ctx, func(load.Tx) error { return nil })
 	}
 	if err != nil {

@@ -104,11 +104,7 @@ func (tx *tx) Mark(int64) error          { return nil }
 func (tx *tx) Alter(a load.Alteration) error {
 	before := tx.staged
 	tx.staged.Exists, tx.staged.Columns = true, fieldsOf(a.To)
-	if !before.Exists {
-		tx.staged.PartitionBy = partitionKeys(tx.config.PartitionBy)
-		return nil
-	}
-	if slices.Equal(before.outputFields(), tx.staged.outputFields()) {
+	if !before.Written || slices.Equal(before.outputFields(), tx.staged.outputFields()) {
 		return nil
 	}
 	if tx.blind {
@@ -128,7 +124,10 @@ func (tx *tx) Relocate(m load.Move) error {
 	return nil
 }
 
-func (tx *tx) Write(w load.Write) error {
+func (tx *tx) Write(w load.Write) (err error) {
+	if tx.staged, err = tx.staged.partitioned(tx.config.Options); err != nil {
+		return err
+	}
 	for _, r := range w.Remove {
 		if r.Rows && r.Entry.Copy != "" {
 			tx.changeOf(r.Entry.ID).Remove = r.Entry.Copy

@@ -30,6 +30,9 @@ type Rows struct {
 // A Writer makes one file. A store has to know a file's size first, so the file
 // is spooled until it is whole. Call [Writer.Discard] when done with it.
 type Writer struct {
+	// Tiny, set before the first write, leaves out dictionaries, which would cost more than they save.
+	Tiny bool
+
 	fields []Field
 	spool  scratch.Buffer
 	file   *file.Writer
@@ -46,6 +49,7 @@ func (w *Writer) start(first []Rows) error {
 	}
 	properties := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1), parquet.WithCreatedBy("sluice"),
+		parquet.WithDictionaryDefault(!w.Tiny),
 	}
 	nodes := make(schema.FieldList, len(w.fields))
 	for i, field := range w.fields {
@@ -53,7 +57,9 @@ func (w *Writer) start(first []Rows) error {
 		if nodes[i], err = field.node(); err != nil {
 			return err
 		}
-		properties = append(properties, parquet.WithDictionaryFor(field.Name, !isVaried(first, i)))
+		if !w.Tiny {
+			properties = append(properties, parquet.WithDictionaryFor(field.Name, !isVaried(first, i)))
+		}
 	}
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
 	if err != nil {

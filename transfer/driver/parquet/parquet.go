@@ -12,7 +12,11 @@ import (
 func init() { driver.Link("parquet", driver.Driver{Refuse: parquet.Validate, Open: open}) }
 
 func open(ctx context.Context, c driver.Config) (dest.Sink, error) {
-	return parquet.Open(ctx, parquet.Config{
+	table, err := parquet.Open(ctx, parquet.Config{
 		Place: c.Place, Table: c.Table, State: c.State, LedgerDB: c.LedgerDB, Archives: c.Archives, Note: c.Note, Config: c.Loading(),
 	})
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
 }
