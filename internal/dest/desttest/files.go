@@ -169,6 +169,7 @@ func markSkipAndForget(r *Rig) {
 }
 
 func duplicates(r *Rig) {
+	r.need(load.Options{SkipDuplicates: true})
 	r.Put("a.csv", "v\n1\n")
 	r.Put("b.csv", "v\n1\n")
 	r.Put("h1.csv", "v\n")
@@ -207,6 +208,12 @@ func aFileThatIsOfferedTwiceLoadsOnce(r *Rig) {
 	o := NewOutcome()
 	files, err := r.List(&o.Opens)
 	r.Must(err)
-	r.WithLoader(func(s *load.Loader) { r.Must(s.Deliver(r.Context(), slices.Values(append(files, files...)), o)) })
+	r.WithLoader(func(s *load.Loader) {
+		for again := true; again; {
+			r.Must(s.Deliver(r.Context(), slices.Values(append(files, files...)), o))
+			again, err = s.Finish(r.Context(), dest.Run{}, o)
+			r.Must(err)
+		}
+	})
 	r.Want("v", "1")
 }

@@ -315,13 +315,15 @@ func TestPartitionsAreHiveFolders(t *testing.T) {
 	l.put("none.csv", "n,region\n4,\n")
 	l.put("empty.csv", "n\n")
 	l.put("mixed.csv", "n,region\n5,eu\n6,us\n")
-	l.put("unlabelled.csv", "n\n7\n")
+	if err := l.load("empty.csv").failed["eu.csv"]; !strings.Contains(fmt.Sprint(err), "--path-columns") {
+		t.Errorf("without its path's columns: %v", err)
+	}
 	l.labels = map[string][]dest.Label{}
 	for key, region := range map[string]string{"eu.csv": "eu", "odd.csv": "../a=b 50%", "none.csv": "x", "empty.csv": "eu", "mixed.csv": "eu"} {
 		l.labels[key] = []dest.Label{{Column: "region", Value: region}, {Column: "day", Value: "2026-03-01"}}
 	}
-	r := l.load("empty.csv", "eu.csv", "none.csv", "odd.csv")
-	if !strings.Contains(fmt.Sprint(r.failed["mixed.csv"]), "more than one value") || !strings.Contains(fmt.Sprint(r.failed["unlabelled.csv"]), "--path-columns") {
+	r := l.load("eu.csv", "none.csv", "odd.csv")
+	if !strings.Contains(fmt.Sprint(r.failed["mixed.csv"]), "more than one value") {
 		t.Errorf("failures: %v", r.failed)
 	}
 	const read = "select n, region, day from read_parquet('t/*/*/*.parquet', hive_partitioning = true) order by n"

@@ -3,7 +3,6 @@ package parquet_test
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,8 +35,7 @@ func TestSuite(t *testing.T) {
 		Refuse: parquet.Validate, Drops: true, Surveys: true,
 		New: func(t testing.TB) string { return t.TempDir() },
 		Open: func(ctx context.Context, folder, table string, config load.Config) (*load.Loader, error) {
-			// Every run has a new state folder.
-			state := must(os.MkdirTemp(folder, "state"))
+			state := filepath.Join(folder, "state"+config.RunID) // so that every run has a new one
 			return parquet.Open(ctx, parquet.Config{Place: &connect.Place{Store: must(local.Open(folder))}, Table: table, State: state, Config: config})
 		},
 		Rows: func(t testing.TB, folder, table string, names []string) (rows []string) {
