@@ -15,12 +15,12 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 )
 
 // These are the very types that the command and the API use, so that every option
@@ -56,6 +56,8 @@ type (
 	Tally = engine.Tally
 	// A Failure names a File and its Error.
 	Failure = engine.Failure
+	// A Fault is one cause of failure, with how many Files had it.
+	Fault = engine.Fault
 	// A Report gives the Outcome of one File.
 	Report = engine.Report
 
@@ -87,8 +89,12 @@ func Validate(spec Spec) error { return spec.Validate() }
 // file that was due has been dealt with. Otherwise the Summary says how far the run
 // got, and the next one takes up the rest, as it does after ctx ends or a kill.
 func Run(ctx context.Context, spec Spec, opts Options) (Summary, error) {
+	state, err := engine.StateFolder(opts.State)
+	if err != nil {
+		return Summary{}, err
+	}
 	summary, err := engine.Execute(ctx, spec, engine.Options{
-		State: cmp.Or(opts.State, engine.DefaultState()), DryRun: opts.DryRun, Reporting: engine.Reporting{OnFile: opts.OnFile},
+		State: state, DryRun: opts.DryRun, Spell: remedy.AsField, Reporting: engine.Reporting{OnFile: opts.OnFile},
 	})
 	if err != nil {
 		return summary, err

@@ -6,7 +6,6 @@ import (
 	"os"
 	_ "time/tzdata" // --timezone must work on machines without zone files
 
-	_ "example.com/sluice/internal/ballast"
 	"example.com/sluice/internal/cli"
 )
 

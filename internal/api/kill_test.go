@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/api"
+	"example.com/sluice/internal/cli/gc"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/testkit/s3sim"
@@ -47,10 +48,9 @@ func runWorker(configJSON string) {
 	}
 	mux := http.NewServeMux()
 	api.Mount(mux, s, "test")
-	release := api.KeepResponsive()
+	gc.Serve()
 	fmt.Println(httptest.NewServer(mux).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin)
-	release()
 	os.Exit(0)
 }
 

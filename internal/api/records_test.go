@@ -74,7 +74,7 @@ func TestErrorsNameTheField(t *testing.T) {
 	copies := "POST /v1/shares/" + s.share("s3://b/in/", s.path("out")) + "/transfers"
 	loads := "POST /v1/shares/" + s.share(s.path("in"), s.path("w.sqlite")) + "/transfers"
 	for _, c := range []struct{ route, body, location, mentions string }{
-		{"POST /v1/datastores", `{"name": "a", "url": "ftp://host/"}`, "body.url", "s3://"},
+		{"POST /v1/datastores", `{"name": "a", "url": "gopher://host/"}`, "body.url", "s3://"},
 		{"POST /v1/datastores", `{"name": " ", "url": "s3://b"}`, "body.name", ""},
 		{"POST /v1/datastores", `{"name": "a", "url": "s3://b", "wildcards": {"x": "[0-"}}`, "body.wildcards.x", ""},
 		{"POST /v1/datastores", `{"name": "a", "url": "s3://b", "credentials": {"pasword": "x"}}`, "body.credentials", "accessKeyId"},

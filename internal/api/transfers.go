@@ -70,10 +70,12 @@ func (a *api) addLedger() {
 		})
 	handle(a, operation{id: "forgetFiles", route: "POST /v1/transfers/{id}/forget", summary: "Make files due again"}, counting(s.Forget))
 	handle(a, operation{id: "skipFiles", route: "POST /v1/transfers/{id}/skip", summary: "Set failed files aside until they change"}, counting(s.Skip))
+	handle(a, operation{id: "unloadFiles", route: "POST /v1/transfers/{id}/unload", summary: "Take files' rows out of their tables"}, counting(s.Unload))
+	handle(a, operation{id: "relocateFiles", route: "POST /v1/transfers/{id}/relocate", summary: "Record that the datastore's files came from another URL"}, counting(s.Relocate))
 }
 
-func counting(change func(context.Context, string, service.Choice) (int64, error)) func(context.Context, *byIDWithBody[service.Choice]) (Changed, error) {
-	return func(ctx context.Context, in *byIDWithBody[service.Choice]) (Changed, error) {
+func counting[T any](change func(context.Context, string, T) (int64, error)) func(context.Context, *byIDWithBody[T]) (Changed, error) {
+	return func(ctx context.Context, in *byIDWithBody[T]) (Changed, error) {
 		files, err := change(ctx, in.ID, in.Body)
 		return Changed{files}, err
 	}

@@ -15,6 +15,8 @@ func commands(app *app) []*cobra.Command {
 		newHistoryCommand(app),
 		newForgetCommand(app),
 		newSkipCommand(app),
+		newUnloadCommand(app),
+		newRelocateCommand(app),
 		newCheckCommand(app),
 		newServeCommand(app),
 		newWorkerCommand(app),

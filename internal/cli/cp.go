@@ -29,11 +29,13 @@ what is new or changed, even if a consumer has taken the copies away.`,
 			return d.run(cmd.Context(), t)
 		},
 	}
-	bindOptions(cmd, &entity.Selection)
-	bindOptions(cmd, &entity.Copying)
-	bindOption(cmd, &entity.Loading, "onChange")
+	bindOptions(cmd, forSelecting, &entity.Selection)
+	bindOptions(cmd, forDelivering, &entity.Copying)
+	bindOption(cmd, forDelivering, &entity.Loading, "onChange")
 	cmd.Flag("on-change").Usage = "what a changed file does to its earlier copy: replace, fail or ignore"
-	bindOptions(cmd, &entity.Handling)
+	bindOptions(cmd, forDelivering, &entity.Handling)
+	inGroup(cmd, forSelecting, "latest")
+	bindOrder(cmd, entity)
 	d.bind(cmd, &t.Schedule)
 	return cmd
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/sluice/internal/api"
+	"example.com/sluice/internal/cli/gc"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/jobs"
@@ -52,7 +52,7 @@ func bindDatabase(cmd *cobra.Command, config *service.Config) {
 
 // openService completes a configuration from the environment, and opens it.
 func (a *app) openService(ctx context.Context, config service.Config) (*service.Service, error) {
-	config.State, config.DB = a.state(), cmp.Or(config.DB, os.Getenv("SLUICE_DB"))
+	config.State, config.DB = a.state, cmp.Or(config.DB, os.Getenv("SLUICE_DB"))
 	config.Webhook = cmp.Or(config.Webhook, os.Getenv("SLUICE_WEBHOOK"))
 	config.Token, config.SecretKey = strings.TrimSpace(os.Getenv("SLUICE_TOKEN")), os.Getenv("SLUICE_SECRET_KEY")
 	return service.Open(ctx, config)
@@ -116,7 +116,7 @@ func (d *daemon) serve(ctx context.Context, s *service.Service, mount mounter) e
 	if err != nil {
 		return err
 	}
-	defer api.KeepResponsive()()
+	gc.Serve()
 	mux := http.NewServeMux()
 	if err := mount(ctx, mux, s, url); err != nil {
 		return errors.Join(err, listener.Close())

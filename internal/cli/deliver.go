@@ -15,12 +15,21 @@ import (
 type delivery struct {
 	app                          *app
 	dryRun, json, verbose, stats bool
-	// quiet leaves out a poll that finds nothing new.
-	quiet bool
+	// failIfEmpty is about the whole run, where the field of that name is about its entry.
+	failIfEmpty bool
+	// said has what this poll has had to say, and before the last one. What is still
+	// so is not said again. Before is nil at first, and after a poll that broke off.
+	said, before map[string]bool
+}
+
+// isNews notes that this poll has something to say, and reports whether the last did not.
+func (d *delivery) isNews(what string) bool {
+	d.said[what] = true
+	return !d.before[what]
 }
 
 func (d *delivery) bind(cmd *cobra.Command, schedule *engine.Schedule) {
-	bindOptions(cmd, schedule)
+	bindOptions(cmd, forPolling, schedule)
 	flags := cmd.Flags()
 	flags.BoolVarP(&d.dryRun, "dry-run", "n", false, "show what would happen, and change nothing")
 	flags.BoolVarP(&d.verbose, "verbose", "v", false, "print each file's outcome")
@@ -40,12 +49,17 @@ func (d *delivery) run(ctx context.Context, t engine.Transfer) error {
 	if d.dryRun {
 		return usagef("--dry-run cannot be combined with --follow")
 	}
+	var lastError string
 	return engine.Follow(ctx, t, func(t engine.Transfer, since time.Time) bool {
 		listed, err := d.once(ctx, t, since)
-		if err != nil && ctx.Err() == nil && !errors.Is(err, errReported) && !errors.Is(err, engine.ErrEmpty) {
-			d.app.say("sluice: %v\ntrying again every %s", err, t.Schedule.Every)
+		if err == nil || ctx.Err() != nil || errors.Is(err, errReported) || errors.Is(err, engine.ErrEmpty) {
+			d.before, lastError = d.said, ""
+			return listed
 		}
-		d.quiet = err == nil
+		if words := d.app.words(err); words != lastError {
+			d.app.say("sluice: %s\ntrying again every %s", words, t.Schedule.Every)
+			d.before, lastError = nil, words
+		}
 		return listed
 	})
 }
@@ -53,8 +67,15 @@ func (d *delivery) run(ctx context.Context, t engine.Transfer) error {
 // once runs a transfer, and reports whether it got through its whole listing.
 func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time) (listed bool, err error) {
 	start, status := time.Now(), &statusLine{app: d.app}
-	opts := engine.Options{State: d.app.state(), Since: since, DryRun: d.dryRun}
-	opts.OnNote = func(text string) { status.above(func() { d.app.say("note: %s", text) }) }
+	opts := engine.Options{State: d.app.state, Since: since, DryRun: d.dryRun, Spell: d.app.spell}
+	d.said = map[string]bool{}
+	opts.OnNote = func(text string) {
+		status.above(func() {
+			if d.isNews(text) {
+				d.app.say("note: %s", text)
+			}
+		})
+	}
 	if d.verbose || d.dryRun {
 		terminal := isTerminal(d.app.stdout)
 		opts.OnFile = func(report engine.Report) { status.above(func() { d.printFile(report, terminal) }) }
@@ -72,9 +93,7 @@ func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time)
 	stop()
 
 	summary := run.Summary()
-	if !d.quiet || !summary.Idle() || summary.Deleted+summary.Archived > 0 {
-		d.report(ctx, t, run, err == nil, since.IsZero())
-	}
+	d.report(ctx, t, run, err == nil, since.IsZero())
 	if d.stats {
 		d.app.sayStats(run.Source(), summary.Requests, summary.Scanned, time.Since(start))
 	}
@@ -83,6 +102,8 @@ func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time)
 	}
 	if err = summary.Err(t); err != nil && !errors.Is(err, engine.ErrEmpty) {
 		err = errReported
+	} else if d.failIfEmpty && summary.Idle() {
+		err = engine.ErrEmpty
 	}
 	return summary.Unlisted == 0, err
 }
@@ -99,16 +120,30 @@ func (d *delivery) printFile(report engine.Report, terminal bool) {
 	fmt.Fprintf(d.app.stdout, "%s  %s\n", outcome, oneLine(report.File, terminal))
 }
 
-// report prints a run's failures and its summary.
+// report prints a run's failures and its summary, unless it is a poll that has changed nothing.
 func (d *delivery) report(ctx context.Context, t engine.Transfer, run *engine.Run, finished, wholeWindow bool) {
 	summary := run.Summary()
+	problems := summary.Failed + summary.Unlisted + summary.Unsettled
+	var news []engine.Fault
+	more := problems
+	for _, fault := range summary.Faults {
+		if more -= fault.Files; d.isNews(fmt.Sprint(fault.Kind, " ", fault.Files)) {
+			news = append(news, fault)
+		}
+	}
+	changed := d.isNews(fmt.Sprint(problems, " problems"))
+	if !changed && len(news) == 0 && summary.Delivered-summary.HeldBack+summary.Marked+summary.Deleted+summary.Archived+summary.Removed == 0 {
+		return
+	}
 	if d.json {
 		_ = jsonLines(d.app.stdout).Encode(summary)
 	}
-	for _, failure := range summary.Failures {
-		d.app.say("sluice: %s", failure)
+	for _, fault := range news {
+		if d.app.say("sluice: %s", fault.Failure); fault.Files > 1 {
+			d.app.say("  %s", fault.Alike())
+		}
 	}
-	if more := summary.Failed + summary.Unlisted + summary.Unsettled - int64(len(summary.Failures)); more > 0 {
+	if more > 0 && changed {
 		d.app.say("sluice: and %d more; sluice history --failed lists the files", more)
 	}
 	if !finished {
@@ -129,12 +164,12 @@ func (d *delivery) report(ctx context.Context, t engine.Transfer, run *engine.Ru
 func (d *delivery) explainEmpty(ctx context.Context, t engine.Transfer, source *engine.Source, summary engine.Summary) bool {
 	explained := map[string]bool{}
 	for _, e := range t.TransferEntity {
-		if summary.Of(e.Table).Selected > 0 || explained[e.Table] {
+		if summary.Of(e.Table).Selected > 0 || e.FillsTables() && summary.Failed > 0 || explained[e.Table] {
 			continue
 		}
 		explained[e.Table] = true
 		label := ""
-		if len(summary.Tables) > 1 {
+		if len(summary.Tables) > 1 || e.FillsTables() && len(t.TransferEntity) > 1 {
 			label = e.Table + ": "
 		}
 		d.app.sayWhyNothing(ctx, source, e.Selection, label)

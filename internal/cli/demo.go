@@ -25,7 +25,7 @@ func (d *daemon) runDemo(ctx context.Context) (err error) {
 	if err := demo.WriteFiles(data); err != nil {
 		return err
 	}
-	d.app.stateFlag, d.config.AllowPaths = filepath.Join(folder, "state"), append(d.config.AllowPaths, data)
+	d.app.state, d.config.AllowPaths = filepath.Join(folder, "state"), append(d.config.AllowPaths, data)
 	return d.run(ctx, func(ctx context.Context, mux *http.ServeMux, s *service.Service, url string) error {
 		if err := demo.AddShares(ctx, s, data); err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +12,7 @@ import (
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 )
 
 // The exit statuses.
@@ -28,6 +29,8 @@ var errReported = errors.New("failed")
 // A usageError is a mistake on the command line.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // exit prints a command's error and returns its exit status.
@@ -39,26 +42,40 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	case err == nil:
 		return exitDone
 	case errors.Is(err, engine.ErrEmpty):
+		if len(remedy.Of(err).Remedies) > 0 { // the summary does not say which entry
+			a.say("sluice: %v", err)
+		}
 		return exitEmpty
 	case errors.Is(err, errReported):
-	case isField:
+	case isField && !isUsage && (a.spell == nil || strings.HasPrefix(field.Path, "schedule")):
 		a.say("sluice: %s", &invalid.Field{Path: flagFor(cmd, field.Path), Problem: field.Problem})
 		return exitUsage
-	case isUsage || isDocument:
-		a.say("sluice: %v", err)
+	case isField || isUsage || isDocument:
+		a.say("sluice: %s", a.words(err))
 		return exitUsage
 	case ctx.Err() != nil:
 		a.say("sluice: interrupted")
 	default:
-		a.say("sluice: %v", err)
+		a.say("sluice: %s", a.words(err))
 	}
 	return exitFailed
+}
+
+// words returns an error's text, with its options as the user would write them.
+func (a *app) words(err error) string {
+	if a.spell == nil {
+		return err.Error()
+	}
+	return remedy.Of(err).Spell(a.spell)
 }
 
 // flagFor returns what the user typed to set a field of the transfer: a flag,
 // or nothing where the problem already quotes the argument.
 func flagFor(cmd *cobra.Command, path string) string {
-	path = regexp.MustCompile(`^(transferEntity\[\d+\]|datastore|destination|schedule)\.?`).ReplaceAllString(path, "")
+	part, rest, _ := strings.Cut(path, ".")
+	if part, _, _ = strings.Cut(part, "["); slices.Contains([]string{"transferEntity", "datastore", "destination", "schedule"}, part) {
+		path = rest
+	}
 	name, _, _ := strings.Cut(strings.ReplaceAll(path, "[", "."), ".")
 	if name == "url" {
 		return ""

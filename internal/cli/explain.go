@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,8 @@ import (
 )
 
 func newExplainCommand(app *app) *cobra.Command {
-	var selection engine.Selection
+	var entity engine.Entity
+	var to string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "explain SOURCE [KEY...]",
@@ -23,10 +25,18 @@ A KEY is a file's name from the root of the store, or a line that ls prints. It
 need not exist. Nothing is listed, and a remote store is asked only for the
 modification times that the window needs.`,
 		Example: `  sluice explain s3://bucket -g 'logs/{YYYY}/{MM}/{DD}/**' --modified-after 7d
-  sluice explain s3://bucket/exports/ -g '**' -g '!**/*.tmp' exports/a.csv exports/b.tmp`,
+  sluice explain s3://bucket/exports/ -g '**' -g '!**/*.tmp' exports/a.csv exports/b.tmp
+  sluice explain inbox --to warehouse.duckdb --table orders Orders_20260301.csv`,
 		Args: func(cmd *cobra.Command, args []string) error { return needs("SOURCE")(cmd, args[:min(len(args), 1)]) },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			explanation, err := engine.Explain(cmd.Context(), engine.Datastore{URL: args[0]}, selection, args[1:])
+			t := engine.Transfer{Datastore: engine.Datastore{URL: args[0]}, Destination: engine.Destination{URL: to}, TransferEntity: []engine.Entity{entity}}
+			if to == "" && !reflect.DeepEqual(entity, engine.Entity{Selection: entity.Selection}) {
+				return usagef("the flags of a delivery need --to DEST")
+			}
+			explanation, err := engine.Explain(cmd.Context(), t.Datastore, entity.Selection, args[1:])
+			if err == nil && to != "" {
+				err = explanation.AddFates(cmd.Context(), t, engine.Options{State: app.state})
+			}
 			if err != nil {
 				return err
 			}
@@ -36,7 +46,13 @@ modification times that the window needs.`,
 			return printExplanation(app.stdout, explanation)
 		},
 	}
-	bindOptions(cmd, &selection)
+	bindOptions(cmd, forSelecting, &entity.Selection)
+	cmd.Flags().StringVar(&to, "to", "", "also say what a run to this `DEST` would do with each KEY")
+	cmd.Flags().StringVar(&entity.Table, "table", "", "its table, if DEST is a database")
+	inGroup(cmd, forDelivering, "to", "table")
+	for _, name := range []string{"mode", "key", "orderBy", "onChange", "latest", "marker"} {
+		bindOption(cmd, forDelivering, &entity, name)
+	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
 }
@@ -60,6 +76,9 @@ func printExplanation(w io.Writer, e engine.Explanation) error {
 	}
 	for _, verdict := range e.Keys {
 		item(oneLine(verdict.Key, true) + ": " + printable(verdict.Text))
+		if verdict.Fate != "" {
+			item("  " + printable(verdict.Fate))
+		}
 	}
 	if len(e.Advice) > 0 {
 		fmt.Fprintln(out, "\nAdvice:")

@@ -21,17 +21,26 @@ const fieldAnnotation = "field"
 
 // bindOptions gives a command one flag for each documented field of a struct of
 // options, so that flags and the API's fields cannot drift apart.
-func bindOptions[Options any](cmd *cobra.Command, options *Options) {
+func bindOptions[Options any](cmd *cobra.Command, group string, options *Options) {
 	for _, o := range option.All(options) {
 		if o.Flag != "" {
 			bindField(cmd, o)
+			inGroup(cmd, group, o.Flag)
 		}
 	}
 }
 
 // bindOption is bindOptions for the one field that has this name in JSON.
-func bindOption[Options any](cmd *cobra.Command, options *Options, name string) {
-	bindField(cmd, option.Named(options, name))
+func bindOption[Options any](cmd *cobra.Command, group string, options *Options, name string) {
+	o := option.Named(options, name)
+	bindField(cmd, o)
+	inGroup(cmd, group, o.Flag)
+}
+
+// bindOrder gives --order-by to a command that has it only for --latest.
+func bindOrder(cmd *cobra.Command, e *engine.Entity) {
+	bindOption(cmd, forSelecting, e, "orderBy")
+	cmd.Flag("order-by").Usage = "which file is the newest, for --latest: modified or name"
 }
 
 func bindField(cmd *cobra.Command, o option.Option) {

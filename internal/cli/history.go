@@ -21,7 +21,7 @@ DEST is a folder that cp copies to or a database that load loads. A FILE is a
 file's URL, or its path below the source. Globs apply to that path too, or with
 --source, exactly as they do in cp and load.`
 
-// A ledgerQuery is the arguments that history, forget and skip share.
+// A ledgerQuery is the arguments that the commands on a ledger share.
 type ledgerQuery struct {
 	app          *app
 	destination  string
@@ -36,7 +36,8 @@ func (q *ledgerQuery) bind(cmd *cobra.Command) {
 	flags.StringArrayVar(&q.tables, "table", nil, "only this table of a database")
 	flags.StringVar(&q.filter.Source.URL, "source", "", "only files from this `SOURCE`")
 	flags.BoolVar(&q.failed, "failed", false, "only files that failed")
-	bindOptions(cmd, &q.filter.Selection)
+	bindOptions(cmd, forSelecting, &q.filter.Selection)
+	inGroup(cmd, forSelecting, "table", "source", "failed")
 	_ = flags.MarkHidden("max-objects")
 	flags.BoolVar(&q.json, "json", false, "print one JSON object for each file")
 }
@@ -58,7 +59,7 @@ func (q *ledgerQuery) parse(args []string) error {
 }
 
 func (q *ledgerQuery) open(ctx context.Context, readOnly bool) (*engine.History, error) {
-	opts := engine.Options{State: q.app.state(), DryRun: readOnly}
+	opts := engine.Options{State: q.app.state, DryRun: readOnly}
 	opts.OnNote = func(text string) { q.app.say("note: %s", text) }
 	return engine.OpenHistory(ctx, engine.Destination{URL: q.destination}, q.tables, opts)
 }
@@ -126,11 +127,13 @@ func (q *ledgerQuery) show(ctx context.Context) error {
 	return nil
 }
 
-// A ledgerChange is what forget or skip does.
+// A ledgerChange is what forget, skip or unload does.
 type ledgerChange struct {
 	apply func(*engine.History, context.Context, engine.Filter, func(engine.Record)) (int64, error)
 	// The summaries: two formats for a count of files, and one for none.
 	did, would, none string
+	// reads says that it may read files, and so takes their keys.
+	reads bool
 }
 
 func newForgetCommand(app *app) *cobra.Command {
@@ -163,15 +166,39 @@ It is due again once it changes, or after sluice forget.` + pickingRecords,
 	})
 }
 
+func newUnloadCommand(app *app) *cobra.Command {
+	return newLedgerChangeCommand(app, &cobra.Command{
+		Use:   "unload DEST [FILE...]",
+		Short: "Take the rows of files out of their table",
+		Long: `Move the rows of files to TABLE_superseded, and keep those versions from loading
+again. A file loads once more when it changes, or after sluice forget.
+
+In mode upsert each key returns to the newest remaining file that has it. If that
+file can no longer be read, nothing changes.` + pickingRecords,
+		Example: `  sluice unload warehouse.duckdb inbox/Orders_20260301.csv
+  sluice unload postgres://host/db --table orders -g 'Orders_202603*' --dry-run`,
+	}, ledgerChange{
+		apply: (*engine.History).Unload, reads: true,
+		did: "unloaded %s", would: "would unload %s",
+		none: "no loaded file matches; sluice history shows what there is",
+	})
+}
+
 func newLedgerChangeCommand(app *app, cmd *cobra.Command, change ledgerChange) *cobra.Command {
 	q := &ledgerQuery{app: app}
 	var dryRun bool
+	var keys keyFiles
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := q.parse(args); err != nil {
 			return err
 		}
 		if reflect.ValueOf(q.filter).IsZero() {
 			return usagef("say which files to %s: name them, or give --glob, a time window or --failed (-g '**' is all)", cmd.Name())
+		}
+		if change.reads {
+			if err := keys.addTo(&q.filter.Source); err != nil {
+				return err
+			}
 		}
 		history, err := q.open(cmd.Context(), dryRun)
 		if err != nil {
@@ -192,6 +219,9 @@ func newLedgerChangeCommand(app *app, cmd *cobra.Command, change ledgerChange) *
 		return nil
 	}
 	q.bind(cmd)
+	if change.reads {
+		keys.bind(cmd)
+	}
 	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "show the files, and change nothing")
 	return cmd
 }

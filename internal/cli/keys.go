@@ -23,6 +23,7 @@ func (k *keyFiles) bind(cmd *cobra.Command) {
 	flags.StringVar(&k.key, "pgp-key", "", "a `file` with the OpenPGP private key that decrypts the files")
 	flags.StringVar(&k.passphrase, "pgp-passphrase", "", "a `file` with the passphrase of that key, or of the files (default $SLUICE_PGP_PASSPHRASE)")
 	flags.StringVar(&k.signer, "pgp-signer", "", "a `file` with the OpenPGP public key that must have signed each file")
+	inGroup(cmd, forReading, "pgp-key", "pgp-passphrase", "pgp-signer")
 }
 
 func (k *keyFiles) addTo(d *engine.Datastore) error {

@@ -23,6 +23,7 @@ carries _file and _loaded_at. A changed file loads again in place of its
 earlier rows.`,
 		Example: `  sluice load inbox --wildcard '^ExistingClientList_[0-9]{8}_[A-Z]{1}.csv' --to warehouse.duckdb --table clients
   sluice load 's3://bucket/orders/**/*.csv' --to postgres://host/db --table sales.orders --mode upsert --key id
+  sluice load inbox -g '{kind:*}_{YYYY}{MM}{DD}.csv' --latest --mode replace --to warehouse.duckdb --table '{kind}'
   sluice load 'logs/**/*.json.gz' --to parquet:s3://bucket/lake --table events --follow 1m`,
 		Args: needs("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -36,14 +37,17 @@ earlier rows.`,
 		},
 	}
 	cmd.Flags().StringVar(&t.Destination.URL, "to", "", "the `database`: "+dest.Forms())
-	cmd.Flags().StringVar(&entity.Table, "table", "", "the table to load, with its schema if it has one")
+	cmd.Flags().StringVar(&entity.Table, "table", "", "the table to load, with its schema if it has one, or a template such as raw.{kind} that the glob's captures fill")
 	_, _ = cmd.MarkFlagRequired("to"), cmd.MarkFlagRequired("table")
-	bindOptions(cmd, &entity.Selection)
-	bindOptions(cmd, &entity.Loading)
-	bindOption(cmd, entity, "pathColumns")
-	bindOptions(cmd, &entity.Reading)
+	bindOptions(cmd, forSelecting, &entity.Selection)
+	bindOptions(cmd, forTable, &entity.Loading)
+	bindOption(cmd, forColumns, entity, "pathColumns")
+	bindOptions(cmd, forReading, &entity.Reading)
 	keys.bind(cmd)
-	bindOptions(cmd, &entity.Handling)
+	bindOptions(cmd, forDelivering, &entity.Handling)
+	inGroup(cmd, forSelecting, "latest")
+	inGroup(cmd, forTable, "to", "table")
+	inGroup(cmd, forColumns, "schema", "type", "names", "rename", "drop", "hash", "where")
 	d.bind(cmd, &t.Schedule)
 	return cmd
 }

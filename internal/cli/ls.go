@@ -16,7 +16,7 @@ import (
 )
 
 type lsOptions struct {
-	selection                        engine.Selection
+	engine.Entity
 	long, json, nul, unsorted, stats bool
 }
 
@@ -33,7 +33,10 @@ Only the parts of the store that can match are read.`,
 		Args: needs("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error { return app.list(cmd.Context(), args[0], opts) },
 	}
-	bindOptions(cmd, &opts.selection)
+	bindOptions(cmd, forSelecting, &opts.Selection)
+	bindOption(cmd, forSelecting, &opts.Entity, "latest")
+	cmd.Flag("latest").Usage = "only the files of the newest period, where the glob has date tokens, or else the newest file"
+	bindOrder(cmd, &opts.Entity)
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.long, "long", "l", false, "show each file's size and modification time")
 	flags.BoolVar(&opts.json, "json", false, "print one JSON object for each file")
@@ -47,18 +50,30 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 	if opts.json && (opts.nul || opts.long) {
 		return usagef("--json cannot be combined with -l or -0")
 	}
+	if opts.OrderBy != "" && !opts.Latest {
+		return usagef("--order-by applies only to --latest")
+	}
 	start := time.Now()
 	source, err := engine.OpenSource(ctx, engine.Datastore{URL: url})
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	selection, err := source.Compile(opts.selection, start)
+	selection, err := source.Compile(opts.Selection, start)
 	if err != nil {
 		return err
 	}
 	var stats discover.Stats
-	if err := source.CheckLimit(ctx, selection, opts.selection.MaxObjects, &stats); err != nil {
+	keysOnly := !opts.long && !opts.json
+	listing := discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: opts.unsorted, KeysOnly: keysOnly, Stats: &stats})
+	counted := discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: true, KeysOnly: true, Stats: &stats})
+	if opts.Latest {
+		if listing, err = source.Latest(ctx, opts.Selection, opts.OrderBy, &stats); err != nil {
+			return err
+		}
+		counted = listing
+	}
+	if err := source.CheckLimit(counted, opts.Selection.MaxObjects); err != nil {
 		return err
 	}
 
@@ -67,8 +82,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 	status := &statusLine{app: a}
 	stop := status.show(func() string { return "listing: " + engine.Count(stats.Scanned.Load(), "key") + " scanned" })
 	var files, bytes, failures int64
-	keysOnly := !opts.long && !opts.json
-	for object, failure := range discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: opts.unsorted, KeysOnly: keysOnly, Stats: &stats}) {
+	for object, failure := range listing {
 		if failure != nil {
 			if failures++; ctx.Err() == nil {
 				status.above(func() { a.say("sluice: %v", failure) })
@@ -92,7 +106,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 		a.say("%s; the listing is incomplete", engine.Count(files, "file"))
 		err = errReported
 	case files == 0:
-		a.sayWhyNothing(ctx, source, opts.selection, "")
+		a.sayWhyNothing(ctx, source, opts.Selection, "")
 	case keysOnly:
 		a.say("%s", engine.Count(files, "file"))
 	default:
@@ -144,7 +158,7 @@ func (a *app) sayWhyNothing(ctx context.Context, source *engine.Source, selectio
 		if i > 0 {
 			label = "hint: "
 		}
-		a.say("%s%s", label, line)
+		a.say("%s%s", label, a.words(line.Err()))
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"database/sql"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,7 +39,7 @@ func TestScripts(t *testing.T) {
 			return setTimes(env.WorkDir, time.Now().Add(-time.Hour))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": scriptStatus, "age": scriptAge, "holds": scriptHolds,
+			"status": scriptStatus, "age": scriptAge, "holds": scriptHolds, "rows": scriptRows,
 		},
 	})
 }
@@ -79,6 +80,17 @@ func scriptHolds(ts *testscript.TestScript, _ bool, args []string) {
 	slices.Sort(got)
 	if want := slices.Sorted(slices.Values(args[1:])); !slices.Equal(got, want) {
 		ts.Fatalf("%s holds [%s], want %s", args[0], strings.Join(got, " "), want)
+	}
+}
+
+// rows FILE QUERY WANT checks the one value that a query of an SQLite file gives.
+func scriptRows(ts *testscript.TestScript, _ bool, args []string) {
+	db, err := sql.Open("sqlite", ts.MkAbs(args[0]))
+	ts.Check(err)
+	defer db.Close()
+	var got string
+	if ts.Check(db.QueryRow(args[1]).Scan(&got)); got != args[2] {
+		ts.Fatalf("got %q, want %q", got, args[2])
 	}
 }
 

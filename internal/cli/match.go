@@ -49,7 +49,7 @@ keeps the keys whose year, month, day or hour overlaps it.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return app.match(cmd.Context(), opts) },
 	}
 	for _, name := range []string{"globs", "pathNames", "wildcard", "modifiedAfter", "modifiedBefore", "timezone", "dot", "ignoreCase"} {
-		bindOption(cmd, &opts.selection, name)
+		bindOption(cmd, forSelecting, &opts.selection, name)
 	}
 	cmd.Flags().BoolVar(&opts.json, "json", false, "print one JSON object for each key, with the glob that selected it")
 	cmd.Flags().BoolVarP(&opts.nul, "null", "0", false, "keys end with NUL, in and out")

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
@@ -15,20 +14,19 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 )
 
 // An app is what all the commands share.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	stateFlag      string
+	// state is the folder that holds ledgers and the service's database.
+	state string
 	// args are as typed, secrets and all.
 	args []string
-}
-
-// state returns the folder that holds ledgers and the service's database.
-func (a *app) state() string {
-	return cmp.Or(a.stateFlag, engine.DefaultState())
+	// spell, if set, words options otherwise than as flags, for a user who wrote a file.
+	spell func(remedy.Remedy) string
 }
 
 // Main runs the command that args name, and returns the exit status.
@@ -47,7 +45,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateRequiredFlags()
-		started = err == nil
+		if started = err == nil; started {
+			a.state, err = engine.StateFolder(a.state)
+		}
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
@@ -83,8 +83,8 @@ incomplete; 2 wrong usage; 3 nothing to deliver under --fail-if-empty.`,
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 110 "))
-	root.PersistentFlags().StringVar(&a.stateFlag, "state", "", "the `folder` for ledgers and other state (default $SLUICE_STATE, or sluice in your state directory)")
+	groupHelp(root)
+	root.PersistentFlags().StringVar(&a.state, "state", "", "the `folder` for ledgers and other state (default $SLUICE_STATE, or sluice in your state directory)")
 	for _, cmd := range commands(a) {
 		cmd.Flags().SortFlags = false
 		root.AddCommand(cmd)

@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 )
 
 func newRunCommand(app *app) *cobra.Command {
 	var polling engine.Schedule
-	var failIfEmpty bool
+	var newSource bool
 	d := &delivery{app: app}
 	var keys keyFiles
 	cmd := &cobra.Command{
@@ -25,6 +26,7 @@ the file's schedule. Relative paths count from the current folder.`,
   sluice run nightly.json --follow 5m`,
 		Args: needs("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			app.spell = remedy.AsField
 			t, err := engine.ReadFile(args[0])
 			if err != nil {
 				return usageError{err}
@@ -35,7 +37,7 @@ the file's schedule. Relative paths count from the current folder.`,
 			polling.Lookback, polling.Sweep = cmp.Or(polling.Lookback, t.Schedule.Lookback), cmp.Or(polling.Sweep, t.Schedule.Sweep)
 			t.Schedule = polling
 			for i := range t.TransferEntity {
-				t.TransferEntity[i].FailIfEmpty = t.TransferEntity[i].FailIfEmpty || failIfEmpty
+				t.TransferEntity[i].NewSource = t.TransferEntity[i].NewSource || newSource
 			}
 			if err := keys.addTo(&t.Datastore); err != nil {
 				return err
@@ -43,7 +45,9 @@ the file's schedule. Relative paths count from the current folder.`,
 			return d.run(cmd.Context(), t)
 		},
 	}
-	cmd.Flags().BoolVar(&failIfEmpty, "fail-if-empty", false, "set failIfEmpty on every entry")
+	cmd.Flags().BoolVar(&d.failIfEmpty, "fail-if-empty", false, "fail, with exit status 3, if no entry has anything to deliver")
+	cmd.Flags().BoolVar(&newSource, "new-source", false, "set newSource on every entry")
+	inGroup(cmd, forDelivering, "fail-if-empty", "new-source")
 	keys.bind(cmd)
 	d.bind(cmd, &polling)
 	return cmd

@@ -10,14 +10,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/option"
 	"example.com/sluice/internal/scan"
 )
 
 type scanOptions struct {
 	scan.Options
-	transferFile string
-	json         bool
-	keys         keyFiles
+	transferFile, write, to string
+	// typed reports whether a flag was given.
+	typed func(flag string) bool
+	json  bool
+	keys  keyFiles
 }
 
 func newScanCommand(app *app) *cobra.Command {
@@ -33,6 +36,7 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 		Example: `  sluice scan inbox
   sluice scan inbox --alias 'Orders.csv=^Orders_[0-9]{8}.csv'
   sluice scan 's3://bucket/drops/**' --json
+  sluice scan inbox --write inbox.yaml
   sluice scan --transfer examples/vendor.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if opts.transferFile != "" && len(args) == 0 {
@@ -44,6 +48,7 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 			if len(args) > 0 {
 				opts.Datastore.URL = args[0]
 			}
+			opts.typed = cmd.Flags().Changed
 			return app.scan(cmd.Context(), opts)
 		},
 	}
@@ -59,10 +64,12 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 	})
 	_ = flags.SetAnnotation("alias", fieldAnnotation, []string{"wildcards"})
 	flags.StringVar(&opts.transferFile, "transfer", "", "take the aliases and formats from this transfer `file`")
+	flags.StringVar(&opts.write, "write", "", "write a transfer to this `file`, with a wildcard and a table for each family of files")
+	flags.StringVar(&opts.to, "to", "", "the `database` of that transfer (default warehouse.duckdb)")
 	flags.IntVar(&opts.Rows, "rows", 3, "sample rows to show for each alias")
 	flags.BoolVar(&opts.json, "json", false, "print the scan as one JSON object")
-	bindOptions(cmd, &opts.Selection)
-	bindOptions(cmd, &opts.Datastore.Reading)
+	bindOptions(cmd, forSelecting, &opts.Selection)
+	bindOptions(cmd, forReading, &opts.Datastore.Reading)
 	opts.keys.bind(cmd)
 	return cmd
 }
@@ -70,6 +77,9 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 func (a *app) scan(ctx context.Context, opts scanOptions) error {
 	if opts.Rows < 0 {
 		return usagef("--rows cannot be negative")
+	}
+	if err := opts.checkWrite(); err != nil {
+		return err
 	}
 	if opts.transferFile != "" {
 		if err := opts.addTransfer(); err != nil {
@@ -102,9 +112,12 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 	}
 	if result.Files == 0 && len(result.Folders) == 0 {
 		a.sayWhyNothing(ctx, source, opts.Selection, "")
-		return nil
+	} else {
+		a.say("%s, %s", engine.Count(result.Files, "file"), engine.Size(result.Bytes))
 	}
-	a.say("%s, %s", engine.Count(result.Files, "file"), engine.Size(result.Bytes))
+	if opts.write != "" {
+		return a.writeTransfer(opts, result)
+	}
 	if len(result.Folders) > 0 {
 		a.say("hint: add -g '**' to scan the folders too, or --path to scan one")
 	}
@@ -117,10 +130,13 @@ func (o *scanOptions) addTransfer() error {
 	if err != nil {
 		return err
 	}
-	reading, err := t.Datastore.ReadingFor(engine.Entity{Reading: o.Datastore.Reading})
-	if err != nil {
-		return err
+	flags := engine.Entity{Reading: o.Datastore.Reading}
+	for _, field := range option.All(&flags.Reading) {
+		if o.typed(field.Flag) && field.Value.IsZero() {
+			flags.Cleared = append(flags.Cleared, field.Name)
+		}
 	}
+	reading := t.Datastore.ReadingFor(flags)
 	wildcards := map[string]string{}
 	maps.Copy(wildcards, t.Datastore.Wildcards)
 	maps.Copy(wildcards, o.Datastore.Wildcards)

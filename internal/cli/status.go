@@ -75,7 +75,7 @@ func progressText(p engine.Progress, verb string, elapsed time.Duration) string 
 	moved := min(p.Moved, p.DueBytes)
 	rate := float64(moved) / elapsed.Seconds()
 	parts := []string{
-		fmt.Sprintf("%s: %d of %s", verb, p.Delivered+p.Marked+p.Duplicates+p.Ignored+p.Failed, engine.Count(p.Due, "file")),
+		fmt.Sprintf("%s: %d of %s", verb, min(p.Handled(), p.Due), engine.Count(p.Due, "file")),
 		engine.Size(moved) + " of " + engine.Size(p.DueBytes),
 		engine.Size(int64(rate)) + "/s",
 	}

@@ -112,6 +112,13 @@ type Observer interface {
 type Sink interface {
 	ledger.Ledger
 
+	// Get returns the entries that exist among these IDs.
+	Get(ctx context.Context, ids []string) (map[string]ledger.Entry, error)
+
+	// Relocate gives the files whose IDs begin with from another beginning, all or
+	// none, and counts them.
+	Relocate(ctx context.Context, from, to string) (int64, error)
+
 	// Deliver takes each file that is still due, in parallel and in bounded
 	// memory. A bad file fails alone and whole, and is recorded as failed. An
 	// error means that the destination itself failed or that ctx ended.

@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +18,6 @@ import (
 	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/store"
-	"example.com/sluice/store/local"
 )
 
 const (
@@ -49,114 +48,199 @@ func (r *Run) openArchive(ctx context.Context, url string) error {
 	return err
 }
 
+// A move is a file that may be archived, with what the ledgers say of it.
+type move struct {
+	dest.File
+	// archive is nil if no entity that selects the file has one.
+	archive *connect.Place
+	targets []*target
+	// received says that every entity which wants it has this version, and begun
+	// that an earlier run got as far as recording the move.
+	received, begun, setAside bool
+}
+
+func (m *move) ready() bool {
+	return m.archive != nil && m.received && time.Since(m.ModTime) >= archiveAge
+}
+
 // archive moves a part's delivered files out of the source. It goes by a fresh
 // listing and the ledger, so it also moves what earlier runs had to leave.
+//
+// Each file takes these steps, in an order that a kill cannot harm:
+//
+//  1. Copy it. A second attempt finds its own copy and makes no other.
+//  2. Record it as archived, so that another version will count as a new file.
+//  3. Delete that version from the source.
+//  4. Clear the version, so that even a file of equal size and time is new.
 func (r *Run) archive(ctx context.Context, p *part) error {
 	listing := discover.Files(ctx, r.source.Store, p.polled, discover.Options{Stats: &r.listing})
 	for objects := range inBatches(listing, r.listingErrors(ctx, p)) {
-		objects = slices.DeleteFunc(objects, func(o store.Object) bool {
-			return p.isMarker(o.Key) || time.Since(o.ModTime) < archiveAge
-		})
-		objects, err := r.deliveredEverywhere(ctx, objects)
+		moves, err := r.movesOf(ctx, slices.DeleteFunc(objects, func(o store.Object) bool {
+			return p.isMarker(o.Key) || time.Since(o.ModTime) < archiveAge || selectedByReplace(r.parts, o)
+		}))
 		if err != nil {
 			return err
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(archivesAtOnce)
-		for _, object := range objects {
-			group.Go(func() error { return r.move(ctx, p, r.file(p, object)) })
-		}
-		if err := group.Wait(); err != nil {
+		err = eachMove(ctx, slices.DeleteFunc(moves, func(m *move) bool { return !m.ready() }), func(ctx context.Context, m *move) error {
+			copies, err := r.copyOut(ctx, m)
+			if err != nil {
+				return r.reportMove(ctx, m, err)
+			}
+			if err := r.recordMove(ctx, m, copies...); err != nil {
+				return err
+			}
+			return r.remove(ctx, m, r.reportMove)
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// deliveredEverywhere keeps the files that every entity which wants them has
-// received, in exactly this version.
-func (r *Run) deliveredEverywhere(ctx context.Context, objects []store.Object) ([]store.Object, error) {
+func eachMove(ctx context.Context, moves []*move, step func(context.Context, *move) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(archivesAtOnce)
+	for _, m := range moves {
+		group.Go(func() error { return step(ctx, m) })
+	}
+	return group.Wait()
+}
+
+// movesOf asks the ledger of every entity that selects each file.
+func (r *Run) movesOf(ctx context.Context, objects []store.Object) ([]*move, error) {
+	moves, moveOf := make([]*move, len(objects)), map[string]*move{}
+	for i, o := range objects {
+		moves[i] = &move{File: r.bareFile(o), received: true}
+		moveOf[o.Key] = moves[i]
+	}
 	for _, p := range r.parts {
-		statuses, err := r.lookup(ctx, p.target, objects)
+		selected := slices.DeleteFunc(slices.Clone(objects), func(o store.Object) bool { return !p.selects(o) })
+		shares, err := r.route(ctx, p, selected, func(o store.Object, _ error) { moveOf[o.Key].received = false })
 		if err != nil {
 			return nil, err
 		}
-		imagined, err := r.imaginedDeliveries(ctx, p, objects, statuses)
-		if err != nil {
-			return nil, err
-		}
-		var kept []store.Object
-		for i, object := range objects {
-			state := statuses[i].State
-			received := state == ledger.Delivered || state == ledger.Duplicate || state == ledger.Archived
-			if !p.selects(object) || imagined[object.Key] || received && statuses[i].Version == object.Version() {
-				kept = append(kept, object)
+		for _, s := range shares {
+			statuses, err := r.lookup(ctx, s.target, s.objects)
+			if err != nil {
+				return nil, err
+			}
+			imagined, err := r.imaginedDeliveries(ctx, p, s, statuses)
+			if err != nil {
+				return nil, err
+			}
+			for i, o := range s.objects {
+				m, state, current := moveOf[o.Key], statuses[i].State, statuses[i].Version == o.Version()
+				m.archive = cmp.Or(m.archive, r.archives[p.ArchiveTo])
+				m.received = m.received && (imagined[o.Key] || current && state.Received())
+				m.begun = m.begun || current && state == ledger.Archived
+				m.setAside = m.setAside || current && state.SetAside() && p.replaces()
+				if !slices.Contains(m.targets, s.target) {
+					m.targets = append(m.targets, s.target)
+				}
 			}
 		}
-		objects = kept
 	}
-	return objects, nil
+	return moves, nil
 }
 
 // imaginedDeliveries returns the keys that a dry run would have delivered by now.
-func (r *Run) imaginedDeliveries(ctx context.Context, p *part, objects []store.Object, statuses []ledger.Status) (map[string]bool, error) {
+func (r *Run) imaginedDeliveries(ctx context.Context, p *part, s share, statuses []ledger.Status) (map[string]bool, error) {
 	if !r.opts.DryRun {
 		return nil, nil
 	}
 	var due []store.Object
-	for i, object := range objects {
-		if p.selects(object) && statuses[i].Due(object.Version()) {
+	for i, object := range s.objects {
+		if statuses[i].Due(object.Version()) {
 			due = append(due, object)
 		}
 	}
 	due, err := r.released(ctx, p, due)
+	if err != nil {
+		return nil, err
+	}
+	decisions, err := r.decide(ctx, s.target, due)
 	keys := map[string]bool{}
-	for _, object := range due {
-		keys[object.Key] = true
+	for i, decision := range decisions {
+		keys[due[i].Key] = decision.Action == ledger.Deliver
 	}
 	return keys, err
 }
 
-// move archives one file, in an order that a kill at any step cannot harm:
-//
-//  1. Copy it. A second attempt finds its own copy and makes no other.
-//  2. Record it as archived, so that another version will count as a new file.
-//  3. Delete that version from the source.
-//  4. Clear the version, so that even a file of equal size and time is new.
-func (r *Run) move(ctx context.Context, p *part, f dest.File) error {
-	moved := dest.Result{File: f, Outcome: Archived}
+// copyOut is step 1. It returns what to record of the copy.
+func (r *Run) copyOut(ctx context.Context, m *move) ([]ledger.Entry, error) {
 	if r.opts.DryRun {
-		r.report(p.target, moved, Tally{Archived: 1})
-		return nil
+		return nil, nil
 	}
-	entry := entryOf(f, ledger.Archived)
-	archive := r.archives[p.ArchiveTo]
-	key, err := copyToArchive(ctx, f, archive)
-	var copies []ledger.Entry
-	if err == nil {
-		copies, err = r.copyInSource(ctx, archive.Store.ID(key))
+	key, err := copyToArchive(ctx, m.File, m.archive)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		if err := errors.Join(fault.At("archive.copied"), r.recordEverywhere(ctx, f, append(copies, entry)...), fault.At("archive.recorded")); err != nil {
-			return err
-		}
-		if err = f.Source.Delete(ctx, f.Object); err == nil {
-			entry.Version = ""
-		} else {
-			entry.State = ledger.Delivered // it stays, so its next version replaces this one
-		}
-		// The source has been touched, so the record must follow even on Ctrl-C.
-		if err := errors.Join(fault.At("archive.deleted"), r.recordEverywhere(context.WithoutCancel(ctx), f, entry)); err != nil {
-			return err
-		}
+	return r.copyInSource(ctx, m.archive.Store.ID(key))
+}
+
+// recordMove is step 2.
+func (r *Run) recordMove(ctx context.Context, m *move, copies ...ledger.Entry) error {
+	if err := fault.At("archive.copied"); err != nil {
+		return err
 	}
+	if err := r.recordEverywhere(ctx, m, append(copies, m.Entry(ledger.Archived))...); err != nil {
+		return err
+	}
+	return fault.At("archive.recorded")
+}
+
+// remove is steps 3 and 4.
+func (r *Run) remove(ctx context.Context, m *move, report func(context.Context, *move, error) error) error {
+	if r.opts.DryRun {
+		return report(ctx, m, nil)
+	}
+	failure := m.Source.Delete(ctx, m.Object)
+	if err := fault.At("archive.deleted"); err != nil {
+		return err
+	}
+	// The source may have been touched, so the record must follow even on Ctrl-C.
+	lasting, entry := context.WithoutCancel(ctx), m.Entry(ledger.Archived)
 	switch {
-	case err == nil:
-		r.report(p.target, moved, Tally{Archived: 1})
+	case failure == nil || errors.Is(failure, store.ErrNotFound) || !errors.Is(failure, store.ErrChanged) && isGone(lasting, m.File):
+		failure, entry.Version = nil, ""
+	case errors.Is(failure, store.ErrChanged), errors.Is(failure, store.ErrDenied) && !selectedByReplace(r.parts, m.Object):
+		entry.State = ledger.Delivered // it stays, so its next version replaces this one
+	default:
+		// The request may yet take effect. Left as after a kill, the next run sees whether it did.
+		return report(ctx, m, failure)
+	}
+	if err := r.recordEverywhere(lasting, m, entry); err != nil {
+		return err
+	}
+	return report(ctx, m, failure)
+}
+
+func isGone(ctx context.Context, f dest.File) bool {
+	ctx, cancel := context.WithTimeout(ctx, statPatience)
+	defer cancel()
+	_, err := f.Source.Stat(ctx, f.Key)
+	return errors.Is(err, store.ErrNotFound)
+}
+
+// reportMove tells how a move ended, and returns an error if the run must end too.
+func (r *Run) reportMove(ctx context.Context, m *move, failure error) error {
+	switch {
+	case failure == nil:
+		r.report(m.targets[0], dest.Result{File: m.File, Outcome: Archived}, Tally{Archived: 1})
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !dest.MovedOn(err):
-		r.fail(p.target, f, fmt.Errorf("delivered, but not archived: %w", err))
+	case !dest.MovedOn(failure):
+		r.fail(m.targets[0], m.File, fmt.Errorf("delivered, but not archived: %w", failure))
+	}
+	return nil
+}
+
+func (r *Run) recordEverywhere(ctx context.Context, m *move, entries ...ledger.Entry) error {
+	for _, t := range m.targets {
+		if err := r.record(ctx, t, entries); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -172,13 +256,13 @@ func (r *Run) copyInSource(ctx context.Context, id string) ([]ledger.Entry, erro
 	if err != nil {
 		return nil, err
 	}
-	return []ledger.Entry{entryOf(dest.File{Object: object, Source: r.source.Store, Path: r.source.Below(key)}, ledger.Duplicate)}, nil
+	return []ledger.Entry{r.bareFile(object).Entry(ledger.Duplicate)}, nil
 }
 
-// settleMove decides on a file whose name a killed move left between its steps 2
+// recoverMove decides on a file whose name a killed move left between its steps 2
 // and 4, and which is now in another version. If it begins with the bytes that
 // were delivered, it never left, and must replace its rows rather than add to them.
-func (r *Run) settleMove(ctx context.Context, t *target, o store.Object) error {
+func (r *Run) recoverMove(ctx context.Context, t *target, o store.Object) error {
 	id := r.source.Store.ID(o.Key)
 	for entry, err := range t.Entries(ctx, ledger.Query{Prefix: id, State: ledger.Archived}) {
 		if err != nil || entry.ID != id || entry.Version == "" {
@@ -192,63 +276,4 @@ func (r *Run) settleMove(ctx context.Context, t *target, o store.Object) error {
 		return t.Record(ctx, []ledger.Entry{entry})
 	}
 	return nil
-}
-
-func (r *Run) recordEverywhere(ctx context.Context, f dest.File, entries ...ledger.Entry) error {
-	for _, p := range r.parts {
-		if p.selects(f.Object) {
-			if err := p.target.Record(ctx, entries); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// copyToArchive keeps a file's path. Where other bytes have that name already,
-// it adds the file's time, and then a number. It returns the copy's key.
-func copyToArchive(ctx context.Context, f dest.File, archive *connect.Place) (string, error) {
-	folder, name := path.Split(archive.Path + f.Path)
-	stem, extension := name, ""
-	if dot := strings.IndexByte(name[1:], '.') + 1; dot > 0 {
-		stem, extension = name[:dot], name[dot:]
-	}
-	stamped := stem + f.ModTime.UTC().Format("_20060102T150405Z")
-	// Once a name is taken, no write to it can succeed, so any that is unfinished is rubbish.
-	tidy := func(err error) error {
-		if disk, ok := store.Driver(archive.Store).(*local.Store); ok && err == nil {
-			return disk.DiscardPartial(ctx, folder+name)
-		}
-		return err
-	}
-	for attempt := 1; ; attempt++ {
-		taken, err := archive.Store.Stat(ctx, folder+name)
-		if errors.Is(err, store.ErrNotFound) {
-			_, err = store.Transfer(ctx, f.Source, f.Object, archive.Store, folder+name, store.TransferOptions{IfAbsent: true})
-			if !errors.Is(err, store.ErrExists) {
-				return folder + name, tidy(err)
-			}
-			taken, err = archive.Store.Stat(ctx, folder+name) // another run may have put this very file there
-		}
-		if err == nil {
-			same, err := sameContent(ctx, f.Source, f.Object, archive.Store, taken)
-			if err = tidy(err); same || err != nil {
-				return folder + name, err
-			}
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return "", err
-		}
-		if name = stamped + extension; attempt > 1 {
-			name = fmt.Sprintf("%s_%d%s", stamped, attempt, extension)
-		}
-	}
-}
-
-func sameContent(ctx context.Context, a store.Store, inA store.Object, b store.Store, inB store.Object) (bool, error) {
-	if inA.Size != inB.Size {
-		return false, nil
-	}
-	hashA, errA := store.HashOf(ctx, a, inA)
-	hashB, errB := store.HashOf(ctx, b, inB)
-	return hashA == hashB, errors.Join(errA, errB)
 }

@@ -22,6 +22,9 @@ type Cursor struct {
 	Entity int `json:"entity"`
 	// After is a key. It is held as bytes because keys need not be UTF-8.
 	After []byte `json:"after,omitempty"`
+	// Latest has the newest files of each series, as they were when the run began.
+	// A newer one that comes meanwhile must not be mixed with them.
+	Latest map[string]Rank `json:"latest,omitzero"`
 }
 
 // A Batch holds due files of one entity.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
@@ -22,97 +24,116 @@ const (
 	// this many times, whichever is more. After that it is left to the next run.
 	settlePatience = 30 * time.Second
 	settleRounds   = 3
-	// mostRestless bounds the memory that such files take.
-	mostRestless = 100_000
+	// maxChanged bounds the memory that such files take.
+	maxChanged = 100_000
+
+	// A template's files are gathered up to this many and divided among their tables,
+	// so that each takes many at a time. This many tables load at once.
+	filesRouted, tablesAtOnce = 32_000, 4
 )
 
 // Deliver hands batches to the destination, and returns once each file's outcome
 // is durable. A bad file goes into the summary; an error ends the run.
 func (r *Run) Deliver(ctx context.Context, batches iter.Seq[Batch]) error {
-	restless, err := r.deliverOnce(ctx, batches)
+	changed, err := r.deliverOnce(ctx, batches)
 	giveUp := time.Now().Add(settlePatience)
-	for round := 1; err == nil && len(restless) > 0; round++ {
-		if round > settleRounds && (!r.sourceIsTree() || time.Now().After(giveUp)) {
+	for round := 1; err == nil && len(changed) > 0; round++ {
+		if round > settleRounds && (!r.showsPartialFiles() || time.Now().After(giveUp)) {
 			break
 		}
 		var again []Batch
-		if again, err = r.lookAgain(ctx, restless); err == nil {
-			restless, err = r.deliverOnce(ctx, slices.Values(again))
+		if again, err = r.lookAgain(ctx, changed, round > 1); err == nil {
+			changed, err = r.deliverOnce(ctx, slices.Values(again))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	for _, f := range restless {
-		r.leaveUnsettled(r.parts[f.entity].target, f.File)
+	for _, f := range changed {
+		r.leaveUnsettled(f.target, f.File)
 	}
 	return nil
 }
 
-// A restlessFile changed between its listing and the end of its read.
-type restlessFile struct {
-	dest.File
-	entity int
-}
-
-// deliverOnce streams each stretch of batches for one entity through its sink.
-func (r *Run) deliverOnce(ctx context.Context, batches iter.Seq[Batch]) ([]restlessFile, error) {
+// deliverOnce streams each stretch of batches for one entity through its sinks.
+func (r *Run) deliverOnce(ctx context.Context, batches iter.Seq[Batch]) ([]changedFile, error) {
 	next, stop := iter.Pull(batches)
 	defer stop()
-	var restless []restlessFile
+	var changed changedFiles
 	for batch, more := next(); more; {
 		if len(batch.Objects) == 0 {
 			batch, more = next()
 			continue
 		}
 		entity := batch.Entity
-		p := r.parts[entity]
-		stretch := func(yield func(dest.File) bool) {
-			for ; more && batch.Entity == entity; batch, more = next() {
-				for _, object := range batch.Objects {
-					if !r.waitUntilStill(ctx, p, batch.Listed, object) || !yield(r.file(p, object)) {
-						return
-					}
+		var err error
+		if p := r.parts[entity]; p.template == nil {
+			err = r.send(ctx, entity, p.target, &changed, func(yield func(Batch) bool) {
+				for ; more && batch.Entity == entity && yield(batch); batch, more = next() {
 				}
+			})
+		} else {
+			gathered := Batch{Entity: entity}
+			for ; more && batch.Entity == entity && len(gathered.Objects) < filesRouted; batch, more = next() {
+				gathered.Objects, gathered.Listed = append(gathered.Objects, batch.Objects...), batch.Listed
 			}
+			err = r.sendToTables(ctx, gathered, &changed)
 		}
-		watcher := &watcher{run: r, target: p.target}
-		if err := errors.Join(r.send(ctx, p, stretch, watcher), fault.At("transfer.delivered")); err != nil {
+		if err = errors.Join(err, fault.At("transfer.delivered")); err != nil {
 			return nil, err
 		}
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		for _, f := range watcher.restless {
-			restless = append(restless, restlessFile{f, entity})
-		}
 	}
-	return restless, nil
+	return changed.files, nil
 }
 
-func (r *Run) send(ctx context.Context, p *part, files iter.Seq[dest.File], w *watcher) error {
+// sendToTables delivers a batch whose files name their own tables.
+func (r *Run) sendToTables(ctx context.Context, batch Batch, changed *changedFiles) error {
+	shares, err := r.route(ctx, r.parts[batch.Entity], batch.Objects, func(o store.Object, err error) { r.fail(nil, r.bareFile(o), err) })
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(tablesAtOnce)
+	for _, s := range shares {
+		group.Go(func() error {
+			return r.send(ctx, batch.Entity, s.target, changed, slices.Values([]Batch{{Objects: s.objects, Listed: batch.Listed}}))
+		})
+	}
+	return group.Wait()
+}
+
+func (r *Run) send(ctx context.Context, entity int, t *target, changed *changedFiles, batches iter.Seq[Batch]) error {
+	p, w := r.parts[entity], &watcher{run: r, target: t, entity: entity, changed: changed}
+	files := func(yield func(dest.File) bool) {
+		for batch := range batches {
+			for _, object := range batch.Objects {
+				if !r.waitUntilStill(ctx, p, batch.Listed, object) || !yield(r.file(p, object)) {
+					return
+				}
+			}
+		}
+	}
 	switch {
 	case p.MarkDelivered:
-		return r.mark(ctx, p.target, files)
+		return r.mark(ctx, t, files, w)
 	case r.opts.DryRun:
-		for f := range files {
-			w.Done(dest.Result{File: f, Outcome: dest.Delivered})
-		}
-		return nil
+		return r.pretend(ctx, t, files, w)
 	}
-	return p.target.Deliver(ctx, files, w)
+	return t.Deliver(ctx, files, w)
 }
 
-func (r *Run) sourceIsTree() bool {
-	_, ok := r.source.Store.(store.Tree)
-	return ok
+func (r *Run) showsPartialFiles() bool {
+	return store.ShowsPartialFiles(r.source.Store)
 }
 
 // waitUntilStill waits out a file's settle time, unless ctx ends first. The
 // read that follows is pinned to the listed version, so it proves that the file
 // was still meanwhile.
 func (r *Run) waitUntilStill(ctx context.Context, p *part, listed time.Time, o store.Object) bool {
-	if !r.sourceIsTree() || r.opts.DryRun || p.MarkDelivered {
+	if !r.showsPartialFiles() || r.opts.DryRun || p.MarkDelivered {
 		return true
 	}
 	stillSince := listed
@@ -122,78 +143,30 @@ func (r *Run) waitUntilStill(ctx context.Context, p *part, listed time.Time, o s
 	return wait.For(ctx, time.Until(stillSince.Add(duration(p.Settle, defaultSettle))))
 }
 
-// lookAgain returns the present versions of files that changed.
-func (r *Run) lookAgain(ctx context.Context, restless []restlessFile) ([]Batch, error) {
-	keys := make([]string, len(restless))
-	for i, f := range restless {
-		keys[i] = f.Key
-	}
-	objects, err := r.stat(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	current := map[string]store.Object{}
-	for _, object := range objects {
-		current[object.Key] = object
-	}
-	batches := make([]Batch, len(r.parts))
-	for _, f := range restless {
-		p, b := r.parts[f.entity], &batches[f.entity]
-		if object, ok := current[f.Key]; ok && p.selects(object) {
-			b.Entity, b.Listed, b.Objects = f.entity, time.Now(), append(b.Objects, object)
-		} else {
-			r.report(p.target, dest.Result{File: f.File, Outcome: Vanished}, Tally{Vanished: 1})
-		}
-	}
-	return batches, nil
-}
-
-func (r *Run) leaveUnsettled(t *target, f dest.File) {
-	err := errors.New("still being written; a later run will deliver it")
-	r.report(t, dest.Result{File: f, Outcome: Unsettled, Err: err}, Tally{Unsettled: 1})
-}
-
 // mark records files as delivered without sending them.
-func (r *Run) mark(ctx context.Context, t *target, files iter.Seq[dest.File]) error {
-	var pending []dest.File
-	flush := func() error {
-		if err := r.record(ctx, t, pending, ledger.Marked); err != nil {
+func (r *Run) mark(ctx context.Context, t *target, files iter.Seq[dest.File], observer dest.Observer) error {
+	return inChunks(files, recordsAtOnce, func(files []dest.File) error {
+		entries := make([]ledger.Entry, len(files))
+		for i, f := range files {
+			entries[i] = f.Entry(ledger.Marked)
+		}
+		if err := r.record(ctx, t, entries); err != nil {
 			return err
 		}
-		for _, f := range pending {
-			r.report(t, dest.Result{File: f, Outcome: Marked}, Tally{Marked: 1})
+		for _, f := range files {
+			observer.Done(dest.Result{File: f, Outcome: Marked})
 		}
-		pending = pending[:0]
 		return nil
-	}
-	for f := range files {
-		if pending = append(pending, f); len(pending) == recordsAtOnce {
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return flush()
+	})
 }
 
-// record gives these versions of files a state, without delivering them.
-func (r *Run) record(ctx context.Context, t *target, files []dest.File, state ledger.State) error {
-	if r.opts.DryRun || len(files) == 0 {
+// record writes entries to a ledger, unless the run is a dry one.
+func (r *Run) record(ctx context.Context, t *target, entries []ledger.Entry) error {
+	if r.opts.DryRun || len(entries) == 0 {
 		return nil
-	}
-	entries := make([]ledger.Entry, len(files))
-	for i, f := range files {
-		entries[i] = entryOf(f, state)
 	}
 	if err := t.Record(ctx, entries); err != nil {
 		return fmt.Errorf("write the ledger: %w", err)
 	}
 	return nil
-}
-
-func entryOf(f dest.File, state ledger.State) ledger.Entry {
-	return ledger.Entry{
-		ID: f.ID(), Path: f.Path, Status: ledger.Status{State: state, Version: f.Version()},
-		Size: f.Size, ModTime: f.ModTime, At: time.Now(),
-	}
 }

@@ -4,25 +4,43 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/dest/files"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/store/local"
 )
 
 // A target is one open table or folder of a destination.
 type target struct {
 	dest.Sink
-	table string
-	place *connect.Place // nil unless it lives in a folder
+	// named is the entities' own word for the table, which may be a template.
+	table, named string
+	place        *connect.Place // nil unless it lives in a folder
+	options      Loading
+	replaces     bool
 
-	replaces bool
+	// kind is what the template took from the files that it has. The run's opening lock guards it.
+	kind string
+	// knowsSource says that the source has been found not to have moved.
+	knowsSource atomic.Bool
+	// A dry run looks under former for the IDs under present, where a real one would relocate them.
+	former, present string
 	// kept has the files that a dry run of mode replace has selected. They are
 	// hashed, since there may be millions.
 	kept map[uint64]bool
+}
+
+// policy returns what bears on the target's decisions. Only a table knows what its columns allow.
+func (t *target) policy() ledger.Policy {
+	if table, ok := t.Sink.(interface{ Policy() ledger.Policy }); ok {
+		return table.Policy()
+	}
+	return ledger.Policy{Mode: t.options.Mode, OnChange: t.options.OnChange}
 }
 
 // copies returns the sink of a target that is not a table.
@@ -33,7 +51,7 @@ func (t *target) copies() *files.Sink { return t.Sink.(*files.Sink) }
 func (d Destination) connect(ctx context.Context, opts Options) (driver.Driver, driver.Config, error) {
 	config := driver.Config{
 		URL: d.URL, Credentials: d.Credentials, State: opts.State, LedgerDB: opts.LedgerDB, RunID: opts.RunID,
-		ReadOnly: opts.DryRun, Note: opts.OnNote,
+		ReadOnly: opts.DryRun, Note: opts.OnNote, Reopen: opts.reopener.reopen,
 	}
 	drv, err := driver.Of(d.Kind())
 	if url, isFolder := d.Folder(); isFolder && err == nil {
@@ -43,19 +61,22 @@ func (d Destination) connect(ctx context.Context, opts Options) (driver.Driver, 
 }
 
 // openTarget opens the table or folder that an entity delivers to.
-func openTarget(ctx context.Context, d Destination, e Entity, opts Options) (*target, error) {
+func openTarget(ctx context.Context, d Destination, e Entity, table string, opts Options) (*target, error) {
 	drv, config, err := d.connect(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	config.Table, config.Options, config.Repair = e.Table, e.Loading, e.Repair
+	config.Table, config.Options, config.Repair = table, e.loading(), e.Repair
 	config.Archives = e.ArchiveTo != ""
-	t := &target{table: e.Table, place: config.Place, replaces: e.replaces()}
+	t := &target{table: table, named: e.Table, place: config.Place, options: config.Options, replaces: e.replaces()}
 	if t.Sink, err = drv.Open(ctx, config); err != nil {
 		return nil, errors.Join(err, closePlace(t.place))
 	}
 	return t, nil
 }
+
+// errNoTableList is the error of a destination that cannot list its tables.
+var errNoTableList error = &invalid.Field{Path: "table", Problem: "name the table"}
 
 // tables returns those of the destination's tables that have a ledger.
 func (d Destination) tables(ctx context.Context, opts Options) ([]string, error) {
@@ -64,7 +85,7 @@ func (d Destination) tables(ctx context.Context, opts Options) ([]string, error)
 		return nil, err
 	}
 	if drv.Tables == nil {
-		return nil, errors.Join(invalid.Fieldf("table", "name the table"), closePlace(config.Place))
+		return nil, errors.Join(errNoTableList, closePlace(config.Place))
 	}
 	tables, err := drv.Tables(ctx, config)
 	return tables, errors.Join(err, closePlace(config.Place))

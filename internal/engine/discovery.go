@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +19,8 @@ import (
 const (
 	// batchesAhead is how far a listing may run ahead of the ledger.
 	batchesAhead = 64
+	// batchesRouted are divided among a template's tables together, so that each ledger is asked about many.
+	batchesRouted = 8
 	// statsAtOnce is how many files are looked up in the source at the same time.
 	statsAtOnce = 64
 )
@@ -28,11 +32,9 @@ func (r *Run) Discover(ctx context.Context, from Cursor) iter.Seq2[Batch, error]
 	return func(yield func(Batch, error) bool) {
 		r.discovering.Store(true)
 		defer r.discovering.Store(false)
-		if from.Entity == 0 && len(from.After) == 0 {
-			if err := r.checkLimits(ctx); err != nil {
-				yield(Batch{}, err)
-				return
-			}
+		if err := r.begin(ctx, from); err != nil {
+			yield(Batch{}, err)
+			return
 		}
 		for ; from.Entity < len(r.parts); from = (Cursor{Entity: from.Entity + 1}) {
 			if !r.discoverPart(ctx, from, yield) {
@@ -42,19 +44,49 @@ func (r *Run) Discover(ctx context.Context, from Cursor) iter.Seq2[Batch, error]
 	}
 }
 
+// begin does what must come before the first file of a pass is looked at.
+func (r *Run) begin(ctx context.Context, from Cursor) (err error) {
+	if r.latest = from.Latest; from.Entity > 0 || len(from.After) > 0 {
+		return nil
+	}
+	if r.latest == nil && r.transfer.anyEntity(func(e Entity) bool { return e.Latest }) {
+		if r.latest, err = r.findLatest(ctx, &r.listing); err != nil {
+			return err
+		}
+	}
+	if err := r.checkLimits(ctx); err != nil || r.opts.DryRun {
+		return err
+	}
+	if err := r.archiveWhole(ctx, true); err != nil {
+		return fmt.Errorf("archive: %w", err)
+	}
+	return nil
+}
+
 func (r *Run) discoverPart(ctx context.Context, from Cursor, yield func(Batch, error) bool) bool {
 	p := r.parts[from.Entity]
+	emit := func(batch Batch, listed []store.Object, err error) bool {
+		batch.Next = Cursor{Entity: from.Entity, After: []byte(listed[len(listed)-1].Key), Latest: r.latest}
+		return yield(batch, err) && err == nil
+	}
 	for ready := range r.listAhead(ctx, p, string(from.After)) {
-		objects := slices.Concat(ready...)
-		statuses, err := r.lookup(ctx, p.target, objects)
-		for _, objects := range ready {
-			var batch Batch
-			if err == nil {
-				next := Cursor{Entity: from.Entity, After: []byte(objects[len(objects)-1].Key)}
-				batch, err = r.dueAmong(ctx, from.Entity, objects, statuses[:len(objects)])
-				batch.Next, statuses = next, statuses[len(objects):]
+		if p.template != nil {
+			for some := range slices.Chunk(ready, batchesRouted) {
+				objects := slices.Concat(some...)
+				if batch, err := r.due(ctx, from.Entity, objects); !emit(batch, objects, err) {
+					return false
+				}
 			}
-			if !yield(batch, err) || err != nil {
+			continue
+		}
+		statuses, err := r.statuses(ctx, p.target, slices.Concat(ready...))
+		for _, objects := range ready {
+			batch := Batch{Entity: from.Entity, Listed: time.Now()}
+			if err == nil {
+				batch.Objects, err = r.dueAmong(ctx, from.Entity, share{p.target, objects}, statuses[:len(objects)])
+				statuses = statuses[len(objects):]
+			}
+			if !emit(batch, objects, err) {
 				return false
 			}
 		}
@@ -63,7 +95,7 @@ func (r *Run) discoverPart(ctx context.Context, from Cursor, yield func(Batch, e
 		return true
 	}
 	batch, err := r.olderFailures(ctx, from.Entity)
-	batch.Next = Cursor{Entity: from.Entity + 1}
+	batch.Next = Cursor{Entity: from.Entity + 1, Latest: r.latest}
 	return yield(batch, err) && err == nil
 }
 
@@ -75,7 +107,7 @@ func (r *Run) listAhead(ctx context.Context, p *part, after string) iter.Seq[[][
 		listed := make(chan []store.Object, batchesAhead)
 		go func() {
 			defer close(listed)
-			listing := discover.Files(ctx, r.source.Store, p.polled, discover.Options{StartAfter: after, Stats: &r.listing})
+			listing := r.files(ctx, p, p.polled, discover.Options{StartAfter: after, Stats: &r.listing})
 			for objects := range inBatches(listing, r.listingErrors(ctx, p)) {
 				if listed <- objects; ctx.Err() != nil {
 					return
@@ -115,17 +147,31 @@ func (r *Run) olderFailures(ctx context.Context, entity int) (Batch, error) {
 		return Batch{}, context.Cause(ctx)
 	}
 	p, root := r.parts[entity], r.source.Store.ID("")
-	var keys []string
-	for entry, err := range p.target.Entries(ctx, ledger.Query{Prefix: root + r.source.path, State: ledger.Failed}) {
+	targets := []*target{p.target}
+	if p.template != nil {
+		history, err := r.historyOf(ctx, p)
 		if err != nil {
 			return Batch{}, err
 		}
-		if key := strings.TrimPrefix(entry.ID, root); p.whole.Select(key, entry.ModTime) && !p.polled.Select(key, entry.ModTime) {
-			if keys = append(keys, key); len(keys) == batchSize {
+		defer history.Close()
+		targets = history.targets
+	}
+	var keys []string
+	for _, t := range targets {
+		for entry, err := range t.Entries(ctx, ledger.Query{Prefix: root + r.source.path, State: ledger.Failed}) {
+			if err != nil {
+				return Batch{}, err
+			}
+			if len(keys) == batchSize {
 				break
+			}
+			if key := strings.TrimPrefix(entry.ID, root); p.whole.Select(key, entry.ModTime) && !p.polled.Select(key, entry.ModTime) {
+				keys = append(keys, key)
 			}
 		}
 	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
 	objects, err := r.stat(ctx, keys)
 	if err != nil {
 		return Batch{}, err
@@ -139,6 +185,9 @@ func (r *Run) olderFailures(ctx context.Context, entity int) (Batch, error) {
 // only a hint: the globs, the store and the ledger decide whether it is due.
 // The key of a marker file stands for the files of its folder.
 func (r *Run) Check(ctx context.Context, keys []string) ([]Batch, error) {
+	if r.transfer.NeedsListing() {
+		return nil, errors.New("mode replace and latest need the whole selection, so they cannot take files by name")
+	}
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	var batches []Batch
 	for entity, p := range r.parts {

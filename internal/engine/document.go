@@ -19,16 +19,17 @@ import (
 
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 )
 
 const (
-	// mostDocumentBytes holds 10,000 globs of ordinary length.
-	mostDocumentBytes = 1 << 20
-	// mostNesting is far beyond any transfer, and keeps the YAML parser quick.
-	mostNesting = 32
-	// mostTokens holds 10,000 globs three times over. The YAML parser takes
+	// maxDocumentBytes holds 10,000 globs of ordinary length.
+	maxDocumentBytes = 1 << 20
+	// maxNesting is far beyond any transfer, and keeps the YAML parser quick.
+	maxNesting = 32
+	// maxTokens holds 10,000 globs three times over. The YAML parser takes
 	// quadratic time on some shapes, which at this length is a few seconds.
-	mostTokens = 60_000
+	maxTokens = 60_000
 )
 
 // A DocumentError is a mistake in a JSON or YAML document.
@@ -36,7 +37,12 @@ type DocumentError struct {
 	Name         string
 	Line, Column int
 	Problem      string
+	// Named has the remedies that Problem names.
+	Named []remedy.Remedy
 }
+
+// Remedies implements [remedy.Carrier].
+func (e *DocumentError) Remedies() []remedy.Remedy { return e.Named }
 
 func (e *DocumentError) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.Name, e.Line, e.Column, e.Problem)
@@ -58,7 +64,7 @@ func readDocument[T any](name string, validate func(T) error) (value T, err erro
 		return value, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), mostDocumentBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxDocumentBytes+1))
 	if err != nil {
 		return value, err
 	}
@@ -68,22 +74,22 @@ func readDocument[T any](name string, validate func(T) error) (value T, err erro
 // Decode reads a JSON or YAML document and validates it. Each mistake, an
 // unknown field included, is a [*DocumentError].
 func Decode[T any](name string, text []byte, validate func(T) error) (value T, err error) {
-	mistake := func(at *token.Token, problem string) error {
+	mistake := func(at *token.Token, problem string, named ...remedy.Remedy) error {
 		if at == nil {
-			return &DocumentError{name, 1, 1, problem}
+			return &DocumentError{name, 1, 1, problem, named}
 		}
-		return &DocumentError{name, at.Position.Line, at.Position.Column, problem}
+		return &DocumentError{name, at.Position.Line, at.Position.Column, problem, named}
 	}
-	tooLong := fmt.Sprintf("the document is over the limit of %d names, values and marks", mostTokens)
-	if len(text) > mostDocumentBytes {
+	tooLong := fmt.Sprintf("the document is over the limit of %d names, values and marks", maxTokens)
+	if len(text) > maxDocumentBytes {
 		return value, mistake(nil, "the document is over the limit of 1 MiB")
 	}
 	tokens := lexer.Tokenize(string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
 	if at := tooDeep(tokens); at != nil {
-		return value, mistake(at, fmt.Sprintf("nested more than %d deep", mostNesting))
+		return value, mistake(at, fmt.Sprintf("nested more than %d deep", maxNesting))
 	}
-	if len(tokens) > mostTokens {
-		return value, mistake(tokens[mostTokens], tooLong)
+	if len(tokens) > maxTokens {
+		return value, mistake(tokens[maxTokens], tooLong)
 	}
 	if at := bareGlob(tokens); at != nil {
 		return value, mistake(at, "put the glob in quotes, since YAML has its own meaning for a leading !, * or {")
@@ -93,7 +99,7 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	if err == nil && (len(file.Docs) != 1 || file.Docs[0].Body == nil) {
 		return value, mistake(nil, "write exactly one JSON or YAML document")
 	}
-	if err == nil && (&sizer{anchors: map[string]int{}}).size(file.Docs[0].Body) > mostTokens {
+	if err == nil && (&sizer{anchors: map[string]int{}}).size(file.Docs[0].Body) > maxTokens {
 		return value, mistake(nil, tooLong+", counting each alias as what it stands for")
 	}
 	if err == nil {
@@ -112,7 +118,7 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		if field, ok := errors.AsType[*invalid.Field](err); ok {
 			at = locate(file.Docs[0].Body, field.Path)
 		}
-		return value, mistake(at, err.Error())
+		return value, mistake(at, err.Error(), remedy.Of(err).Remedies...)
 	}
 	return value, nil
 }
@@ -190,7 +196,7 @@ func tooDeep(tokens token.Tokens) *token.Token {
 		case token.SequenceEndType, token.MappingEndType:
 			depth--
 		}
-		if depth+dashes > mostNesting {
+		if depth+dashes > maxNesting {
 			return t
 		}
 	}
@@ -211,7 +217,7 @@ func (s *sizer) size(node ast.Node) int {
 
 // Visit implements [ast.Visitor].
 func (s *sizer) Visit(node ast.Node) ast.Visitor {
-	if s.nodes++; s.nodes > mostTokens {
+	if s.nodes++; s.nodes > maxTokens {
 		return nil
 	}
 	switch node := node.(type) {

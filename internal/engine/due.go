@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/sluice/internal/dest"
@@ -15,80 +16,95 @@ import (
 
 // due counts an entity's selected files, and returns those to deliver.
 func (r *Run) due(ctx context.Context, entity int, objects []store.Object) (Batch, error) {
-	statuses, err := r.lookup(ctx, r.parts[entity].target, objects)
+	batch := Batch{Entity: entity, Listed: time.Now()}
+	shares, err := r.route(ctx, r.parts[entity], objects, func(o store.Object, err error) {
+		r.report(nil, dest.Result{File: r.bareFile(o), Outcome: dest.Failed, Err: err}, Tally{Selected: 1, Failed: 1})
+	})
 	if err != nil {
-		return Batch{}, err
+		return batch, err
 	}
-	return r.dueAmong(ctx, entity, objects, statuses)
+	for _, s := range shares {
+		statuses, err := r.statuses(ctx, s.target, s.objects)
+		if err != nil {
+			return batch, err
+		}
+		due, err := r.dueAmong(ctx, entity, s, statuses)
+		if err != nil {
+			return batch, err
+		}
+		batch.Objects = append(batch.Objects, due...)
+	}
+	return batch, nil
 }
 
-// dueAmong is due for files whose statuses are known.
-func (r *Run) dueAmong(ctx context.Context, entity int, objects []store.Object, statuses []ledger.Status) (Batch, error) {
-	p := r.parts[entity]
-	batch := Batch{Entity: entity, Listed: time.Now()}
+// dueAmong is due for the files of one target, whose statuses are known.
+func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledger.Status) ([]store.Object, error) {
+	p, t := r.parts[entity], s.target
 	if err := fault.At("transfer.listed"); err != nil {
-		return batch, err
+		return nil, err
 	}
 	var tally Tally
 	var due []store.Object
 	var delivered []dest.File
-	for i, object := range objects {
-		if p.isMarker(object.Key) || r.takenEarlier(entity, object) {
+	for i, object := range s.objects {
+		if p.isMarker(object.Key) || slices.ContainsFunc(r.parts[:entity], func(earlier *part) bool { return r.brings(earlier, t, object) }) {
 			continue
 		}
-		tally.Selected++
 		status := statuses[i]
-		if p.replaces() && r.opts.DryRun && (status.State != ledger.Skipped || status.Due(object.Version())) {
-			r.wouldKeep(p.target, object)
+		isDue := status.Due(object.Version())
+		if !isDue && status.State == ledger.Archived && t.replaces && len(r.archives) > 0 {
+			if !r.opts.DryRun { // a real run would have archived it by now
+				r.report(t, dest.Result{File: r.bareFile(object), Outcome: dest.Failed, Err: errHalfArchived}, Tally{Selected: 1, Failed: 1})
+			}
+			continue
+		}
+		if tally.Selected++; t.replaces && r.opts.DryRun && (isDue || !status.State.SetAside()) {
+			r.wouldKeep(t, object, !isDue)
+		}
+		if !isDue && status.State == ledger.Delivered && status.ReadWith != "" && p.reading != nil && status.ReadWith != p.reading.Fingerprint {
+			tally.ReadOtherwise++
 		}
 		switch {
-		case status.Due(object.Version()):
+		case isDue:
 			if status.State == ledger.Archived && status.Version != "" && !r.opts.DryRun {
-				if err := r.settleMove(ctx, p.target, object); err != nil {
-					r.fail(p.target, r.file(p, object), err) // a guess could double or lose rows
+				if err := r.recoverMove(ctx, t, object); err != nil {
+					r.fail(t, r.bareFile(object), err) // a guess could double or lose rows
 					continue
 				}
 			}
 			due = append(due, object)
-		case status.State == ledger.Skipped:
+		case status.State.SetAside():
 			tally.Skipped++
-		case p.replaces() && !r.opts.DryRun:
+		case t.replaces && !r.opts.DryRun:
 			due = append(due, object) // the sink must see all that the table is to hold
 		case p.Repair:
 			delivered = append(delivered, r.file(p, object))
 		}
 	}
-	missing, err := r.missing(ctx, p.target, delivered)
+	missing, err := r.missing(ctx, t, delivered)
 	if err != nil {
-		return batch, err
+		return nil, err
 	}
 	due = append(due, missing...)
 	named := len(due)
-	due = r.withoutSecondNames(p, due)
+	due = r.withoutSecondNames(p, t, due)
 	tally.Selected -= int64(named - len(due))
 	ready := len(due)
-	if batch.Objects, err = r.released(ctx, p, due); err != nil {
-		return batch, err
+	if due, err = r.released(ctx, p, due); err != nil {
+		return nil, err
 	}
-	tally.Due, tally.Waiting = int64(len(batch.Objects)), int64(ready-len(batch.Objects))
-	for _, object := range batch.Objects {
+	tally.Due, tally.Waiting = int64(len(due)), int64(ready-len(due))
+	for _, object := range due {
 		tally.DueBytes += object.Size
 	}
-	r.count(p.Table, tally)
-	return batch, nil
-}
-
-// takenEarlier reports whether an earlier entity brings this file to the same place.
-func (r *Run) takenEarlier(entity int, o store.Object) bool {
-	return slices.ContainsFunc(r.parts[:entity], func(p *part) bool {
-		return p.target == r.parts[entity].target && p.selects(o)
-	})
+	r.count(t, tally)
+	return due, nil
 }
 
 // withoutSecondNames drops the files that were reached through a symbolic link,
 // such as latest/, and that go to the same table under their real names too.
 // A copy has a place for each name, but a table would hold the rows twice.
-func (r *Run) withoutSecondNames(p *part, objects []store.Object) []store.Object {
+func (r *Run) withoutSecondNames(p *part, t *target, objects []store.Object) []store.Object {
 	folder, isLocal := store.Driver(r.source.Store).(*local.Store)
 	if !isLocal || p.Table == "" {
 		return objects
@@ -96,7 +112,7 @@ func (r *Run) withoutSecondNames(p *part, objects []store.Object) []store.Object
 	var kept []store.Object
 	for i, key := range folder.RealKeys(keysOf(objects)) {
 		original := store.Object{Key: key, ModTime: objects[i].ModTime}
-		if key == objects[i].Key || !slices.ContainsFunc(r.parts, func(o *part) bool { return o.target == p.target && o.selects(original) }) {
+		if key == objects[i].Key || !slices.ContainsFunc(r.parts, func(other *part) bool { return r.reaches(other, t, original) }) {
 			kept = append(kept, objects[i])
 		}
 	}
@@ -107,15 +123,22 @@ func (p *part) selects(o store.Object) bool {
 	return p.whole.Select(o.Key, o.ModTime) && !p.isMarker(o.Key)
 }
 
+// idsIn returns the IDs by which a target's ledger knows some files.
+func (r *Run) idsIn(t *target, objects []store.Object) []string {
+	ids := make([]string, len(objects))
+	for i, object := range objects {
+		if ids[i] = r.source.Store.ID(object.Key); t.former != "" && strings.HasPrefix(ids[i], t.present) {
+			ids[i] = t.former + ids[i][len(t.present):]
+		}
+	}
+	return ids
+}
+
 func (r *Run) lookup(ctx context.Context, t *target, objects []store.Object) ([]ledger.Status, error) {
 	if len(objects) == 0 {
 		return nil, nil
 	}
-	ids := make([]string, len(objects))
-	for i, object := range objects {
-		ids[i] = r.source.Store.ID(object.Key)
-	}
-	statuses, err := t.Lookup(ctx, ids)
+	statuses, err := t.Lookup(ctx, r.idsIn(t, objects))
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}

@@ -11,12 +11,13 @@ import (
 
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
 )
 
 // A History is the open ledgers of one destination.
 type History struct {
 	targets []*target
-	dryRun  bool
+	opts    Options
 }
 
 // A Record is a ledger's entry, with its table if it has one.
@@ -56,9 +57,10 @@ func OpenHistory(ctx context.Context, d Destination, tables []string, opts Optio
 			return nil, err
 		}
 	}
-	h := &History{dryRun: opts.DryRun}
+	opts.reopener = &reopener{permit: opts.Permit}
+	h := &History{opts: opts}
 	for _, name := range tables {
-		t, err := openTarget(ctx, d, Entity{Table: name}, opts)
+		t, err := openTarget(ctx, d, Entity{Table: name}, name, opts)
 		if err != nil {
 			return nil, errors.Join(err, h.Close())
 		}
@@ -73,11 +75,29 @@ func (h *History) Close() error {
 	for _, t := range h.targets {
 		errs = append(errs, t.Close())
 	}
+	h.opts.reopener.close()
 	return errors.Join(errs...)
 }
 
 // Records yields the records that a filter picks, by table and then by ID.
 func (h *History) Records(ctx context.Context, f Filter) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for record, err := range h.stored(ctx, f) {
+			if !yield(h.opts.record(record.Table, record.Entry), err) {
+				return
+			}
+		}
+	}
+}
+
+// record returns an entry with its error in the interface's words.
+func (o Options) record(table string, entry ledger.Entry) Record {
+	entry.Error = o.spell(remedy.Message{Text: entry.Error, Remedies: entry.Remedies})
+	return Record{table, entry}
+}
+
+// stored is Records, with each entry exactly as its ledger has it.
+func (h *History) stored(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		query, picks, err := f.compile(ctx)
 		if err != nil {
@@ -115,7 +135,7 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 	var pending []ledger.Entry
 	var tableName string
 	flush := func() error {
-		if len(pending) > 0 && !h.dryRun {
+		if len(pending) > 0 && !h.opts.DryRun {
 			t := h.targets[slices.IndexFunc(h.targets, func(t *target) bool { return t.table == tableName })]
 			if err := t.Record(ctx, pending); err != nil {
 				return fmt.Errorf("write the ledger: %w", err)
@@ -123,13 +143,13 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 		}
 		for _, entry := range pending {
 			if changed++; each != nil {
-				each(Record{tableName, entry})
+				each(h.opts.record(tableName, entry))
 			}
 		}
 		pending = pending[:0]
 		return nil
 	}
-	for record, err := range h.Records(ctx, f) {
+	for record, err := range h.stored(ctx, f) {
 		if err == nil && (record.Table != tableName || len(pending) == recordsAtOnce) {
 			err = flush()
 		}
@@ -139,7 +159,7 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 		if tableName = record.Table; applies(record.State) {
 			record.State, record.At = to, time.Now()
 			if to == ledger.Forgotten {
-				record.Error = ""
+				record.Error, record.Remedies = "", nil
 			}
 			pending = append(pending, record.Entry)
 		}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"example.com/sluice/discover"
-	"example.com/sluice/pattern"
+	"example.com/sluice/internal/remedy"
+	"example.com/sluice/store"
 )
 
 const (
@@ -22,22 +24,22 @@ const (
 
 func (r *Run) checkLimits(ctx context.Context) error {
 	for _, p := range r.parts {
-		if err := r.source.CheckLimit(ctx, p.polled, p.MaxObjects, &r.listing); err != nil {
+		if err := r.source.CheckLimit(r.files(ctx, p, p.polled, discover.Options{Unsorted: true, KeysOnly: true, Stats: &r.listing}), p.MaxObjects); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// CheckLimit lists a selection, and fails if it holds more than maxObjects
+// CheckLimit goes through a listing, and fails if it holds more than maxObjects
 // files. Zero means no limit, and lists nothing.
-func (s *Source) CheckLimit(ctx context.Context, p *pattern.Pattern, maxObjects int, stats *discover.Stats) error {
+func (s *Source) CheckLimit(listing iter.Seq2[store.Object, error], maxObjects int) error {
 	if maxObjects == 0 {
 		return nil
 	}
 	var total int64
 	var sizes census
-	for object, err := range discover.Files(ctx, s.Store, p, discover.Options{Unsorted: true, KeysOnly: true, Stats: stats}) {
+	for object, err := range listing {
 		if err != nil {
 			return fmt.Errorf("count the selection for its limit: %w", err)
 		}
@@ -51,8 +53,8 @@ func (s *Source) CheckLimit(ctx context.Context, p *pattern.Pattern, maxObjects 
 	for _, folder := range sizes.largest() {
 		fmt.Fprintf(&largest, "\n  %s  %s", s.Store.URL(s.folder()+folder.prefix), Count(folder.files, "file"))
 	}
-	return fmt.Errorf("the selection holds %s, over the limit of %d, so nothing was done; "+
-		"narrow it or raise --max-objects. Its largest prefixes:%s", Count(total, "file"), maxObjects, &largest)
+	return remedy.Errorf("the selection holds %s, over the limit of %d, so nothing was done; "+
+		"narrow it or raise %v. Its largest prefixes:%s", Count(total, "file"), maxObjects, remedy.Option("maxObjects"), &largest)
 }
 
 // A census counts files by folder, at each of the first few depths. A file that

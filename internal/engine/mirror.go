@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -20,7 +21,7 @@ import (
 const fewDeletions = 10
 
 // mirror deletes the copies that came from this source, that the part's globs
-// select, and whose source file is gone. The time window plays no part.
+// select, and whose source file is gone, unless it was archived. The time window plays no part.
 func (r *Run) mirror(ctx context.Context, p *part) error {
 	timeless := p.options
 	timeless.Window = pattern.Window{Location: timeless.Window.Location}
@@ -37,8 +38,8 @@ func (r *Run) mirror(ctx context.Context, p *part) error {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
 	if count.enMasse() && !p.Force {
-		return fmt.Errorf("nothing was deleted: the source has lost %d of the %s copied from it; "+
-			"check that it is mounted and spelled right, and then add --force", count.orphans, Count(count.copies, "file"))
+		return remedy.Errorf("nothing was deleted: the source has lost %d of the %s copied from it; "+
+			"check that it is mounted and spelled right, and then add %v", count.orphans, Count(count.copies, "file"), remedy.Option("force"))
 	}
 	for batch := range gone.batches() {
 		if err := r.deleteCopies(ctx, p, batch.Objects); err != nil {
@@ -61,7 +62,6 @@ func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, 
 	next, stop := iter.Pull2(discover.Files(ctx, r.source.Store, globs, discover.Options{KeysOnly: true, Stats: &r.listing}))
 	defer stop()
 	var count mirrorCount
-	var orphans []store.Object
 	root := r.source.Store.ID("")
 	listed, listErr, more := next()
 	for entry, err := range p.target.Entries(ctx, ledger.Query{Prefix: root + r.source.path}) {
@@ -69,7 +69,7 @@ func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, 
 			return count, err
 		}
 		key := strings.TrimPrefix(entry.ID, root)
-		if entry.Copy == "" || !globs.Match(key) || entry.Path != r.source.Below(key) {
+		if entry.Copy == "" || entry.Moved || !globs.Match(key) || entry.Path != r.source.Below(key) {
 			continue
 		}
 		for more && listErr == nil && listed.Key < key {
@@ -82,11 +82,8 @@ func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, 
 			continue
 		}
 		count.orphans++
-		if orphans = append(orphans, store.Object{Key: key, Size: entry.Size, ETag: entry.Version}); len(orphans) == batchSize {
-			if err := gone.add(Batch{Objects: orphans}); err != nil {
-				return count, err
-			}
-			orphans = nil
+		if err := gone.addOne(store.Object{Key: key, Size: entry.Size, ETag: entry.Version}); err != nil {
+			return count, err
 		}
 	}
 	for more && listErr == nil {
@@ -95,7 +92,7 @@ func (r *Run) findOrphans(ctx context.Context, p *part, globs *pattern.Pattern, 
 	if listErr != nil {
 		return count, listErr
 	}
-	return count, gone.add(Batch{Objects: orphans})
+	return count, gone.flush()
 }
 
 // deleteCopies asks the source about each file once more, since a listing that

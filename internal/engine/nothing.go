@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
 
@@ -21,38 +22,46 @@ func (s *Source) probeBudget() Budget {
 
 // WhyNothing explains an empty selection. The first line tells an empty folder
 // from one in which no file matches, and the others give likely causes.
-func (s *Source) WhyNothing(ctx context.Context, sel Selection) []string {
+func (s *Source) WhyNothing(ctx context.Context, sel Selection) (lines []remedy.Message) {
+	say := func(format string, args ...any) []remedy.Message {
+		return append(lines, remedy.Sprintf(format, args...))
+	}
 	p, err := s.Compile(sel, time.Now())
 	if err != nil {
-		return []string{err.Error()}
+		return say("%v", err)
 	}
-	lines := append([]string{"no file matches"}, p.Advice()...)
 
 	bare := *s
 	bare.glob = ""
 	all, err := bare.Preview(ctx, Selection{PathNames: sel.PathNames}, s.probeBudget())
 	switch {
 	case err != nil:
-		return lines
 	case all.Selected == 0 && !all.Partial && len(sel.PathNames) > 0:
-		return []string{fmt.Sprintf("the folder is empty: there are no files at %q in %s", sel.PathNames, s.Store.URL(s.path))}
+		return say("the folder is empty: there are no files at %q in %s", sel.PathNames, s.Store.URL(s.path))
 	case all.Selected == 0 && !all.Partial:
-		return []string{"the folder is empty: there are no files at " + s.Store.URL(s.path)}
+		return say("the folder is empty: there are no files at %s", s.Store.URL(s.path))
+	}
+	lines = say("no file matches")
+	for _, advice := range p.Advice() {
+		lines = say("%s", advice)
+	}
+	if err != nil {
+		return lines
 	}
 	// A run passes over some files that its selection takes.
 	selected := func(f Sample) bool { return p.Select(f.key, f.Modified) }
 	others := slices.DeleteFunc(slices.Clone(all.Matches), selected)
 	if cause := s.outsideWindow(ctx, sel, selected); cause != "" {
-		return append(lines, cause)
+		return say("%s", cause)
 	}
-	if cause := s.nearMiss(sel, others); cause != "" {
+	if cause := s.nearMiss(sel, others); cause.Text != "" {
 		return append(lines, cause)
 	}
 	if i := slices.IndexFunc(all.Matches, selected); i >= 0 {
-		lines = append(lines, fmt.Sprintf("%q is passed over, as are all markers and all files of the archive or the destination", all.Matches[i].Path))
+		lines = say("%q is passed over, as are all markers and all files of the archive or the destination", all.Matches[i].Path)
 	} else if len(all.Matches) > 0 {
-		lines = append(lines, fmt.Sprintf("%s holds files such as %q; sluice explain shows what decides each",
-			s.Store.URL(s.path), all.Matches[0].Path))
+		lines = say("%s holds files such as %q; sluice explain shows what decides each",
+			s.Store.URL(s.path), all.Matches[0].Path)
 	}
 	return lines
 }
@@ -76,7 +85,7 @@ func (s *Source) outsideWindow(ctx context.Context, sel Selection, selected func
 }
 
 // nearMiss looks for a small change to the selection that would match a file.
-func (s *Source) nearMiss(sel Selection, files []Sample) string {
+func (s *Source) nearMiss(sel Selection, files []Sample) remedy.Message {
 	anyCase, anyDot, anyDepth, deeper := sel, sel, sel, s.scope
 	anyCase.IgnoreCase, anyDot.Dot = true, nil
 	anyDepth.Globs = make([]string, len(sel.Globs))
@@ -91,19 +100,19 @@ func (s *Source) nearMiss(sel Selection, files []Sample) string {
 	for _, change := range []struct {
 		within scope
 		sel    Selection
-		remedy string
+		advice remedy.Message
 	}{
-		{s.scope, anyCase, "with --ignore-case"},
-		{s.scope, anyDot, "without --no-dot"},
-		{deeper, anyDepth, "with **/ before the glob, since * stays within one folder"},
+		{s.scope, anyCase, remedy.Sprintf("with %v", remedy.Option("ignoreCase"))},
+		{s.scope, anyDot, remedy.Sprintf("but for %v", remedy.Option("dot"))},
+		{deeper, anyDepth, remedy.Sprintf("with **/ before the glob, since * stays within one folder")},
 	} {
 		p, err := change.within.Compile(change.sel, time.Now())
 		if err != nil {
 			continue
 		}
 		if i := slices.IndexFunc(files, func(f Sample) bool { return p.Match(f.key) }); i >= 0 {
-			return fmt.Sprintf("%q would match %s", files[i].Path, change.remedy)
+			return remedy.Sprintf("%q would match %v", files[i].Path, change.advice)
 		}
 	}
-	return ""
+	return remedy.Message{}
 }

@@ -64,8 +64,8 @@ func (s *Source) Preview(ctx context.Context, sel Selection, budget Budget) (Pre
 	for _, prefix := range p.Prefixes("", previewPrefixes) {
 		preview.Prefixes = append(preview.Prefixes, s.Store.URL(prefix))
 	}
-	most := cmp.Or(budget.Samples, 50)
-	matches, misses := &sampler{most: most}, &sampler{most: most}
+	limit := cmp.Or(budget.Samples, 50)
+	matches, misses := &sampler{limit: limit}, &sampler{limit: limit}
 	var stats discover.Stats
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(budget.Time, 2*time.Second))
 	defer cancel()
@@ -115,21 +115,21 @@ func (s *Source) samples(p *pattern.Pattern, from *sampler) []Sample {
 
 // A sampler keeps the first few objects in key order, whatever order they come in.
 type sampler struct {
-	most int
-	mu   sync.Mutex
-	kept []store.Object
+	limit int
+	mu    sync.Mutex
+	kept  []store.Object
 }
 
 func (s *sampler) offer(o store.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if strings.HasSuffix(o.Key, "/") || len(s.kept) == s.most && o.Key > s.kept[s.most-1].Key {
+	if strings.HasSuffix(o.Key, "/") || len(s.kept) == s.limit && o.Key > s.kept[s.limit-1].Key {
 		return
 	}
 	at, seen := slices.BinarySearchFunc(s.kept, o.Key, func(kept store.Object, key string) int { return strings.Compare(kept.Key, key) })
 	if !seen {
 		o.Key = strings.Clone(o.Key)
 		s.kept = slices.Insert(s.kept, at, o)
-		s.kept = s.kept[:min(len(s.kept), s.most)]
+		s.kept = s.kept[:min(len(s.kept), s.limit)]
 	}
 }

@@ -8,27 +8,29 @@ import (
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
 
-// wouldKeep notes, in a dry run of mode replace, that a file is to be in the table.
-func (r *Run) wouldKeep(t *target, o store.Object) {
+// wouldKeep notes, in a dry run of mode replace, that a file is to be in the table,
+// and whether the rows that it has there would stay.
+func (r *Run) wouldKeep(t *target, o store.Object, carried bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if t.kept == nil {
 		t.kept = map[uint64]bool{}
 	}
-	t.kept[xxh3.HashString(r.source.Store.ID(o.Key))] = true
+	t.kept[xxh3.HashString(r.idsIn(t, []store.Object{o})[0])] = carried
 }
 
-// foretellReplace says what the end of a run of mode replace would do to a table.
-func (r *Run) foretellReplace(ctx context.Context, t *target, ended dest.Run, due int64) error {
+// previewReplace says what the end of a run of mode replace would do to a table.
+func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due int64) error {
 	switch {
 	case !ended.Complete:
-		r.note(t.table + ": the table would be left as it is, because not every file can be loaded")
+		r.note(remedy.Sprintf("%s: the table would be left as it is, because not every file can be loaded", t.table))
 		return nil
 	case ended.Selected == 0:
-		r.note(t.table + ": the table would be left as it is, because no file is selected")
+		r.note(remedy.Sprintf("%s: the table would be left as it is, because no file is selected", t.table))
 		return nil
 	}
 	var files, rows int64
@@ -37,16 +39,20 @@ func (r *Run) foretellReplace(ctx context.Context, t *target, ended dest.Run, du
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
 		}
-		if entry.Rows > 0 && !t.kept[xxh3.HashString(entry.ID)] {
+		carried, selected := t.kept[xxh3.HashString(entry.ID)]
+		if !carried {
+			r.count(t, Tally{Removed: entry.Rows})
+		}
+		if entry.Rows > 0 && !selected {
 			files, rows, example = files+1, rows+entry.Rows, entry.ID
 		}
 	}
 	switch {
 	case files > 0:
-		r.note(fmt.Sprintf("%s: would remove %s of %s no longer selected, such as %q",
+		r.note(remedy.Sprintf("%s: would remove %s of %s no longer selected, such as %q",
 			t.table, Count(rows, "row"), Count(files, "file"), r.source.display(example)))
 	case due > 0: // the ledger does not know of rows that others wrote
-		r.note(fmt.Sprintf("%s: would remove any row that is not from the %s now selected", t.table, Count(ended.Selected, "file")))
+		r.note(remedy.Sprintf("%s: would remove any row that is not from the %s now selected", t.table, Count(ended.Selected, "file")))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/remedy"
 )
 
 // The engine's own outcomes, beside those of a sink.
@@ -26,6 +27,8 @@ type Report struct {
 	Size    int64        `json:"size"`
 	Rows    int64        `json:"rows,omitempty"`
 	Error   string       `json:"error,omitempty"`
+	// Remedies are the options and commands that Error names.
+	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 }
 
 // Progress is a view of a run that is under way.
@@ -62,27 +65,38 @@ func (r *Run) Progress() Progress {
 	return Progress{Summary: r.Summary(), Discovering: r.discovering.Load(), Moved: r.moved.Load()}
 }
 
-func (r *Run) count(table string, more Tally) {
+// count adds to the tally of the run and, unless it is nil, of a target.
+func (r *Run) count(t *target, more Tally) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.summary.add(more)
-	r.summary.addToTable(table, more)
+	if r.summary.add(more); t != nil {
+		r.summary.addToTable(t.table, more)
+		r.summary.noteTemplate(t.table, t.named)
+	}
+}
+
+// noteFilled records that an entity had something to deliver.
+func (r *Run) noteFilled(entity int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.noteFilled(entity)
 }
 
 // report counts one file's outcome and passes it on.
 func (r *Run) report(t *target, result dest.Result, tally Tally) {
-	r.count(t.table, tally)
+	r.count(t, tally)
 	if result.Err == nil && r.opts.OnFile == nil {
 		return
 	}
 	f := result.File
-	report := Report{
-		File: f.Source.URL(f.Key), Path: f.Path, Key: f.Key,
-		Table: t.table, Outcome: result.Outcome, Size: f.Size, Rows: result.Rows,
+	report := Report{File: f.Source.URL(f.Key), Path: f.Path, Key: f.Key, Outcome: result.Outcome, Size: f.Size, Rows: result.Rows}
+	if t != nil {
+		report.Table = t.table
 	}
 	if result.Err != nil {
-		report.Error = result.Err.Error()
-		r.listFailure(Failure{File: report.File, Error: report.Error})
+		problem := remedy.Of(result.Err)
+		report.Error, report.Remedies = r.opts.spell(problem), problem.Remedies
+		r.listFailure(report.File, problem)
 	}
 	if r.opts.OnFile != nil {
 		r.callbacks.Lock()
@@ -97,20 +111,26 @@ func (r *Run) fail(t *target, f dest.File, err error) {
 
 // failListing records that some of a part's selection could not be listed.
 func (r *Run) failListing(p *part, err error) {
-	r.count(p.Table, Tally{Unlisted: 1})
-	r.listFailure(Failure{Error: err.Error()})
+	r.count(p.target, Tally{Unlisted: 1})
+	r.listFailure("", remedy.Of(err))
 }
 
-func (r *Run) listFailure(failure Failure) {
+func (r *Run) listFailure(file string, problem remedy.Message) {
+	failure := Failure{File: file, Error: r.opts.spell(problem)}
+	fault := faultOf(failure)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.summary.list(failure)
+	r.summary.addFault(fault)
+	r.summary.name(problem.Remedies)
 }
 
-func (r *Run) note(text string) {
+func (r *Run) note(note remedy.Message) {
+	text := r.opts.spell(note)
 	r.mu.Lock()
 	before := len(r.summary.Notes)
 	r.summary.note(text)
+	r.summary.name(note.Remedies)
 	fresh := len(r.summary.Notes) > before
 	r.mu.Unlock()
 	if fresh && r.opts.OnNote != nil {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,8 +13,10 @@ import (
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -35,8 +36,21 @@ type Options struct {
 	Since time.Time
 	// DryRun reports what would happen, and changes nothing.
 	DryRun bool
+	// Spell, if set, words the options that notes and failures name. By default they are flags.
+	Spell func(remedy.Remedy) string
+	// Permit, if set, is asked before a source is opened that only a ledger or a relocation names.
+	Permit func(connect.Address) error
 
 	Reporting
+
+	reopener *reopener
+}
+
+func (o Options) spell(m remedy.Message) string {
+	if o.Spell == nil {
+		return m.Text
+	}
+	return m.Spell(o.Spell)
 }
 
 // Reporting says how a run tells of what it does.
@@ -55,6 +69,9 @@ type Run struct {
 	*opened
 	opts Options
 
+	// latest is the Cursor's, once discovery has begun.
+	latest map[string]Rank
+
 	listing     discover.Stats
 	moved       atomic.Int64
 	discovering atomic.Bool
@@ -68,16 +85,25 @@ type opened struct {
 	transfer Transfer
 	source   *Source
 	parts    []*part
-	targets  []*target
 	archives map[string]*connect.Place // by URL
+	// compared says that the source's files are not those of another source.
+	compared atomic.Bool
+
+	// A template adds targets as its files are found.
+	opening sync.Mutex
+	targets []*target
+	byTable map[string]*target
 }
 
 // A part is an entity that is ready to run.
 type part struct {
 	Entity
-	target  *target
-	reading *format.Options
-	options pattern.Options
+	// It has one target, or a template that names each file's.
+	target   *target
+	template *pattern.Template
+	format   *format.Options
+	reading  *dest.Reading // nil for copies
+	options  pattern.Options
 	// whole is the entity's selection, and polled is as much of it as this run lists.
 	whole, polled *pattern.Pattern
 }
@@ -93,11 +119,12 @@ func Open(ctx context.Context, t Transfer, opts Options) (*Run, error) {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
+	opts.reopener = &reopener{known: t.Datastore, permit: opts.Permit}
 	source, err := OpenSource(ctx, t.Datastore)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{opts: opts, opened: &opened{transfer: t, source: source, archives: map[string]*connect.Place{}}}
+	r := &Run{opts: opts, opened: &opened{transfer: t, source: source, archives: map[string]*connect.Place{}, byTable: map[string]*target{}}}
 	if err := r.prepare(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -117,43 +144,36 @@ func (r *Run) Source() *Source { return r.source }
 
 func (r *Run) prepare(ctx context.Context) error {
 	for _, e := range r.transfer.TransferEntity {
-		p := &part{Entity: e}
+		p := &part{Entity: e, format: r.transfer.Datastore.ReadingFor(e)}
+		p.format.Keys = r.source.Keys
+		var table string
 		var err error
-		if p.target, err = r.targetOf(ctx, e); err != nil {
-			return err
+		if p.template, table, err = parseTable(e.Table); err == nil && p.template == nil {
+			if p.target, err = r.open(ctx, e, table); err == nil {
+				r.count(p.target, Tally{}) // a table shows in the summary even if nothing happens to it
+			}
 		}
-		if p.reading, err = r.transfer.Datastore.ReadingFor(e); err != nil {
-			return err
+		if err == nil {
+			err = r.openArchive(ctx, e.ArchiveTo)
 		}
-		p.reading.Keys = r.source.Keys
-		if err := r.openArchive(ctx, e.ArchiveTo); err != nil {
+		if err != nil {
 			return err
 		}
 		r.parts = append(r.parts, p)
 	}
-	own, err := r.ownFiles()
+	own, err := r.ownFiles(ctx)
 	if err != nil {
 		return err
 	}
 	for _, p := range r.parts {
-		if err := p.compile(r.source, own, r.opts); err != nil {
+		if err = p.compile(r.source, own, r.opts); err == nil && p.Table != "" {
+			p.reading, err = r.describeReading(p)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *Run) targetOf(ctx context.Context, e Entity) (*target, error) {
-	if i := slices.IndexFunc(r.targets, func(t *target) bool { return t.table == e.Table }); i >= 0 {
-		return r.targets[i], nil
-	}
-	t, err := openTarget(ctx, r.transfer.Destination, e, r.opts)
-	if err != nil {
-		return nil, err
-	}
-	r.targets = append(r.targets, t)
-	r.count(t.table, Tally{}) // a table shows in the summary even if nothing happens to it
-	return t, nil
 }
 
 func (p *part) compile(source *Source, exclude []string, opts Options) (err error) {
@@ -164,21 +184,28 @@ func (p *part) compile(source *Source, exclude []string, opts Options) (err erro
 	if p.whole, err = pattern.Compile(p.options); err != nil {
 		return err
 	}
-	p.polled = p.whole
-	if p.whole.HasDates() && !p.replaces() && opts.Since.After(p.options.Window.After) {
-		recent := p.options
-		recent.Window.After = opts.Since
-		if end := recent.Window.Before; !end.IsZero() && !opts.Since.Before(end) {
-			recent.Window.After = end.Add(-time.Nanosecond) // the window has closed
-		}
-		p.polled, err = pattern.Compile(recent)
+	if p.polled = p.whole; p.whole.HasDates() && !p.replaces() && !p.Latest {
+		p.polled, err = p.since(opts.Since)
 	}
 	return err
 }
 
+// since returns as much of the part's selection as lies from a time on.
+func (p *part) since(start time.Time) (*pattern.Pattern, error) {
+	if !start.After(p.options.Window.After) {
+		return p.whole, nil
+	}
+	recent := p.options
+	recent.Window.After = start
+	if end := recent.Window.Before; !end.IsZero() && !start.Before(end) {
+		recent.Window.After = end.Add(-time.Nanosecond) // the window has closed
+	}
+	return pattern.Compile(recent)
+}
+
 // ownFiles returns the key prefixes in the source that this run itself writes.
 // They are never read back.
-func (r *Run) ownFiles() ([]string, error) {
+func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 	written := map[string]string{} // ID prefix to the field that names it
 	for _, t := range r.targets {
 		if t.table == "" {
@@ -186,6 +213,24 @@ func (r *Run) ownFiles() ([]string, error) {
 		} else if t.place != nil {
 			written[t.place.Store.ID(t.place.Path+t.table+"/")] = "destination.url"
 		}
+	}
+	d := r.transfer.Destination
+	if drv, _ := driver.Of(d.Kind()); drv.OwnFolders != nil {
+		ids, err := drv.OwnFolders(ctx, driver.Config{URL: d.URL, Credentials: d.Credentials})
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			written[id] = "destination.url"
+		}
+	}
+	if url, isFolder := d.Folder(); isFolder && r.transfer.anyEntity(Entity.FillsTables) {
+		place, err := openFolder(ctx, url, d.Kind().ForStore(d.Credentials))
+		if err != nil {
+			return nil, err
+		}
+		defer place.Store.Close()
+		written[place.Store.ID(place.Path)] = "destination.url" // any folder in it may become a table
 	}
 	for i, p := range r.parts {
 		if archive := r.archives[p.ArchiveTo]; archive != nil {
@@ -196,7 +241,7 @@ func (r *Run) ownFiles() ([]string, error) {
 			written[id] = entityPath(i) + ".archiveTo"
 		}
 	}
-	if kind, path := dest.Find(r.transfer.Destination.URL); kind.Home == dest.InFile {
+	if kind, path := dest.Find(d.URL); kind.Home == dest.InFile {
 		id, err := localID(path)
 		if err != nil {
 			return nil, err
@@ -222,11 +267,14 @@ func (r *Run) ownFiles() ([]string, error) {
 
 // file describes one of a part's objects to its sink.
 func (r *Run) file(p *part, object store.Object) dest.File {
-	f := dest.File{Object: object, Source: r.source.Store, Path: r.source.Below(object.Key), Format: p.reading}
-	if p.PathColumns {
-		f.Labels = pathLabels(p.whole, object.Key)
-	}
+	f := r.bareFile(object)
+	f.Format, f.Reading, f.Labels = p.format, p.reading, p.labels(object.Key)
 	return f
+}
+
+// bareFile describes an object that is not to be read as rows.
+func (r *Run) bareFile(object store.Object) dest.File {
+	return dest.File{Object: object, Source: r.source.Store, Path: r.source.Below(object.Key)}
 }
 
 // Close releases the destination and the stores.
@@ -240,5 +288,6 @@ func (r *Run) Close() error {
 	for _, archive := range r.archives {
 		errs = append(errs, archive.Store.Close())
 	}
+	r.opts.reopener.close()
 	return errors.Join(errs...)
 }

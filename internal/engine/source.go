@@ -18,6 +18,8 @@ type Source struct {
 	// Keys decrypt its files, and check their signatures. They may be nil.
 	Keys *pgp.Keys
 	scope
+	// url is the datastore's, without secrets or a glob. lasting is the same from any working folder.
+	url, lasting string
 }
 
 // OpenSource connects to a datastore.
@@ -34,7 +36,13 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Store: place.Store, Keys: keys, scope: scope{
+	bare := address
+	bare.Glob = ""
+	url, lasting := bare.String(), bare.String()
+	if address.Scheme == "" {
+		lasting = place.Store.ID(place.Path)
+	}
+	return &Source{Store: place.Store, Keys: keys, url: url, lasting: lasting, scope: scope{
 		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
 	}}, nil
 }

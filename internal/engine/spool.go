@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/sluice/internal/scratch"
+	"example.com/sluice/store"
 )
 
 // spoolMemory is how many batches wait in memory before the rest go to disk.
@@ -20,6 +21,9 @@ type spool struct {
 	inMemory int
 	ended    bool
 	readErr  error
+
+	// partial is the batch that addOne is filling.
+	partial []store.Object
 
 	file *scratch.File
 	size int64
@@ -62,6 +66,20 @@ func (s *spool) add(batch Batch) error {
 	s.waiting = append(s.waiting, spooled{offset: s.size, length: int64(len(data))})
 	s.size += int64(len(data))
 	return nil
+}
+
+// addOne adds a file. Call flush after the last.
+func (s *spool) addOne(o store.Object) error {
+	if s.partial = append(s.partial, o); len(s.partial) < batchSize {
+		return nil
+	}
+	return s.flush()
+}
+
+func (s *spool) flush() error {
+	batch := Batch{Objects: s.partial}
+	s.partial = nil
+	return s.add(batch)
 }
 
 // end says that no more batches will be added.

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"example.com/sluice/internal/remedy"
 )
 
 // A summary keeps this many failures and notes. The ledger keeps every failure.
-const mostListed = 100
+const maxListed = 100
 
 // ErrEmpty is the error of a run that had nothing to deliver, under failIfEmpty.
 var ErrEmpty = errors.New("there was nothing to deliver")
@@ -22,6 +23,10 @@ type Tally struct {
 	// Waiting files have no marker yet. Skipped ones were set aside earlier.
 	Waiting int64 `json:"waiting,omitempty"`
 	Skipped int64 `json:"skipped,omitempty"`
+	// ReadOtherwise counts the files whose rows an earlier run read under other options.
+	ReadOtherwise int64 `json:"readOtherwise,omitempty"`
+	// Outdated files were left out, since a newer one stands in for them.
+	Outdated int64 `json:"outdated,omitempty"`
 
 	Delivered int64 `json:"delivered"`
 	Bytes     int64 `json:"bytes"`
@@ -32,6 +37,8 @@ type Tally struct {
 	Rows        int64 `json:"rows,omitempty"`
 	Rejected    int64 `json:"rejectedRows,omitempty"`
 	Superseded  int64 `json:"supersededRows,omitempty"`
+	// Removed counts the rows that mode replace took out of the table.
+	Removed int64 `json:"removedRows,omitempty"`
 	// HeldBack counts the delivered files that never reached their table, since
 	// mode replace takes all of its files or none.
 	HeldBack int64 `json:"heldBack,omitempty"`
@@ -59,6 +66,9 @@ func (t *Tally) add(more Tally) {
 	t.DueBytes += more.DueBytes
 	t.Waiting += more.Waiting
 	t.Skipped += more.Skipped
+	t.ReadOtherwise += more.ReadOtherwise
+	t.Outdated += more.Outdated
+	t.Removed += more.Removed
 	t.Delivered += more.Delivered
 	t.Bytes += more.Bytes
 	t.Replaced += more.Replaced
@@ -81,7 +91,7 @@ func (t *Tally) add(more Tally) {
 
 // restart drops the counts that another pass over the selection will make again.
 func (t *Tally) restart() {
-	t.Selected, t.Due, t.DueBytes, t.Waiting, t.Skipped = 0, 0, 0, 0, 0
+	t.Selected, t.Due, t.DueBytes, t.Waiting, t.Skipped, t.ReadOtherwise = 0, 0, 0, 0, 0, 0
 	t.Vanished, t.Unsettled, t.Failed, t.Unread, t.Unlisted, t.HeldBack = 0, 0, 0, 0, 0, 0
 }
 
@@ -94,26 +104,28 @@ func (t Tally) Idle() bool {
 	return t.Complete() && t.Delivered+t.Marked == 0
 }
 
-// A Failure names a file or folder, and what went wrong with it.
-type Failure struct {
-	File  string `json:"file"`
-	Error string `json:"error"`
+// Handled counts the due files that have had their turn.
+func (t Tally) Handled() int64 {
+	return t.Delivered + t.Marked + t.Duplicates + t.Ignored + t.Outdated + t.Vanished + t.Unsettled + t.Failed
 }
 
-// String names the file once, whether or not the error does.
-func (f Failure) String() string {
-	if strings.Contains(f.Error, f.File) {
-		return f.Error
-	}
-	return f.File + ": " + f.Error
-}
+// Quiet reports whether the run neither did anything nor failed to.
+func (t Tally) Quiet() bool { return t.Idle() && t.Deleted+t.Archived+t.Removed == 0 }
 
 // A Summary is what a run, or some of its jobs, did.
 type Summary struct {
 	Tally
-	Tables   map[string]Tally `json:"tables,omitempty"`
-	Failures []Failure        `json:"failures,omitempty"`
-	Notes    []string         `json:"notes,omitempty"`
+	Tables map[string]Tally `json:"tables,omitempty"`
+	// Templates gives, for each table that its files named, the entry's own table.
+	Templates map[string]string `json:"templates,omitempty"`
+	// Filled has the places of those entries under failIfEmpty that had something to deliver.
+	Filled []int `json:"filled,omitempty"`
+	// Failures are the first few, and Faults all of them by their cause.
+	Failures []Failure `json:"failures,omitempty"`
+	Faults   []Fault   `json:"faults,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	// Remedies are the options and commands that the failures and notes name.
+	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 	// Requests and Scanned are the listing's requests and the keys that it saw.
 	Requests int64 `json:"listRequests"`
 	Scanned  int64 `json:"keysScanned"`
@@ -128,6 +140,16 @@ func (s *Summary) Add(more Summary) {
 	for _, failure := range more.Failures {
 		s.list(failure)
 	}
+	for _, fault := range more.Faults {
+		s.addFault(fault)
+	}
+	for table, template := range more.Templates {
+		s.noteTemplate(table, template)
+	}
+	for _, entity := range more.Filled {
+		s.noteFilled(entity)
+	}
+	s.name(more.Remedies)
 	for _, note := range more.Notes {
 		s.note(note)
 	}
@@ -135,10 +157,10 @@ func (s *Summary) Add(more Summary) {
 	s.Scanned += more.Scanned
 }
 
-// Restart prepares for the further pass that [Run.Finish] has asked for.
-func (s *Summary) Restart() {
-	s.restart()
-	s.Failures = nil
+// restart prepares for the further pass that [Run.Finish] has asked for.
+func (s *Summary) restart() {
+	s.Tally.restart()
+	s.Failures, s.Faults = nil, nil
 	for name, tally := range s.Tables {
 		tally.restart()
 		s.Tables[name] = tally
@@ -155,20 +177,29 @@ func (s Summary) Err(t Transfer) error {
 	case s.Unsettled > 0:
 		return fmt.Errorf("%s still being written", Count(s.Unsettled, "file"))
 	}
-	for _, e := range t.TransferEntity {
-		if e.FailIfEmpty && s.Of(e.Table).Idle() {
+	for i, e := range t.TransferEntity {
+		if e.FailIfEmpty && len(t.TransferEntity) == 1 && s.Idle() {
 			return ErrEmpty
+		}
+		if e.FailIfEmpty && len(t.TransferEntity) > 1 && !slices.Contains(s.Filled, i) {
+			return remedy.Errorf("%w for %v", ErrEmpty, remedy.Field(entityPath(i)))
 		}
 	}
 	return nil
 }
 
-// Of returns the tally of one table, or of a destination that has none.
+// Of returns the tally of one table, of all that a template names, or of a destination that has none.
 func (s Summary) Of(table string) Tally {
 	if table == "" {
 		return s.Tally
 	}
-	return s.Tables[table]
+	tally := s.Tables[table]
+	for name, template := range s.Templates {
+		if template == table {
+			tally.add(s.Tables[name])
+		}
+	}
+	return tally
 }
 
 func (s *Summary) addToTable(name string, more Tally) {
@@ -183,19 +214,37 @@ func (s *Summary) addToTable(name string, more Tally) {
 	s.Tables[name] = tally
 }
 
-func (s *Summary) list(failure Failure) {
-	if len(s.Failures) < mostListed {
-		s.Failures = append(s.Failures, failure)
+func (s *Summary) noteTemplate(table, template string) {
+	if table != template && s.Templates[table] == "" {
+		if s.Templates == nil {
+			s.Templates = map[string]string{}
+		}
+		s.Templates[table] = template
+	}
+}
+
+func (s *Summary) noteFilled(entity int) {
+	if !slices.Contains(s.Filled, entity) {
+		s.Filled = append(s.Filled, entity)
+	}
+}
+
+func (s *Summary) name(remedies []remedy.Remedy) {
+	for _, r := range remedies {
+		if len(s.Remedies) < 4*maxListed && !slices.Contains(s.Remedies, r) {
+			s.Remedies = append(s.Remedies, r)
+		}
 	}
 }
 
 func (s *Summary) note(text string) {
-	if len(s.Notes) < mostListed && !slices.Contains(s.Notes, text) {
+	if len(s.Notes) < maxListed && !slices.Contains(s.Notes, text) {
 		s.Notes = append(s.Notes, text)
 	}
 }
 
 func (s Summary) clone() Summary {
 	s.Tables, s.Failures, s.Notes = maps.Clone(s.Tables), slices.Clone(s.Failures), slices.Clone(s.Notes)
+	s.Templates, s.Filled, s.Faults, s.Remedies = maps.Clone(s.Templates), slices.Clone(s.Filled), slices.Clone(s.Faults), slices.Clone(s.Remedies)
 	return s
 }

@@ -9,13 +9,10 @@
 package engine
 
 import (
-	"encoding/json"
-
-	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/load"
-
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
 )
 
 // A Transfer says which files go where, and when.
@@ -73,9 +70,12 @@ type Entity struct {
 	Handling    `json:",inline"`
 	Copying     `json:",inline"`
 	Table       string `json:"table,omitempty"`
-	PathColumns bool   `json:"pathColumns,omitempty" doc:"add columns for the date tokens and key=value folders in each file's path"`
+	PathColumns bool   `json:"pathColumns,omitempty" doc:"add columns for the captures, date tokens and key=value folders in each file's path"`
 	Reading     `json:",inline"`
 	Loading     `json:",inline"`
+	// Cleared has the JSON names of the Reading options that are set to zero, false or
+	// nothing, in place of the datastore's. A document says so by giving the field.
+	Cleared []string `json:"-"`
 }
 
 // A Selection picks files out of a datastore.
@@ -94,10 +94,12 @@ type Selection struct {
 
 // Handling holds the options that copies and loads share.
 type Handling struct {
-	Settle        string `json:"settle,omitempty" doc:"how long a local or SFTP file must be still before it is read (default 2s)"`
+	Latest        bool   `json:"latest,omitempty" doc:"only the files of the newest period, where the glob has date tokens, or else the newest file; for each table separately"`
+	Settle        string `json:"settle,omitempty" doc:"how long a file on a disk, a file server or a Data Lake account must be still before it is read (default 2s)"`
 	Marker        string `json:"marker,omitempty" doc:"leave a folder's files until it holds a file of this name, such as _SUCCESS"`
 	ArchiveTo     string `json:"archiveTo,omitempty" doc:"move source files to this folder once they are delivered and a minute old"`
 	MarkDelivered bool   `json:"markDelivered,omitempty" doc:"record the selection as delivered without sending it"`
+	NewSource     bool   `json:"newSource,omitempty" doc:"deliver the files even if most have the path and bytes of files that came from another source"`
 	FailIfEmpty   bool   `json:"failIfEmpty,omitempty" doc:"fail, with exit status 3, if there is nothing to deliver"`
 }
 
@@ -109,20 +111,27 @@ type Copying struct {
 }
 
 // replaces reports whether each run makes the table equal to the selection.
-func (e *Entity) replaces() bool { return e.Mode == ledger.Replace }
+func (e Entity) replaces() bool { return e.Mode == ledger.Replace }
 
-// ReadingFor returns how an entity's files are read: the datastore's options,
-// overlaid with those that the entity sets.
-func (d Datastore) ReadingFor(e Entity) (*format.Options, error) {
-	var merged format.Options
-	for _, layer := range []Reading{d.Reading, e.Reading} {
-		set, err := json.Marshal(layer)
-		if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(set, &merged); err != nil {
-			return nil, err
-		}
+// ordersRows reports whether the entity's table asks which file is the newest.
+func (e Entity) ordersRows() bool { return e.Mode == ledger.Upsert || len(e.ReplaceBy) > 0 }
+
+// hasPathColumns reports whether its rows get columns from their files' paths.
+func (e Entity) hasPathColumns() bool { return e.PathColumns || len(e.ReplaceBy) > 0 }
+
+// loading returns the options of the entity's destination. It is not told of an order that is only for latest.
+func (e Entity) loading() Loading {
+	if e.Latest && !e.ordersRows() {
+		e.OrderBy = ""
 	}
-	return &merged, nil
+	return e.Loading
+}
+
+// Replaces reports whether a run makes some table equal to what it lists.
+func (t Transfer) Replaces() bool { return t.anyEntity(Entity.replaces) }
+
+// NeedsListing reports whether a run must see the whole selection, so that
+// [Run.Check] cannot stand in for [Run.Discover].
+func (t Transfer) NeedsListing() bool {
+	return t.anyEntity(func(e Entity) bool { return e.replaces() || e.Latest })
 }

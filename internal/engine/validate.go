@@ -4,23 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/option"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/pattern"
 )
 
-// mostEntities bounds a transfer, since each file is compared with every entity.
-const mostEntities = 1000
+// maxEntities bounds a transfer, since each file is compared with every entity.
+const maxEntities = 1000
 
 // Validate returns the transfer's first mistake, as an [*invalid.Field]. It
 // sends no request.
@@ -33,13 +34,18 @@ func (t Transfer) Validate() error {
 	if err != nil {
 		return err
 	}
-	if n := len(t.TransferEntity); n == 0 || n > mostEntities {
-		return invalid.Fieldf("transferEntity", "give between 1 and %d entries; {\"globs\": [\"**\"]} selects every file", mostEntities)
+	if n := len(t.TransferEntity); n == 0 || n > maxEntities {
+		return invalid.Fieldf("transferEntity", "give between 1 and %d entries; {\"globs\": [\"**\"]} selects every file", maxEntities)
 	}
 	source, _ := t.Datastore.scope()
+	var dated []bool
 	for i, e := range t.TransferEntity {
-		_, err := source.Compile(e.Selection, time.Now())
-		if err = cmp.Or(err, t.checkEntity(e), t.checkAgainstEarlier(i)); err != nil {
+		selection, err := source.Compile(e.Selection, time.Now())
+		if err == nil {
+			dated = append(dated, selection.HasDates())
+			err = cmp.Or(t.checkEntity(e, source, selection), t.checkAgainstEarlier(i, dated))
+		}
+		if err != nil {
 			return invalid.Under(entityPath(i), err)
 		}
 	}
@@ -75,23 +81,22 @@ func (d Destination) Validate() error {
 	if url == "" {
 		return invalid.Fieldf("url", "name a folder, a bucket or a database")
 	}
-	_, err := driver.Of(d.Kind())
-	if err == nil && isFolder {
+	drv, err := driver.Of(d.Kind())
+	if drv.LocalPaths != nil {
+		var paths []string
+		paths, _, err = drv.LocalPaths(url)
+		for _, path := range paths {
+			err = cmp.Or(err, checkLiteral(filepath.ToSlash(path), true))
+		}
+	} else if err == nil && isFolder {
 		err = checkFolder(url)
+	} else if err == nil && d.Kind().Home == dest.InFile {
+		err = checkLiteral(url, true)
 	}
 	return invalid.Under("url", err)
 }
 
-// checkFolder checks the URL of a folder that a run writes to.
-func checkFolder(url string) error {
-	address, err := connect.ParseFolder(url)
-	if err != nil {
-		return err
-	}
-	return address.Linked()
-}
-
-func (t Transfer) checkEntity(e Entity) error {
+func (t Transfer) checkEntity(e Entity, source scope, selection *pattern.Pattern) error {
 	switch {
 	case e.EntityType != "" && e.EntityType != "files":
 		return invalid.Fieldf("entityType", "%q is not a type of entity; use \"files\"", e.EntityType)
@@ -120,7 +125,10 @@ func (t Transfer) checkEntity(e Entity) error {
 			return invalid.Under("archiveTo", err)
 		}
 	}
-	if !t.Destination.TakesRows() {
+	if err := checkLatest(e, selection); err != nil {
+		return err
+	}
+	if e.Loading = e.loading(); !t.Destination.TakesRows() {
 		return checkCopy(e)
 	}
 	if e.Table == "" {
@@ -129,14 +137,18 @@ func (t Transfer) checkEntity(e Entity) error {
 	if name := firstSet(e.Copying); name != "" {
 		return invalid.Fieldf(name, "applies only to copies, and this destination takes rows")
 	}
-	reading, err := t.Datastore.ReadingFor(e)
+	table, err := checkTable(e.Table, selection)
 	if err != nil {
+		return invalid.Under("table", err)
+	}
+	opts, _ := source.PatternOptions(e.Selection, time.Now()) // it has compiled
+	if err := checkPathColumns(e, opts, selection); err != nil {
 		return err
 	}
 	if drv, _ := driver.Of(t.Destination.Kind()); drv.Refuse != nil {
-		err = drv.Refuse(e.Table, e.Loading)
+		err = drv.Refuse(table, e.Loading)
 	}
-	return cmp.Or(err, reading.Validate(), e.Loading.Validate())
+	return cmp.Or(err, t.Datastore.ReadingFor(e).Validate(), e.Loading.Validate())
 }
 
 func checkCopy(e Entity) error {
@@ -151,6 +163,9 @@ func checkCopy(e Entity) error {
 	if e.Table != "" {
 		name = "table"
 	}
+	if name == "orderBy" {
+		return invalid.Fieldf(name, "copies are ordered only for %v; add that, or leave this out", remedy.Option("latest"))
+	}
 	if name != "" {
 		return invalid.Fieldf(name, "applies only to tables, and this destination is a folder; for rows, name %s", dest.Forms())
 	}
@@ -158,18 +173,20 @@ func checkCopy(e Entity) error {
 }
 
 // checkAgainstEarlier holds the entities that share a table or folder to one set of rules.
-func (t Transfer) checkAgainstEarlier(i int) error {
+func (t Transfer) checkAgainstEarlier(i int, dated []bool) error {
 	e := t.TransferEntity[i]
 	j := slices.IndexFunc(t.TransferEntity, func(o Entity) bool { return strings.EqualFold(o.Table, e.Table) })
 	first := t.TransferEntity[j]
-	both := entityPath(j) + " and " + entityPath(i)
+	both := remedy.Sprintf("%v and %v", remedy.Field(entityPath(j)), remedy.Field(entityPath(i)))
 	switch {
 	case first.Table != e.Table:
 		return invalid.Fieldf("table", "%s spell one table in two ways, %q and %q; use one", both, first.Table, e.Table)
 	case e.Table != "" && !slices.Equal(orAll(first.Globs), orAll(e.Globs)):
 		return invalid.Fieldf("globs", "%s merge into table %q, so they must share the same globs; they have %q and %q",
 			both, e.Table, orAll(first.Globs), orAll(e.Globs))
-	case !reflect.DeepEqual(first.Loading, e.Loading) || first.Repair != e.Repair:
+	case e.Table != "" && (first.Latest != e.Latest || e.Latest && (dated[j] != dated[i] || first.OrderBy != e.OrderBy)):
+		return invalid.Fieldf("latest", "%s merge into table %q, so both or neither must have it, and find the newest files in the same way", both, e.Table)
+	case !reflect.DeepEqual(first.loading(), e.loading()) || first.Repair != e.Repair:
 		return invalid.Fieldf("", "%s deliver to the same place, so they must share mode, key, onChange and the other options of the destination", both)
 	}
 	return nil

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 
 	"example.com/sluice/internal/dest"
@@ -14,17 +13,40 @@ import (
 type watcher struct {
 	run    *Run
 	target *target
+	entity int
+	// changed is nil once it is too late to look at a file again.
+	changed *changedFiles
+}
 
-	mu       sync.Mutex
-	restless []dest.File
+// changedFiles collects the files that are to be looked at again.
+type changedFiles struct {
+	mu    sync.Mutex
+	files []changedFile
+}
+
+func (c *changedFiles) keep(f changedFile) bool {
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.files) == maxChanged {
+		return false
+	}
+	c.files = append(c.files, f)
+	return true
 }
 
 func (w *watcher) Moved(n int64)            { w.run.moved.Add(n) }
-func (w *watcher) Note(note remedy.Message) { w.run.note(note.Text) }
+func (w *watcher) Note(note remedy.Message) { w.run.note(note) }
 
 func (w *watcher) Done(result dest.Result) {
+	if result.Outcome == dest.Removed {
+		w.run.count(w.target, Tally{Removed: result.Rows})
+		return
+	}
 	if dest.MovedOn(result.Err) {
-		if !w.keep(result.File) {
+		if !w.changed.keep(changedFile{result.File, w.entity, w.target, errors.Is(result.Err, store.ErrNotFound)}) {
 			w.run.leaveUnsettled(w.target, result.File)
 		}
 		return
@@ -33,19 +55,13 @@ func (w *watcher) Done(result dest.Result) {
 		result.Outcome = dest.Delivered
 	}
 	if result.SameAs != "" && !result.Repeated {
-		w.run.note(fmt.Sprintf("%s has the same content as %s", result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)))
+		w.run.note(remedy.Sprintf("%s has the same content as %s", result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)))
 	}
-	w.run.report(w.target, result, tallyOf(result))
-}
-
-func (w *watcher) keep(f dest.File) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.restless) == mostRestless {
-		return false
+	tally := tallyOf(result)
+	if tally.Delivered+tally.Marked > 0 && w.changed != nil && w.run.parts[w.entity].FailIfEmpty {
+		w.run.noteFilled(w.entity)
 	}
-	w.restless = append(w.restless, f)
-	return true
+	w.run.report(w.target, result, tally)
 }
 
 func tallyOf(result dest.Result) Tally {
@@ -58,6 +74,10 @@ func tallyOf(result dest.Result) Tally {
 		return Tally{}
 	case result.Outcome == dest.Duplicate:
 		return Tally{Duplicates: 1}
+	case result.Outcome == dest.Outdated:
+		return Tally{Outdated: 1}
+	case result.Outcome == Marked:
+		return Tally{Marked: 1}
 	case result.Outcome == dest.Ignored:
 		return Tally{Ignored: 1}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
+// namedTables is how many tables a summary's line names before it only counts them.
+const namedTables = 8
+
 // Count writes a number of things: "1 file", "12,000 files".
 func Count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
@@ -30,7 +33,7 @@ func (s Summary) Line(dryRun bool) string {
 			parts = append(parts, fmt.Sprintf(format, Count(n, noun)))
 		}
 	}
-	earlier := s.Selected - s.Delivered - s.Marked - s.Duplicates - s.Ignored -
+	earlier := s.Selected - s.Delivered - s.Marked - s.Duplicates - s.Ignored - s.Outdated -
 		s.Waiting - s.Skipped - s.Vanished - s.Unsettled - s.Failed
 
 	heldFrom := s.tablesWith(func(t Tally) int64 { return t.HeldBack })
@@ -45,6 +48,7 @@ func (s Summary) Line(dryRun bool) string {
 	}
 	say(s.Replaced, "file", "%s had changed")
 	say(s.Superseded, "earlier row", "%s moved to "+s.sideTables("_superseded", func(t Tally) int64 { return t.Superseded }))
+	say(s.Removed, "row", tense(dryRun, "would remove", "removed")+" %s from "+s.sideTables("", func(t Tally) int64 { return t.Removed }))
 	say(s.Rejected, "bad row", "%s kept in "+s.sideTables("_rejects", func(t Tally) int64 { return t.Rejected }))
 	say(s.SameContent, "file", "%s with the same content as another")
 	say(s.HeldBack, "file", "%s held back from "+strings.ReplaceAll(strings.Join(heldFrom, ", "), "%", "%%"))
@@ -54,6 +58,7 @@ func (s Summary) Line(dryRun bool) string {
 	say(s.Unsettled, "file", "%s still being written")
 	say(earlier, "file", "%s already "+done)
 	say(s.Duplicates, "duplicate", "%s left out")
+	say(s.Outdated, "file", "%s left out for a newer one")
 	say(s.Ignored, "changed file", "%s ignored")
 	say(s.Skipped, "file", "%s set aside")
 	say(s.Waiting, "file", "%s waiting for a marker")
@@ -65,7 +70,7 @@ func (s Summary) Line(dryRun bool) string {
 	switch {
 	case line == "":
 		return "nothing new"
-	case s.Idle() && s.Deleted+s.HeldBack == 0:
+	case s.Idle() && s.Deleted+s.Removed+s.HeldBack == 0:
 		return "nothing new: " + line
 	}
 	return line
@@ -92,9 +97,17 @@ func (s Summary) amount(dryRun bool) string {
 
 func (s Summary) into() string {
 	if names := s.tablesWith(func(t Tally) int64 { return t.Delivered }); len(names) > 0 {
-		return " into " + strings.Join(names, ", ")
+		return " into " + someOf(names)
 	}
 	return ""
+}
+
+// someOf names a few tables, or counts many.
+func someOf(tables []string) string {
+	if len(tables) > namedTables {
+		return Count(int64(len(tables)), "table")
+	}
+	return strings.Join(tables, ", ")
 }
 
 // sideTables names the tables that took a kind of row, ready for a format string.

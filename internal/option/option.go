@@ -71,7 +71,9 @@ func (o Option) Choices() []string { return strings.Fields(choices[o.Name]) }
 
 // ListsColumns reports whether commas separate the option's values. In any other
 // list a comma is text.
-func (o Option) ListsColumns() bool { return o.Name == "key" || o.Name == "columns" }
+func (o Option) ListsColumns() bool {
+	return o.Name == "key" || o.Name == "replaceBy" || o.Name == "columns"
+}
 
 // Texts returns the option's values as a user would type them. An option that is
 // not set has none, and nor has one that is not text, a number or a list of texts.

@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"example.com/sluice/internal/option"
 	"example.com/sluice/internal/shell"
@@ -20,8 +22,10 @@ type Remedy struct {
 	// Option is the field's name in JSON. Value, if set, is what to try.
 	Option string `json:"option,omitempty"`
 	Value  string `json:"value,omitempty"`
-	// Command is a command of sluice's, such as forget.
+	// Command is a command of sluice's, such as forget. Value then has its arguments, if any.
 	Command string `json:"command,omitempty"`
+	// Field is the JSON path of a part of a transfer that the text points to.
+	Field string `json:"field,omitempty"`
 }
 
 // Option names an option without a value to try.
@@ -33,16 +37,42 @@ func Set(name, value string) Remedy { return Remedy{Option: name, Value: value} 
 // Command names one of sluice's commands.
 func Command(name string) Remedy { return Remedy{Command: name} }
 
+// Field points to a part of a transfer, such as transferEntity[0].
+func Field(path string) Remedy { return Remedy{Field: path} }
+
 // String spells the remedy for a shell.
 func (r Remedy) String() string {
-	if r.Command != "" {
-		return "`sluice " + r.Command + "`"
+	switch {
+	case r.Field != "":
+		return r.Field
+	case r.Command != "":
+		return "`" + strings.TrimSpace("sluice "+r.Command+" "+r.Value) + "`"
+	case r.Option == "dot": // the one flag that turns its option off
+		return "--no-dot"
 	}
 	flag := "--" + option.Words(r.Option, "-")
 	if r.Value == "" {
 		return flag
 	}
 	return flag + " " + shell.Word(r.Value)
+}
+
+// AsField spells a remedy for a transfer that is written as YAML or JSON.
+func AsField(r Remedy) string {
+	switch {
+	case r.Option == "":
+		return r.String()
+	case r.Value == "":
+		return "`" + r.Option + "`"
+	case !IsWord(r.Value):
+		return "`" + r.Option + ": " + strconv.Quote(r.Value) + "`"
+	}
+	return "`" + r.Option + ": " + r.Value + "`"
+}
+
+// IsWord reports whether a value can stand in a sentence without quotes.
+func IsWord(value string) bool {
+	return !strings.ContainsFunc(value, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
 // A Message is text for the user, with the remedies that it names, in order.
@@ -125,7 +155,20 @@ func (m Message) Spell(spell func(Remedy) string) string {
 		flag := r.String()
 		if at := strings.LastIndex(rest, flag); at >= 0 {
 			rest, spelled = rest[:at], spell(r)+rest[at+len(flag):]+spelled
+			if before, ok := strings.CutSuffix(rest, " pass "); ok { // only a flag is passed
+				rest = before + " use "
+			}
 		}
 	}
 	return rest + spelled
+}
+
+// Respell is [Message.Spell] for text that has been spelled with [AsField], as all
+// that the service stores is. The text need not name every one of the remedies.
+func Respell(text string, remedies []Remedy, spell func(Remedy) string) string {
+	var pairs []string
+	for _, r := range remedies {
+		pairs = append(pairs, AsField(r), spell(r))
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 )
 
@@ -18,7 +19,7 @@ func TestRemediesSurviveWrappingAndAreRespelled(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	got := Of(err).Spell(func(r Remedy) string { return "<" + r.Option + r.Command + "=" + r.Value + ">" })
-	if want := start + "<null=n a>, or <maxBadRows=>\nrun <skip=>"; got != want {
+	if want := strings.Replace(start, "pass", "use", 1) + "<null=n a>, or <maxBadRows=>\nrun <skip=>"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

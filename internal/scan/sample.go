@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/remedy"
 )
 
 // A Sample shows how the start of a file would load. Later rows may yet change a type.
@@ -22,6 +23,8 @@ type Sample struct {
 	Problem string `json:"problem,omitempty"`
 	// Members are the first tables in an archive. Columns and Rows are those of the first.
 	Members []Member `json:"members,omitempty"`
+
+	named named
 }
 
 // A Member is the sample of one file inside an archive.
@@ -32,6 +35,7 @@ type Member struct {
 	Problem string      `json:"problem,omitempty"`
 
 	notes []string
+	named named
 }
 
 // A Column is one column of a sample.
@@ -51,7 +55,8 @@ const (
 func SampleOf(ctx context.Context, file format.File, rows int) Sample {
 	s, err := sampleOf(ctx, file, rows)
 	if err != nil {
-		return Sample{Problem: err.Error()}
+		s = Sample{named: named{}}
+		s.Problem = s.named.text(remedy.Of(err))
 	}
 	return s
 }
@@ -64,8 +69,9 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 		return s, err
 	}
 	defer r.Close()
+	s.named = named{}
 	for {
-		m, err := nextMember(r, rows)
+		m, err := nextMember(r, rows, s.named)
 		if eof.Reached(err) {
 			break
 		}
@@ -86,11 +92,11 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 		}
 	}
 	if s.Problem == "" && r.Refusal() != nil {
-		s.Problem = r.Refusal().Error()
+		s.Problem = s.named.text(remedy.Of(r.Refusal()))
 	}
 	var notes []string
 	for _, note := range r.Notes() {
-		notes = append(notes, note.Text)
+		notes = append(notes, s.named.text(note))
 	}
 	if s.Columns == nil && s.Problem == "" && len(s.Notes) == 0 {
 		notes = append(notes, "the file has no rows")
@@ -105,14 +111,14 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 }
 
 // nextMember samples the next batch. An error is also its problem.
-func nextMember(r *format.Reader, rows int) (m Member, err error) {
+func nextMember(r *format.Reader, rows int, named named) (m Member, err error) {
 	b, err := r.Next()
 	if err != nil {
-		return Member{Problem: err.Error()}, err
+		return Member{Problem: named.text(remedy.Of(err))}, err
 	}
 	defer b.Release()
-	if len(b.Bad) > 0 {
-		m.Problem = b.Bad[0].Error()
+	if m.named = named; len(b.Bad) > 0 {
+		m.Problem = named.text(remedy.Of(b.Bad[0]))
 	}
 	m.Rows = make([][]*string, max(min(rows, b.Rows()), 0))
 	for i := range b.Columns {
@@ -128,14 +134,14 @@ func (m *Member) addColumn(b *column.Batch, i int) {
 	target, err := column.Target{}.Adapt(c.Name, profile)
 	m.Columns = append(m.Columns, Column{c.Name, target.Type.String()})
 	if why := profile.WhyText(c.Name); why.Text != "" {
-		m.notes = append(m.notes, why.Text)
+		m.notes = append(m.notes, m.named.text(why))
 	}
 	var values column.Vector
 	misfits := c.Convert(target, &values)
 	if err != nil {
-		m.notes = append(m.notes, err.Error()) // other rows or files may settle it
+		m.notes = append(m.notes, m.named.text(remedy.Of(err))) // other rows or files may settle it
 	} else if len(misfits) > 0 && m.Problem == "" {
-		m.Problem = b.Misfit(i, misfits[0], target).Error()
+		m.Problem = m.named.text(remedy.Of(b.Misfit(i, misfits[0], target)))
 	}
 	for row := range m.Rows {
 		// A misfit is shown as it was written.

@@ -46,7 +46,7 @@ func Run(ctx context.Context, source *engine.Source, opts Options) (*Result, err
 	if paths := selection.Paths(); len(paths) == 1 {
 		r.URL = source.Store.URL(paths[0])
 	}
-	if err := source.CheckLimit(ctx, selection, opts.Selection.MaxObjects, new(discover.Stats)); err != nil {
+	if err := source.CheckLimit(discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: true, KeysOnly: true}), opts.Selection.MaxObjects); err != nil {
 		return nil, err
 	}
 	if err := r.fold(ctx, source, selection, aliases); err != nil {
@@ -144,10 +144,7 @@ func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options
 			}); i >= 0 {
 				entity = opts.Entities[i]
 			}
-			reading, err := opts.Datastore.ReadingFor(entity)
-			if err != nil {
-				return err
-			}
+			reading := opts.Datastore.ReadingFor(entity)
 			reading.Keys = source.Keys
 			object := store.Object{Key: g.Newest.key, Size: g.Newest.Size, ModTime: g.Newest.Modified, ETag: g.Newest.etag}
 			g.Sample = SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, opts.Rows)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
 )
 
@@ -86,7 +87,7 @@ func (s *Service) DeleteWildcard(ctx context.Context, id, alias string) (catalog
 	}
 	for _, t := range transfers {
 		if at := slices.IndexFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Alias == alias }); at >= 0 && alias != "" {
-			return catalog.Datastore{}, Conflict(fmt.Sprintf("that would break transfer %s, so change it first: transferEntity[%d].alias names this wildcard", cmp.Or(t.Name, t.ID), at))
+			return catalog.Datastore{}, wouldBreak(t, remedy.Errorf("%v names this wildcard", remedy.Field(fmt.Sprintf("transferEntity[%d].alias", at))))
 		}
 	}
 	return s.UpdateDatastore(ctx, id, func(d *catalog.Datastore) error {

@@ -17,7 +17,7 @@ import (
 // A LedgerQuery narrows a ledger. Its zero value picks every record.
 type LedgerQuery struct {
 	Contains string       `query:"contains" doc:"text that the file's URL holds"`
-	State    ledger.State `query:"state" enum:"delivered,marked,duplicate,archived,skipped,failed,forgotten"`
+	State    ledger.State `query:"state" enum:"delivered,marked,duplicate,superseded,archived,skipped,unloaded,failed,forgotten"`
 	Table    string       `query:"table"`
 }
 
@@ -34,7 +34,7 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 		return page, catalog.ErrBadCursor
 	}
 	lastTable, lastID, _ := strings.Cut(string(cursor), "\x00")
-	tables, err := tablesOf(t, query.Table)
+	tables, err := s.tablesOf(ctx, t, query.Table)
 	for _, table := range tables {
 		filter := engine.Filter{Source: t.Datastore, State: query.State, Contains: query.Contains}
 		if table == lastTable {
@@ -56,8 +56,8 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 }
 
 // records returns the first few records that a filter picks from one table.
-func (s *Service) records(ctx context.Context, t engine.Transfer, table string, filter engine.Filter, most int) (records []engine.Record, err error) {
-	history, err := engine.OpenHistory(ctx, t.Destination, []string{table}, engine.Options{State: s.config.State, LedgerDB: s.config.DB, DryRun: true})
+func (s *Service) records(ctx context.Context, t engine.Transfer, table string, filter engine.Filter, limit int) (records []engine.Record, err error) {
+	history, err := engine.OpenHistory(ctx, t.Destination, []string{table}, s.engineOptions(true))
 	if err != nil {
 		return nil, unreachable(err)
 	}
@@ -66,7 +66,7 @@ func (s *Service) records(ctx context.Context, t engine.Transfer, table string, 
 		if err != nil {
 			return nil, unreachable(err)
 		}
-		if records = append(records, record); len(records) == most {
+		if records = append(records, record); len(records) == limit {
 			break
 		}
 	}
@@ -75,31 +75,31 @@ func (s *Service) records(ctx context.Context, t engine.Transfer, table string, 
 
 // tablesOf returns a transfer's tables in order, or just the one that is named.
 // A folder counts as the table "".
-func tablesOf(t engine.Transfer, only string) (tables []string, err error) {
-	for _, e := range t.TransferEntity {
-		if only == "" || e.Table == only {
-			tables = append(tables, e.Table)
-		}
+func (s *Service) tablesOf(ctx context.Context, t engine.Transfer, only string) ([]string, error) {
+	if only == "" {
+		tables, err := t.Tables(ctx, s.engineOptions(true))
+		return tables, unreachable(err)
 	}
-	if len(tables) == 0 {
+	if !slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.MayFill(only) }) {
 		return nil, invalid.Fieldf("table", "the transfer loads no table named %q", only)
 	}
-	slices.Sort(tables)
-	return slices.Compact(tables), nil
+	return []string{only}, nil
 }
 
-// A Choice picks some of a transfer's files, in exactly one of three ways.
+// A Choice picks some of a transfer's files, in exactly one of three ways. A window narrows any of them.
 type Choice struct {
-	Files []string `json:"files,omitempty" doc:"each a file's URL, or its path below the datastore"`
-	Globs []string `json:"globs,omitempty" doc:"globs below the datastore's URL"`
-	All   bool     `json:"all,omitempty" doc:"every file that the transfer selects"`
-	Table string   `json:"table,omitempty" doc:"only in this table"`
+	Files          []string `json:"files,omitempty" doc:"each a file's URL, or its path below the datastore"`
+	Globs          []string `json:"globs,omitempty" doc:"globs below the datastore's URL"`
+	All            bool     `json:"all,omitempty" doc:"every file that the transfer selects"`
+	Table          string   `json:"table,omitempty" doc:"only in this table"`
+	ModifiedAfter  string   `json:"modifiedAfter,omitempty" doc:"only files from this time on"`
+	ModifiedBefore string   `json:"modifiedBefore,omitempty" doc:"only files from before this time"`
 }
 
 // Forget makes files due again, and counts them. The next run that lists them
 // delivers them in place of their earlier copies or rows.
 func (s *Service) Forget(ctx context.Context, transferID string, choice Choice) (int64, error) {
-	changed, err := s.changeLedger(ctx, transferID, choice, (*engine.History).Forget)
+	changed, err := s.changeLedger(ctx, transferID, choice, false, (*engine.History).Forget)
 	if changed > 0 {
 		err = errors.Join(err, s.runner.SweepNext(ctx, transferID))
 	}
@@ -108,12 +108,24 @@ func (s *Service) Forget(ctx context.Context, transferID string, choice Choice) 
 
 // Skip sets failed files aside until they change, and counts them.
 func (s *Service) Skip(ctx context.Context, transferID string, choice Choice) (int64, error) {
-	return s.changeLedger(ctx, transferID, choice, (*engine.History).Skip)
+	return s.changeLedger(ctx, transferID, choice, false, (*engine.History).Skip)
+}
+
+// An Unloading picks the files whose rows are to leave their tables.
+type Unloading struct {
+	Choice
+	DryRun bool `json:"dryRun,omitempty" doc:"count the files, and change nothing"`
+}
+
+// Unload moves the rows of files to TABLE_superseded, keeps those versions from
+// loading again, and counts the files.
+func (s *Service) Unload(ctx context.Context, transferID string, files Unloading) (int64, error) {
+	return s.changeLedger(ctx, transferID, files.Choice, files.DryRun, (*engine.History).Unload)
 }
 
 type ledgerChange func(*engine.History, context.Context, engine.Filter, func(engine.Record)) (int64, error)
 
-func (s *Service) changeLedger(ctx context.Context, transferID string, choice Choice, change ledgerChange) (changed int64, err error) {
+func (s *Service) changeLedger(ctx context.Context, transferID string, choice Choice, dryRun bool, change ledgerChange) (changed int64, err error) {
 	ways := []bool{len(choice.Files) > 0, len(choice.Globs) > 0, choice.All}
 	if len(slices.DeleteFunc(ways, func(used bool) bool { return !used })) != 1 {
 		return 0, invalid.Fieldf("files", "give exactly one of files, globs and \"all\": true")
@@ -122,7 +134,8 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 	if err != nil {
 		return 0, err
 	}
-	if _, err := tablesOf(t, choice.Table); err != nil {
+	tables, err := s.tablesOf(ctx, t, choice.Table)
+	if err != nil {
 		return 0, err
 	}
 	filter := engine.Filter{Source: t.Datastore, Selection: engine.Selection{Globs: choice.Globs}}
@@ -130,13 +143,17 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 		return 0, err
 	}
 	for _, e := range t.TransferEntity {
-		if choice.Table != "" && e.Table != choice.Table {
+		own := slices.DeleteFunc(slices.Clone(tables), func(table string) bool { return !e.MayFill(table) })
+		if len(own) == 0 {
 			continue
 		}
 		if choice.All {
 			filter.Selection = e.Selection
 		}
-		history, err := engine.OpenHistory(ctx, t.Destination, []string{e.Table}, engine.Options{State: s.config.State, LedgerDB: s.config.DB})
+		if choice.ModifiedAfter+choice.ModifiedBefore != "" {
+			filter.Selection.ModifiedAfter, filter.Selection.ModifiedBefore = choice.ModifiedAfter, choice.ModifiedBefore
+		}
+		history, err := engine.OpenHistory(ctx, t.Destination, own, s.engineOptions(dryRun))
 		if err != nil {
 			return changed, unreachable(err)
 		}

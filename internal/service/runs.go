@@ -4,13 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/engine"
-	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/jobs"
 )
@@ -19,22 +16,11 @@ import (
 // over the given one.
 func (s *Service) StartRun(ctx context.Context, transferID string, window catalog.Window) (catalog.Run, error) {
 	if window != (catalog.Window{}) {
-		t, err := s.Transfer(ctx, transferID)
-		if err != nil {
-			return catalog.Run{}, err
-		}
-		if replaces(t) {
-			return catalog.Run{}, invalid.Fieldf("modifiedAfter", "with mode replace, a window would leave the table with only its files; run without one")
-		}
 		if _, err := (engine.Selection{ModifiedAfter: window.ModifiedAfter, ModifiedBefore: window.ModifiedBefore}).Window(time.Now()); err != nil {
 			return catalog.Run{}, err
 		}
 	}
 	return s.runner.Queue(ctx, transferID, jobs.Order{Trigger: catalog.Request, Window: window})
-}
-
-func replaces(t catalog.Transfer) bool {
-	return slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Mode == ledger.Replace })
 }
 
 // Run returns one run, with counts that are at most half a second old.
@@ -92,21 +78,20 @@ func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) 
 	if run.Status != catalog.Failed && run.Status != catalog.Canceled {
 		return run, Conflict(fmt.Sprintf("only a failed or canceled run can be retried, and this one's status is %s", run.Status))
 	}
-	t, err := s.Transfer(ctx, run.Transfer)
-	if err != nil {
-		return run, err
-	}
 	order := jobs.Order{Trigger: catalog.Retry, Window: run.Window}
-	if run.Work.Recorded && run.Summary.Unsettled == 0 && run.Summary.Failed <= jobs.MostKeys && !replaces(t) {
+	if run.Work.Recorded && run.Summary.Unsettled == 0 && run.Summary.Failed <= jobs.MaxKeys {
 		if order.Keys, err = s.failedKeys(ctx, id); err != nil {
 			return run, err
+		}
+		if int64(len(order.Keys)) < run.Summary.Failed { // some failed before they had a batch
+			order.Keys = nil
 		}
 	}
 	return s.runner.Queue(ctx, run.Transfer, order)
 }
 
 func (s *Service) failedKeys(ctx context.Context, runID string) (keys []string, err error) {
-	for paging := (catalog.Paging{Limit: jobs.MostKeys}); ; {
+	for paging := (catalog.Paging{Limit: jobs.MaxKeys}); ; {
 		page, err := s.RunFiles(ctx, runID, dest.Failed, paging)
 		for _, file := range page.Items {
 			keys = append(keys, file.Key)

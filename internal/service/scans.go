@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -21,7 +22,7 @@ type ScanReport struct {
 }
 
 // Scan looks for changes in a folder below a datastore's URL, or with "" in its
-// top one. The result keeps no rows of any file.
+// top one. Its notes and problems may quote files, so only this once are they given.
 func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
 	d, err := s.Datastore(ctx, datastoreID)
 	if err != nil {
@@ -52,10 +53,13 @@ func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanRep
 	if err := s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.PutScan(ctx, tx, datastoreID, folder, latest) }); err != nil {
 		return ScanReport{}, err
 	}
-	return s.LatestScan(ctx, datastoreID, folder)
+	report, err := s.LatestScan(ctx, datastoreID, folder)
+	report.Result = latest.Result.Spelled(remedy.AsField)
+	return report, err
 }
 
-// LatestScan returns a folder's latest scan again, or [ErrNotFound]. It sends no request.
+// LatestScan returns a folder's latest scan again, or [ErrNotFound]. It sends no
+// request, and has nothing from inside a file but its columns.
 func (s *Service) LatestScan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
 	swallowed, err := s.Swallowed(ctx, datastoreID)
 	if err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/events"
 	"example.com/sluice/internal/service/jobs"
@@ -70,10 +72,19 @@ func stillValid(ctx context.Context, tx *sql.Tx, which catalog.Filter) error {
 			return err
 		}
 		if err := validate(route, t); err != nil {
-			return Conflict(fmt.Sprintf("that would break transfer %s, so change it first: %v", cmp.Or(t.Name, t.ID), err))
+			return wouldBreak(t, err)
 		}
 	}
 	return nil
+}
+
+// wouldBreak is a [Conflict], since the mistake is not in the request's own fields.
+func wouldBreak(t catalog.Transfer, mistake error) error {
+	why := remedy.Of(mistake)
+	if field, ok := errors.AsType[*invalid.Field](mistake); ok && field.Path != "" {
+		why = remedy.Sprintf("%v: %v", remedy.Field(field.Path), remedy.Message{Text: field.Problem, Remedies: field.Named})
+	}
+	return remedy.Errorf("%w: %v", Conflict(fmt.Sprintf("that would break transfer %s, so change it first", cmp.Or(t.Name, t.ID))), why)
 }
 
 // Transfer returns one transfer.
@@ -121,6 +132,14 @@ func (s *Service) SetPaused(ctx context.Context, id string, paused bool) (catalo
 // way. What it has delivered stays, and so does the destination's ledger.
 func (s *Service) DeleteTransfer(ctx context.Context, id string) error {
 	return s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.Transfers.Delete(ctx, tx, id) })
+}
+
+// engineOptions returns the options of whatever the service does outside a run.
+func (s *Service) engineOptions(readOnly bool) engine.Options {
+	return engine.Options{
+		State: s.config.State, LedgerDB: s.config.DB, DryRun: readOnly, Spell: remedy.AsField,
+		Permit: func(a connect.Address) error { return s.permitAddress(a, nil) },
+	}
 }
 
 // definition returns a saved transfer in the engine's shape, ready to be opened.

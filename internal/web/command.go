@@ -42,8 +42,8 @@ func flagLines(t engine.Transfer) (lines [][]string, ok bool) {
 	e.Wildcard = cmp.Or(e.Wildcard, t.Datastore.Wildcards[e.Alias])
 	lines = [][]string{{"sluice", "cp", from, to}}
 	if t.Destination.TakesRows() {
-		reading, err := t.Datastore.ReadingFor(e)
-		if err != nil || len(reading.Layout) > 0 { // --layout takes a file
+		reading := t.Datastore.ReadingFor(e)
+		if len(reading.Layout) > 0 { // --layout takes a file
 			return nil, false
 		}
 		e.Reading, lines = *reading, [][]string{{"sluice", "load", from}, {"--to", to}, {"--table", e.Table}}

@@ -57,14 +57,19 @@ func (a *app) readDeveloperText(r *request, w *wizard) error {
 
 // decodeSelection takes only JSON, as the API does. Each mistake is a [*transfer.DocumentError].
 func decodeSelection(text string, validate func([]engine.Entity) error) ([]engine.Entity, error) {
-	var document selectionDocument
-	err := json.Unmarshal([]byte(text), &document)
+	// Without its own way of decoding, an entry's mistakes have their place in the whole text.
+	type plainEntity engine.Entity
+	err := json.Unmarshal([]byte(text), new(struct{ TransferEntity []plainEntity }))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, mistakeAt(text, syntax.Offset, syntax.Error())
 	}
 	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(misfit.Field[strings.LastIndexByte(misfit.Field, '.')+1:], "the document")
 		return nil, mistakeAt(text, misfit.Offset, fmt.Sprintf("%s cannot be given as this %s", field, misfit.Value))
+	}
+	var document selectionDocument
+	if err := json.Unmarshal([]byte(text), &document); err != nil {
+		return nil, mistakeAt(text, 0, err.Error())
 	}
 	// This finds unknown and repeated fields, and the line of whatever validate refuses.
 	_, err = engine.Decode("", []byte(text), func(selectionDocument) error { return validate(document.TransferEntity) })

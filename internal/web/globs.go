@@ -94,7 +94,7 @@ func (e *globEditor) check(w *wizard) {
 // inEditor gives a mistake in a selection the name of the editor's field.
 func inEditor(err error) error {
 	if mistake, ok := errors.AsType[*invalid.Field](err); ok && mistake.Path+"." != entryPrefix(0) {
-		return &invalid.Field{Path: editorPrefix + strings.TrimPrefix(mistake.Path, entryPrefix(0)), Problem: mistake.Problem}
+		return &invalid.Field{Path: editorPrefix + strings.TrimPrefix(mistake.Path, entryPrefix(0)), Problem: mistake.Problem, Named: mistake.Named}
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/accessibility"
@@ -12,6 +13,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"example.com/sluice/internal/dest"
 )
 
 // press presses keys, and waits for the focus to rest on something that fits a selector.
@@ -83,7 +86,7 @@ func TestFromAShareToLoadedRowsByKeyboard(t *testing.T) {
 	b.run(input.InsertText(s.data + "/in"))
 	b.use("#test-source", "#test-source")
 	b.expectText("#source-test", "The connection works")
-	b.press(kb.Tab+kb.ArrowLeft+kb.ArrowLeft, "[value=embedded]")
+	b.press(kb.Tab+strings.Repeat(kb.ArrowLeft, len(dest.Kinds)-1), "[value=sqlite]") // round the end, to the second database
 	b.expectText("#destination-fields", ".sqlite")
 	b.press(kb.Tab, field("destination.url"))
 	b.run(input.InsertText(s.data+"/warehouse.sqlite"), chromedp.KeyEvent(kb.Enter))

@@ -14,7 +14,7 @@ import (
 
 var ledgerStates = []choice{
 	{"", "Any"}, {"delivered", "Delivered"}, {"failed", "Failed"}, {"skipped", "Skipped"}, {"forgotten", "Forgotten"},
-	{"marked", "Marked"}, {"duplicate", "Duplicate"}, {"archived", "Archived"},
+	{"marked", "Marked"}, {"duplicate", "Duplicate"}, {"archived", "Archived"}, {"superseded", "Superseded"}, {"unloaded", "Unloaded"},
 }
 
 type ledgerSearch struct{ transfer, file, state, cursor string }
@@ -82,4 +82,9 @@ func (a *app) handleLedgerChange(name string, change func(context.Context, strin
 		_, err := change(r.ctx, r.id(), service.Choice{Files: []string{r.FormValue("file")}, Table: r.FormValue("table")})
 		return r.reload(err)
 	})
+}
+
+func (a *app) relocate(r *request) (templ.Component, error) {
+	_, err := a.service.Relocate(r.ctx, r.id(), service.Relocation{From: r.text("from")})
+	return r.reload(err)
 }

@@ -4,71 +4,64 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
+	"example.com/sluice/internal/remedy"
+	"example.com/sluice/internal/service/catalog"
 )
 
-// commandLineTerms finds quoted text, which is the user's and stays as it is, and
-// the terms that a page has its own words for. A flag comes with the word after it.
-var commandLineTerms = regexp.MustCompile(`"(?:[^"\\]|\\.)*"` + "|`sluice (?:forget|skip)`|without --no-dot|(?:[;,]| or) pass\\b" +
-	`|\btransferEntity\[\d+\](?:\.\w+)*|(?:^|[ (])--[a-z-]+(?: (?:'(?:[^']|'\\'')*'|[\w=/][\w=/.-]*))?`)
-
-var pageTerms = strings.NewReplacer("`sluice forget`", "“Forget” in the ledger", "`sluice skip`", "“Skip” in the ledger",
-	"without --no-dot", "with “Dot” ticked", " pass", " use")
-
-// forPage rewrites one of the engine's messages, which name flags, to name form
-// fields. Flags that no form has, such as --allow-path, stay.
-func forPage(message string) string {
-	if hasCaret(message) {
-		return message
-	}
-	return commandLineTerms.ReplaceAllStringFunc(message, func(term string) string {
-		switch {
-		case term[0] == '"':
-			return term
-		case strings.HasPrefix(term, "transferEntity"):
-			return strings.ToLower(fieldInWords(term))
-		case strings.HasPrefix(strings.TrimLeft(term, " ("), "--"):
-			return flagAsField(term)
-		}
-		return pageTerms.Replace(term)
-	})
-}
-
-// flagAsField turns --date-format dmy into “Date format” set to dmy.
-func flagAsField(term string) string {
-	before, rest, _ := strings.Cut(term, "--")
-	flag, word, _ := strings.Cut(rest, " ")
-	options := option.All(&engine.Entity{})
-	at := slices.IndexFunc(options, func(o option.Option) bool { return o.Flag == flag })
-	if at < 0 {
-		return term
-	}
-	field := before + "“" + labelOf(options[at].Name) + "”"
+// asLabel spells a remedy as a page shows it.
+func asLabel(r remedy.Remedy) string {
 	switch {
-	case word == "":
-		return field
-	case word[0] == '\'': // a form needs no shell quotes
-		return field + " set to “" + strings.ReplaceAll(word[1:len(word)-1], `'\''`, "'") + "”"
-	case isValue(options[at], word):
-		return field + " set to " + word
+	case r.Field != "":
+		return strings.ToLower(fieldInWords(r.Field))
+	case slices.Contains([]string{"forget", "skip", "relocate"}, r.Command):
+		return "“" + capital(r.Command) + "” in the ledger"
+	case r.Command != "":
+		return r.String()
+	case r.Value == "":
+		return "“" + labelOf(r.Option) + "”"
+	case remedy.IsWord(r.Value):
+		return "“" + labelOf(r.Option) + "” set to " + r.Value
 	}
-	return field + " " + word
+	return "“" + labelOf(r.Option) + "” set to “" + r.Value + "”"
 }
 
-// isValue tells a flag's value from the next word of the sentence.
-func isValue(o option.Option, word string) bool {
-	return o.Name == "null" || word == "none" || slices.Contains(o.Choices(), word) || strings.Trim(word, "abcdefghijklmnopqrstuvwxyz.") != ""
+// forPage words texts that the service has stored, with the remedies that they name.
+func forPage(text string, remedies []remedy.Remedy) string {
+	return remedy.Respell(text, remedies, asLabel)
 }
 
-// sentence is forPage for a message that stands alone.
-func sentence(message string) string { return capital(forPage(message)) }
+// runNotices returns what a run has to say, apart from the failures that its list of files shows.
+func runNotices(run catalog.Run) (bad, notes []string) {
+	if run.Error != "" {
+		bad = append(bad, forPage(run.Error, run.Remedies))
+	}
+	for _, fault := range run.Summary.Faults {
+		if alike := fault.Alike(); fault.File == "" || alike != "" || len(run.Summary.Templates) > 0 {
+			bad = append(bad, strings.TrimSuffix(forPage(fault.String(), run.Summary.Remedies)+"; "+alike, "; "))
+		}
+	}
+	for _, note := range run.Summary.Notes {
+		notes = append(notes, forPage(note, run.Summary.Remedies))
+	}
+	return bad, notes
+}
+
+// helpOf returns an option's help, which is ours and so names others only by their flags.
+func helpOf(o option.Option) string {
+	words := strings.Split(o.Doc, " ")
+	for i, word := range words {
+		if flag := strings.Trim(word, "(),;."); strings.HasPrefix(flag, "--") {
+			words[i] = strings.Replace(word, flag, "“"+capital(strings.ReplaceAll(flag[2:], "-", " "))+"”", 1)
+		}
+	}
+	return capital(strings.Join(words, " "))
+}
 
 // labelOf returns the label of the field that has this name in JSON.
 func labelOf(name string) string { return capital(option.Words(name, " ")) }
@@ -79,9 +72,9 @@ func hasCaret(message string) bool { return strings.Contains(message, " ^\n") }
 // wording splits an error into the name of the form field at fault, if any, and the problem.
 func wording(err error) (field, text string) {
 	if mistake, ok := errors.AsType[*invalid.Field](err); ok && mistake.Path != "" {
-		return mistake.Path, forPage(mistake.Problem)
+		return mistake.Path, remedy.Message{Text: mistake.Problem, Remedies: mistake.Named}.Spell(asLabel)
 	}
-	return "", sentence(err.Error())
+	return "", capital(remedy.Of(err).Spell(asLabel))
 }
 
 // fieldWords and itemWords are for the fields, and the items of lists, that a page does not call by their names in JSON.

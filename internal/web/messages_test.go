@@ -1,27 +1,28 @@
 package web
 
 import (
-	"cmp"
 	"testing"
+
+	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/remedy"
 )
 
 func TestMessagesNameFieldsInPlaceOfFlags(t *testing.T) {
-	for _, c := range []struct{ message, want string }{
-		{`separated by "," or by ";"; say which with --delimiter`, `separated by "," or by ";"; say which with “Delimiter”`},
-		{"pass over it; pass --date-format dmy or --date-format mdy", "pass over it; use “Date format” set to dmy or “Date format” set to mdy"},
-		{"correct it, or pass --skip or the right --format", "correct it, or use “Skip” or the right “Format”"},
-		{"more than --max-bad-rows 3 allows", "more than “Max bad rows” set to 3 allows"},
-		{"above line 2 (--header or --skip overrides)", "above line 2 (“Header” or “Skip” overrides)"},
-		{`with --null 'it'\''s --skip' if so`, "with “Null” set to “it's --skip” if so"},
-		{"--on-change is fail; set it aside with `sluice skip`", "“On change” is fail; set it aside with “Skip” in the ledger"},
-		{`".a" would match without --no-dot`, `".a" would match with “Dot” ticked`},
-		{"as transferEntity[0] does: transferEntity[1].onChange: no", "as path 1 does: path 2, on change: no"},
-		{message: `"a \" --skip, pass b" in x--skip and in/--header`},
-		{message: "start it with --allow-path FOLDER"},
-		{message: "a --skip [\n         ^\nclose it"},
+	for want, message := range map[string]remedy.Message{
+		`separated by "," or by ";"; say which with “Delimiter”`: remedy.Sprintf(`separated by "," or by ";"; say which with %v`, remedy.Option("delimiter")),
+		"pass over it; use “Date format” set to dmy or “Date format” set to mdy": remedy.Sprintf("pass over it; pass %v or %v",
+			remedy.Set("dateFormat", "dmy"), remedy.Set("dateFormat", "mdy")),
+		"with “Null” set to “it's --skip” if so":        remedy.Sprintf("with %v if so", remedy.Set("null", "it's --skip")),
+		"“On change” is fail; use “Skip” in the ledger": remedy.Sprintf("%v is fail; use %v", remedy.Option("onChange"), remedy.Command("skip")),
+		"as path 1 does": remedy.Sprintf("as %v does", remedy.Field("transferEntity[0]")),
+		"in/--header has --skip, so use “Skip”": remedy.Sprintf("in/--header has %s, so use %v", "--skip", remedy.Option("skip")),
+		"start it with --allow-path FOLDER":     {Text: "start it with --allow-path FOLDER"},
 	} {
-		if got, want := forPage(c.message), cmp.Or(c.want, c.message); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
+		if _, got := wording(invalid.Fieldf("f", "%v", message)); got != want {
+			t.Errorf("an error gave %s\nwant %s", got, want)
+		}
+		if got := forPage(message.Spell(remedy.AsField), message.Remedies); got != want {
+			t.Errorf("a stored text gave %s\nwant %s", got, want)
 		}
 	}
 }

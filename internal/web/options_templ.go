@@ -29,7 +29,7 @@ func optionField(prefix string, o option.Option) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		name, label, help := prefix+o.Name, labelOf(o.Name), sentence(o.Doc)
+		name, label, help := prefix+o.Name, labelOf(o.Name), helpOf(o)
 		if isSwitch(o) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<label class=\"check\"><input type=\"hidden\" name=\"")
 			if templ_7745c5c3_Err != nil {

@@ -148,7 +148,7 @@ func TestFailedFilesCanBeSkippedOrForgotten(t *testing.T) {
 	s.write("in/changed.csv", "id,name\n1,a\n4,d\n")
 	b.visit(transfer)
 	b.click("#run")
-	b.expectRun("failed", "with “Forget” in the ledger")
+	b.expectRun("failed", "“Forget” in the ledger lets")
 
 	b.click("#failed-files")
 	b.look("ledger-failed")

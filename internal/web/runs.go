@@ -28,6 +28,7 @@ func (a *app) addRuns() {
 	})
 	a.handleLedgerChange("forget", a.service.Forget)
 	a.handleLedgerChange("skip", a.service.Skip)
+	a.handle("POST /transfers/{id}/relocate", writer, a.relocate)
 }
 
 func runPath(id string) string { return "/runs/" + id }
@@ -58,9 +59,7 @@ func (a *app) showRun(r *request) (_ templ.Component, err error) {
 }
 
 // handled counts the due files that have an outcome.
-func handled(s engine.Summary) int64 {
-	return s.Delivered + s.Marked + s.Duplicates + s.Ignored + s.Vanished + s.Unsettled + s.Failed
-}
+func handled(s engine.Summary) int64 { return min(s.Handled(), s.Due) }
 
 // resultInWords says what a run has done.
 func resultInWords(run catalog.Run) string {

@@ -38,19 +38,16 @@ func (a *app) showSample(r *request, w *wizard) (templ.Component, error) {
 		return nil, service.ErrNotFound
 	}
 	e := w.draft.TransferEntity[at]
-	reading, err := w.Datastore.ReadingFor(e)
-	if err != nil {
-		return nil, err
-	}
+	reading := w.Datastore.ReadingFor(e)
 	var v sampleView
-	err = a.service.WithSource(r.ctx, w.Datastore.ID, func(source *engine.Source) error {
+	err := a.service.WithSource(r.ctx, w.Datastore.ID, func(source *engine.Source) error {
 		object, err := firstFile(r.ctx, source, e.Selection)
 		if err != nil || object.Key == "" {
 			return err
 		}
 		reading.Keys = source.Keys
 		file := format.File{Store: source.Store, Object: object, Options: reading}
-		v.file, v.Sample = source.Below(object.Key), scan.SampleOf(r.ctx, file, sampleRows)
+		v.file, v.Sample = source.Below(object.Key), scan.SampleOf(r.ctx, file, sampleRows).Spelled(asLabel)
 		if reading.Format == "fixed" || len(reading.Layout) > 0 {
 			file.Options = &format.Options{Format: "lines", Encoding: reading.Encoding, Skip: reading.Skip}
 			file.Options.Member, file.Options.Keys = reading.Member, reading.Keys

@@ -72,6 +72,8 @@ var rules = map[string]rule{
 	"markDelivered": {values: on, percent: 3, valid: func(j job) bool {
 		return !j.has("mirror") && !j.has("repair") && !j.has("archiveTo") && !replaces(j)
 	}},
+	"latest":      {testedIn: "internal/engine"},
+	"newSource":   {testedIn: "internal/api"},
 	"failIfEmpty": {values: on, percent: 5},
 	"onChange": {values: oneOf("replace", "keep", "keep", "fail", "ignore"), percent: 30, valid: func(j job) bool {
 		return !replaces(j) && (j.get("onChange") != "keep" || database(j))

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -94,7 +95,7 @@ func TestPagesOfFilesAddUpToTheWhole(t *testing.T) {
 					must(t, err)
 					got, paging.Cursor, more = append(got, page.Items...), page.Next, page.Next != ""
 				}
-				if !slices.Equal(got, want) {
+				if !slices.EqualFunc(got, want, func(a, b engine.Report) bool { return reflect.DeepEqual(a, b) }) {
 					t.Errorf("outcome %q, %d to a page: got %v, want %v", outcome, limit, got, want)
 				}
 			}

@@ -37,7 +37,8 @@ func (c *Catalog) migrate(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(dialect, c.writer, files, goose.WithDisableGlobalRegistry(true))
+	ours, err := goose.NewProvider(dialect, c.writer, files, goose.WithDisableGlobalRegistry(true),
+		goose.WithGoMigrations(goose.NewGoMigration(scrubVersion, &goose.GoFunc{RunTx: scrubScans}, nil)))
 	if err != nil {
 		return err
 	}
@@ -50,6 +51,11 @@ func (c *Catalog) migrate(ctx context.Context, folder string) error {
 	}
 	if _, err := ours.Up(ctx); err != nil {
 		return err
+	}
+	if current > 0 && current < scrubVersion {
+		if err := c.dropOldPages(ctx); err != nil {
+			return err
+		}
 	}
 	rivers, err := rivermigrate.New(c.Driver(), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 )
 
 // A Status says how far a run has come.
@@ -49,16 +50,23 @@ type Run struct {
 	Share    string  `json:"share"`
 	Trigger  Trigger `json:"trigger" enum:"request,retry,schedule,event"`
 	Window
-	Status     Status    `json:"status" enum:"queued,discovering,processing,succeeded,failed,canceled"`
-	Stopping   Status    `json:"stopping,omitempty" enum:"failed,canceled" doc:"how the run will end, once its jobs have stopped"`
-	Error      string    `json:"error,omitempty" doc:"why the run failed, or why one of its jobs is being tried again"`
-	StartedAt  time.Time `json:"startedAt,omitzero"`
-	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	Status     Status          `json:"status" enum:"queued,discovering,processing,succeeded,failed,canceled"`
+	Stopping   Status          `json:"stopping,omitempty" enum:"failed,canceled" doc:"how the run will end, once its jobs have stopped"`
+	Error      string          `json:"error,omitempty" doc:"why the run failed, or why one of its jobs is being tried again"`
+	Remedies   []remedy.Remedy `json:"remedies,omitempty" doc:"the options and commands that the error names"`
+	StartedAt  time.Time       `json:"startedAt,omitzero"`
+	FinishedAt time.Time       `json:"finishedAt,omitzero"`
 
 	Summary    engine.Summary `json:"summary"`
 	MovedBytes int64          `json:"movedBytes" doc:"source bytes handled, those of unfinished files included"`
 
 	Work Work `json:"-"`
+}
+
+// SetError says why the run failed or is being tried again. Nil clears that.
+func (r *Run) SetError(err error) {
+	problem := remedy.Of(err)
+	r.Error, r.Remedies = problem.Spell(remedy.AsField), problem.Remedies
 }
 
 // Finished reports whether the run has ended, in whatever way.
@@ -69,14 +77,8 @@ type Work struct {
 	// Fingerprint names the definition that the run follows. It is empty for a
 	// run that covers only part of it by choice, and so says nothing of the rest.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Since is a poll's [engine.Options.Since].
-	Since time.Time `json:"since,omitzero"`
-	// Pass counts the further passes that the destination has asked for.
-	Pass int `json:"pass,omitempty"`
-
-	// Cursor is where discovery resumes.
-	Cursor     engine.Cursor `json:"cursor"`
-	Discovered bool          `json:"discovered,omitempty"`
+	engine.Pass
+	Discovered bool `json:"discovered,omitempty"`
 
 	// Of the manifest's Batches, the first Enqueued have had a job, and Done are done.
 	Batches  int `json:"batches,omitempty"`
@@ -86,9 +88,8 @@ type Work struct {
 	Finishing bool `json:"finishing,omitempty"`
 	Ending    bool `json:"ending,omitempty"`
 
-	// Counted adds up the work that is committed. Busy holds the jobs under way.
-	Counted engine.Summary             `json:"counted,omitzero"`
-	Busy    map[string]engine.Progress `json:"busy,omitempty"`
+	// Busy holds the jobs under way, whose work is not yet in Counted.
+	Busy map[string]engine.Progress `json:"busy,omitempty"`
 
 	// Recorded says that the run reached its end, with every outcome in the ledger.
 	Recorded bool `json:"recorded,omitempty"`
@@ -100,7 +101,7 @@ var Runs = Table[Run]{
 	private: func(r *Run) any { return &r.Work },
 	columns: []string{"transfer_id", "status", "idle", "finished_at"},
 	values: func(r *Run) []any {
-		idle := r.Trigger.Unattended() && r.Status == Succeeded && r.Summary.Idle() && r.Summary.Deleted+r.Summary.Archived == 0
+		idle := r.Trigger.Unattended() && r.Status == Succeeded && r.Summary.Quiet()
 		return []any{r.Transfer, string(r.Status), idle, millis(r.FinishedAt)}
 	},
 }
@@ -137,15 +138,15 @@ func CountUnfinished(ctx context.Context, q Querier) (map[Status]int, error) {
 	return counts, err
 }
 
-// PruneRuns deletes up to most runs that ended before a time, either idle ones
+// PruneRuns deletes up to limit runs that ended before a time, either idle ones
 // or the others, and returns how many. Each transfer keeps its latest run.
-func PruneRuns(ctx context.Context, tx *sql.Tx, idle bool, before time.Time, most int) (int64, error) {
+func PruneRuns(ctx context.Context, tx *sql.Tx, idle bool, before time.Time, limit int) (int64, error) {
 	result, err := tx.ExecContext(ctx, `
 		DELETE FROM runs WHERE id IN (
 			SELECT id FROM runs old WHERE idle = $1 AND finished_at < $2
 				AND EXISTS (SELECT 1 FROM runs newer WHERE newer.transfer_id = old.transfer_id AND newer.id > old.id)
 			LIMIT $3)`,
-		idle, millis(before), most)
+		idle, millis(before), limit)
 	if err != nil {
 		return 0, err
 	}

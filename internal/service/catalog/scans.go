@@ -18,16 +18,23 @@ type Scan struct {
 	Result *scan.Result `json:"result"`
 }
 
+// encode leaves out the files' contents: any token may read a scan, and the catalog is not encrypted.
+func (s Scan) encode() (string, error) {
+	s.Result = s.Result.WithoutContents()
+	doc, err := json.Marshal(s)
+	return string(doc), err
+}
+
 // PutScan stores a folder's latest scan.
 func PutScan(ctx context.Context, tx *sql.Tx, datastoreID, folder string, latest Scan) error {
-	doc, err := json.Marshal(latest)
+	doc, err := latest.encode()
 	if err != nil {
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `
 		INSERT INTO scans (datastore_id, folder, latest) VALUES ($1, $2, $3)
 		ON CONFLICT (datastore_id, folder) DO UPDATE SET latest = excluded.latest`,
-		datastoreID, folderKey(folder), string(doc))
+		datastoreID, folderKey(folder), doc)
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
 )
 
@@ -34,12 +35,14 @@ type Alert struct {
 	Event string    `json:"event"` // run.failed, queue.failed or file.overdue
 	At    time.Time `json:"at"`
 	// Text says it all in a sentence, under the name that chat services show.
-	Text     string   `json:"text"`
-	Transfer string   `json:"transfer"`
-	Share    string   `json:"share"`
-	Run      string   `json:"run,omitempty"`
-	Error    string   `json:"error,omitempty"`
-	Tables   []string `json:"tables,omitempty"`
+	Text     string `json:"text"`
+	Transfer string `json:"transfer"`
+	Share    string `json:"share"`
+	Run      string `json:"run,omitempty"`
+	Error    string `json:"error,omitempty"`
+	// Remedies are the fields and commands that Error names.
+	Remedies []remedy.Remedy `json:"remedies,omitempty"`
+	Tables   []string        `json:"tables,omitempty"`
 }
 
 // Kind makes an Alert the job that sends it.
@@ -69,8 +72,10 @@ func (c *change) alertIfFailed(ctx context.Context, run catalog.Run) error {
 	}
 	// Messages may hold request IDs, so the files stand for the fault.
 	var files []string
-	for _, failure := range run.Summary.Failures {
-		files = append(files, failure.File)
+	if listed := run.Summary.Failures; int64(len(listed)) >= run.Summary.Failed { // else they are whichever came first
+		for _, failure := range listed {
+			files = append(files, failure.File)
+		}
 	}
 	slices.Sort(files)
 	kind := fmt.Sprintf("%d %x", run.Summary.Failed, sha256.Sum256([]byte(strings.Join(files, "\n"))))
@@ -78,7 +83,7 @@ func (c *change) alertIfFailed(ctx context.Context, run catalog.Run) error {
 		return nil
 	}
 	memory.LastAlert = kind
-	return c.alert(ctx, Alert{Event: "run.failed", Run: run.ID, Error: run.Error}, "a run failed: "+run.Error)
+	return c.alert(ctx, Alert{Event: "run.failed", Run: run.ID, Error: run.Error, Remedies: run.Remedies}, "a run failed: "+run.Error)
 }
 
 // noteArrivals remembers which of the transfer's tables have had a file.
@@ -88,7 +93,7 @@ func (c *change) noteArrivals(did engine.Summary) {
 		return
 	}
 	for _, table := range awaited(*t) {
-		if did.Tables[table].Delivered > 0 || table == "" && did.Delivered > 0 {
+		if did.Of(table).Delivered > 0 {
 			t.Memory.Arrived, c.edited = append(t.Memory.Arrived, table), true
 		}
 	}
@@ -172,8 +177,8 @@ func (r *Runner) dropUnsentAlerts(ctx context.Context) error {
 	if r.Webhook != "" {
 		return nil
 	}
-	const most = 10_000 // River's limit
-	waiting, err := r.river.JobList(ctx, river.NewJobListParams().Queues(queueAlerts).States(rivertype.JobStateAvailable).First(most))
+	const limit = 10_000 // River's limit
+	waiting, err := r.river.JobList(ctx, river.NewJobListParams().Queues(queueAlerts).States(rivertype.JobStateAvailable).First(limit))
 	if err != nil {
 		return err
 	}
@@ -184,7 +189,7 @@ func (r *Runner) dropUnsentAlerts(ctx context.Context) error {
 		}
 	}
 	if len(old) > 0 {
-		_, err = r.river.JobDeleteMany(ctx, river.NewJobDeleteManyParams().IDs(old...).First(most))
+		_, err = r.river.JobDeleteMany(ctx, river.NewJobDeleteManyParams().IDs(old...).First(limit))
 	}
 	return err
 }

@@ -25,7 +25,7 @@ type pass struct {
 	Pass     int    `json:"pass"`
 }
 
-func passOf(run catalog.Run) pass { return pass{run.Transfer, run.ID, run.Work.Pass} }
+func passOf(run catalog.Run) pass { return pass{run.Transfer, run.ID, run.Work.Number} }
 
 func (p pass) ofRun() pass { return p }
 
@@ -69,7 +69,7 @@ func (r *Runner) changeRun(ctx context.Context, p pass, edit func(*change, *cata
 		if err != nil {
 			return err
 		}
-		if run.Finished() || run.Work.Pass != p.Pass {
+		if run.Finished() || run.Work.Number != p.Pass {
 			return errStale
 		}
 		if err := edit(c, &run); err != nil {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
 )
 
@@ -81,23 +81,27 @@ func (finishJob) conclude(ctx context.Context, c *change, run *catalog.Run, s *s
 		}
 	}
 	w := &run.Work
-	if s.again && w.Pass+1 == engine.MostPasses {
-		fail(run, engine.ErrTooManyPasses)
-	}
 	switch {
 	case run.Stopping != "":
 		return nil
 	case s.again:
-		w.Counted.Restart()
-		w.Pass, w.Since, w.Cursor, w.Discovered, w.Finishing = w.Pass+1, time.Time{}, engine.Cursor{}, false, false
+		if err := w.Next(); err != nil {
+			fail(run, err)
+			return nil
+		}
+		w.Discovered, w.Finishing = false, false
 		run.Status = catalog.Discovering
 		return c.enqueue(ctx, queueSteps, discoverJob{passOf(*run)})
 	}
-	w.Recorded, run.Error = w.Counted.Unlisted == 0, ""
-	if err := w.Counted.Err(s.plan.Definition); err != nil {
-		if run.Error = err.Error(); len(w.Counted.Failures) > 0 {
-			first := w.Counted.Failures[0]
-			run.Error += ": " + strings.TrimPrefix(first.File+": ", ": ") + first.Error
+	w.Recorded = w.Counted.Unlisted == 0
+	err := w.Counted.Err(s.plan.Definition)
+	if run.SetError(err); err != nil {
+		if len(w.Counted.Failures) > 0 {
+			first := w.Counted.Failures[0].String()
+			run.Error += ": " + first
+			run.Remedies = slices.DeleteFunc(slices.Clone(w.Counted.Remedies), func(r remedy.Remedy) bool {
+				return !strings.Contains(first, remedy.AsField(r))
+			})
 		}
 		return c.end(ctx, run, catalog.Failed)
 	}

@@ -15,9 +15,9 @@ import (
 // enough that a run spreads over the workers. A few large files stay together,
 // since a destination takes them in parallel.
 const (
-	batchFiles       = 2000
-	batchBytes       = 256 << 20
-	fewestBatchFiles = 8
+	batchFiles    = 2000
+	batchBytes    = 256 << 20
+	minBatchFiles = 8
 
 	// checkpointInterval bounds the listing that a kill can waste, and how long
 	// a due file waits for others to fill its batch.
@@ -38,6 +38,7 @@ func (discoverJob) needed(_ context.Context, _ *change, run *catalog.Run) error 
 }
 
 func (discoverJob) do(ctx context.Context, s *step) error {
+	s.onFile = func(engine.Report) {} // it belongs to no batch, and the summary has its failure
 	m := manifest{step: s, saved: s.run.Work.Cursor, savedAt: time.Now()}
 	for found, err := range s.dueFiles(ctx) {
 		if err != nil {
@@ -50,7 +51,7 @@ func (discoverJob) do(ctx context.Context, s *step) error {
 			}
 		}
 	}
-	if err := context.Cause(ctx); err != nil || len(m.batches) == 0 {
+	if err := context.Cause(ctx); err != nil || len(m.batches) == 0 && m.next.Latest == nil {
 		return err
 	}
 	return m.checkpoint(ctx)
@@ -63,7 +64,7 @@ func (discoverJob) conclude(_ context.Context, _ *change, run *catalog.Run, _ *s
 
 // dueFiles yields what is due from the run's cursor on, by listing or from its keys.
 func (s *step) dueFiles(ctx context.Context) iter.Seq2[engine.Batch, error] {
-	if len(s.plan.Keys) == 0 || s.run.Work.Pass > 0 {
+	if len(s.plan.Keys) == 0 || s.run.Work.Number > 0 || s.plan.Definition.NeedsListing() {
 		return s.engine.Discover(ctx, s.run.Work.Cursor)
 	}
 	return func(yield func(engine.Batch, error) bool) {
@@ -99,7 +100,7 @@ type manifest struct {
 func (m *manifest) add(found engine.Batch) {
 	m.next = found.Next
 	for _, object := range found.Objects {
-		full := m.files >= batchFiles || m.bytes >= batchBytes && m.files >= fewestBatchFiles
+		full := m.files >= batchFiles || m.bytes >= batchBytes && m.files >= minBatchFiles
 		if len(m.batches) == 0 || full || m.batches[len(m.batches)-1].Entity != found.Entity {
 			m.batches, m.files, m.bytes = append(m.batches, engine.Batch{Entity: found.Entity}), 0, 0
 		}

@@ -12,15 +12,16 @@ import (
 	"github.com/riverqueue/river"
 
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service/catalog"
 )
 
 const (
-	// MostKeys is how many files a run checks one by one. For more, a listing is
+	// MaxKeys is how many files a run checks one by one. For more, a listing is
 	// cheaper, and needs no memory.
-	MostKeys = 10_000
-	// mostQueued stops a script in a loop from queueing runs without end.
-	mostQueued = 100
+	MaxKeys = 10_000
+	// maxQueued stops a script in a loop from queueing runs without end.
+	maxQueued = 100
 )
 
 // A Conflict is a request that the present state of things does not allow.
@@ -52,6 +53,8 @@ func (c *change) queue(ctx context.Context, order Order) (catalog.Run, error) {
 		return catalog.Run{}, err
 	case c.transfer.Paused:
 		return catalog.Run{}, errPaused
+	case refuseWindow(c.transfer.TransferEntity, order.Window) != nil:
+		return catalog.Run{}, refuseWindow(c.transfer.TransferEntity, order.Window)
 	case order.Trigger == catalog.Event:
 		// However long an earlier run takes, one run after it takes all the events.
 		for _, run := range unfinished {
@@ -59,8 +62,8 @@ func (c *change) queue(ctx context.Context, order Order) (catalog.Run, error) {
 				return run, c.addKeys(ctx, run.ID, order.Keys)
 			}
 		}
-	case len(unfinished) >= mostQueued:
-		return catalog.Run{}, Conflict(fmt.Sprintf("the transfer has %d runs queued already; wait for them, or cancel some", mostQueued))
+	case len(unfinished) >= maxQueued:
+		return catalog.Run{}, Conflict(fmt.Sprintf("the transfer has %d runs queued already; wait for them, or cancel some", maxQueued))
 	}
 	run := catalog.Run{
 		Record: catalog.NewRecord(), Transfer: c.transfer.ID, Share: c.transfer.Share,
@@ -75,6 +78,14 @@ func (c *change) queue(ctx context.Context, order Order) (catalog.Run, error) {
 	return run, c.start(ctx, &run)
 }
 
+// refuseWindow keeps a run over a window from replacing a table with only that much.
+func refuseWindow(entities []engine.Entity, window catalog.Window) error {
+	if window == (catalog.Window{}) || !(engine.Transfer{TransferEntity: entities}).Replaces() {
+		return nil
+	}
+	return invalid.Fieldf("modifiedAfter", "with mode replace, a window would leave the table with only its files; start a run without one")
+}
+
 const errPaused = Conflict("the transfer is paused; resume it first")
 
 func (c *change) addKeys(ctx context.Context, runID string, keys []string) error {
@@ -86,7 +97,7 @@ func (c *change) addKeys(ctx context.Context, runID string, keys []string) error
 }
 
 func planFor(earlier [][]byte, keys []string) catalog.Plan {
-	if len(earlier)+len(keys) > MostKeys {
+	if len(earlier)+len(keys) > MaxKeys {
 		return catalog.Plan{}
 	}
 	for _, key := range keys {
@@ -122,6 +133,14 @@ func (c *change) start(ctx context.Context, run *catalog.Run) error {
 	}
 	run.Status, run.StartedAt = catalog.Discovering, catalog.Now()
 	plan.Definition = route.Define(c.transfer)
+	// The transfer may have been edited while the run was queued.
+	if err := refuseWindow(plan.Definition.TransferEntity, run.Window); err != nil {
+		fail(run, err)
+		return c.save(ctx, run)
+	}
+	if plan.Definition.NeedsListing() {
+		plan.Keys = nil
+	}
 	memory := &c.transfer.Memory
 	if c.transfer.Schedule.Repeats() {
 		if memory.PinnedAt.IsZero() {
@@ -179,7 +198,8 @@ func (r *Runner) Cancel(ctx context.Context, run catalog.Run) (catalog.Run, erro
 		case run.Status == catalog.Queued:
 			err = c.end(ctx, &run, catalog.Canceled)
 		case run.Stopping == "":
-			run.Stopping, run.Error = catalog.Canceled, ""
+			run.Stopping = catalog.Canceled
+			run.SetError(nil)
 		}
 		return errors.Join(err, c.save(ctx, &run))
 	})
@@ -202,7 +222,7 @@ func (r *Runner) endStoppedRun(ctx context.Context, job *river.Job[endJob]) erro
 func (c *change) end(ctx context.Context, run *catalog.Run, status catalog.Status) error {
 	run.Status, run.Stopping, run.FinishedAt = status, "", catalog.Now()
 	run.Work = catalog.Work{
-		Fingerprint: run.Work.Fingerprint, Since: run.Work.Since, Recorded: run.Work.Recorded, Counted: run.Work.Counted,
+		Fingerprint: run.Work.Fingerprint, Recorded: run.Work.Recorded, Pass: engine.Pass{Since: run.Work.Since, Counted: run.Work.Counted},
 	}
 	recount(run)
 	c.edited = true
@@ -217,7 +237,7 @@ func (r *Runner) reportEnd(run catalog.Run) {
 	fields := []any{"run", run.ID, "transfer", run.Transfer, "trigger", run.Trigger, "summary", run.Summary.Line(false)}
 	if run.Status == catalog.Failed {
 		log, fields = r.Log.Error, append(fields, "error", run.Error)
-	} else if run.Trigger.Unattended() && run.Summary.Idle() {
+	} else if run.Trigger.Unattended() && run.Summary.Quiet() {
 		log = r.Log.Debug
 	}
 	log("run "+string(run.Status), append(fields, "took", run.FinishedAt.Sub(run.CreatedAt).Round(time.Millisecond).String())...)

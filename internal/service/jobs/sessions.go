@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
 )
 
@@ -151,7 +153,12 @@ func (r *Runner) openRun(ctx context.Context, run catalog.Run) (*engine.Run, cat
 		return nil, plan, err
 	}
 	engine, err := engine.Open(ctx, definition, engine.Options{
-		State: r.State, LedgerDB: r.LedgerDB, RunID: run.ID, Now: run.StartedAt, Since: run.Work.Since,
+		State: r.State, LedgerDB: r.LedgerDB, RunID: run.ID, Now: run.StartedAt, Since: run.Work.Since, Spell: remedy.AsField,
+		Permit: func(a connect.Address) error {
+			other := plan.Definition
+			other.Datastore.URL = a.String()
+			return r.Permit(other)
+		},
 	})
 	return engine, plan, err
 }

@@ -25,8 +25,8 @@ const (
 	// A job that fails is tried again for 5 s if its run has yet to find a file,
 	// so that a mistake shows soon, and otherwise for 55 s.
 	earlyTries, laterTries = 3, 6
-	// mostAttempts ends a run whose job keeps killing the process that takes it.
-	mostAttempts = 25
+	// maxAttempts ends a run whose job keeps killing the process that takes it.
+	maxAttempts = 25
 )
 
 var errStopping = errors.New("the run is stopping")
@@ -94,8 +94,8 @@ func (s *step) enter(ctx context.Context) error {
 		w := &run.Work
 		_, s.cutShort = w.Busy[s.task.name()]
 		s.resumed = s.cutShort || s.job.Attempt > 1
-		if s.job.Attempt > mostAttempts {
-			fail(run, fmt.Errorf("%s was cut short %d times; look for crashes or lack of memory in the workers", s.task.name(), mostAttempts))
+		if s.job.Attempt > maxAttempts {
+			fail(run, fmt.Errorf("%s was cut short %d times; look for crashes or lack of memory in the workers", s.task.name(), maxAttempts))
 		}
 		if w.Busy == nil {
 			w.Busy = map[string]engine.Progress{}
@@ -165,7 +165,7 @@ func (s *step) showProgress(run *catalog.Run) {
 
 func (s *step) worthRetrying(err error) bool {
 	_, mistake := errors.AsType[*invalid.Field](err)
-	if mistake || errors.Is(err, store.ErrDenied) || errors.Is(err, store.ErrNotFound) || errors.Is(err, secret.ErrCannotOpen) {
+	if mistake || errors.Is(err, engine.ErrSourceMoved) || errors.Is(err, store.ErrDenied) || errors.Is(err, store.ErrNotFound) || errors.Is(err, secret.ErrCannotOpen) {
 		return false
 	}
 	tries := laterTries
@@ -186,7 +186,7 @@ func (s *step) retryLater(ctx context.Context, cause error) error {
 	err := s.update(ctx, func(_ *change, run *catalog.Run) error {
 		delete(run.Work.Busy, s.task.name())
 		if run.Stopping == "" {
-			run.Error = cause.Error()
+			run.SetError(cause)
 		}
 		return nil
 	})
@@ -206,7 +206,7 @@ func (s *step) leave(ctx context.Context, failure error) (err error) {
 		if failure != nil {
 			fail(run, failure)
 		} else if s.resumed && run.Stopping == "" {
-			run.Error = ""
+			run.SetError(nil)
 		}
 		delete(run.Work.Busy, s.task.name())
 		if err := c.count(ctx, run, did); err != nil {
@@ -230,6 +230,7 @@ func (c *change) count(ctx context.Context, run *catalog.Run, did engine.Summary
 // fail stops a run, unless it is stopping already.
 func fail(run *catalog.Run, cause error) {
 	if run.Stopping == "" {
-		run.Stopping, run.Error = catalog.Failed, cause.Error()
+		run.Stopping = catalog.Failed
+		run.SetError(cause)
 	}
 }
