@@ -79,10 +79,15 @@ func (g *generator) time() string {
 }
 
 func (g *generator) rows() string {
-	note := !g.plain && g.chance(20)
+	note := ""
+	if !g.plain && g.chance(35) {
+		if note = fmt.Sprint(",n", g.tags); g.chance(40) && !g.job.has("maxBadRows") {
+			note = "," + numberNote
+		}
+	}
 	var rows []string
 	for range 1 + g.IntN(3) {
-		rows = append(rows, g.row(note))
+		rows = append(rows, g.row()+note)
 	}
 	if g.chance(8) {
 		rows = append(rows, "bad")
@@ -90,7 +95,7 @@ func (g *generator) rows() string {
 	return strings.Join(rows, " ")
 }
 
-func (g *generator) row(note bool) string {
+func (g *generator) row() string {
 	g.tags++
 	tag, amount := fmt.Sprint("r", g.tags), fmt.Sprint(1+g.IntN(9))
 	if (g.job.has("deleteWhen") || g.job.has("where")) && g.chance(30) {
@@ -101,11 +106,7 @@ func (g *generator) row(note bool) string {
 	if !g.plain && g.chance(15) {
 		amount += ".25"
 	}
-	row := fmt.Sprint(1+g.IntN(4), ",", tag, ",", amount)
-	if note {
-		row += fmt.Sprint(",n", g.tags)
-	}
-	return row
+	return fmt.Sprint(1+g.IntN(4), ",", tag, ",", amount)
 }
 
 // run adds a run, at times under other options, or one that is stopped or only previewed.
@@ -139,6 +140,8 @@ func (g *generator) run() {
 	switch step := fmt.Sprint(1 + g.IntN(1+g.IntN(24))); {
 	case g.chance(*killPercent):
 		g.add("kill", step, j.String())
+	case g.chance(*killPercent / 2):
+		g.add("twice", j.String())
 	case g.chance(12):
 		g.add("interrupt", step, j.String())
 	case g.chance(4):
@@ -176,7 +179,7 @@ func (g *generator) change() {
 	case n < 33:
 		g.add("touch", name, g.time())
 	case n < 44:
-		g.add("grow", name, g.time(), g.row(false))
+		g.add("grow", name, g.time(), g.row())
 	case n < 56:
 		g.add("copy", name, other, g.time())
 	case n < 61:

@@ -42,6 +42,9 @@ func (f file) badRows() int  { return strings.Count(f.rows, "bad") }
 
 var columns = []string{"id", "myTag", "amt", "note"}
 
+// numberNote makes a column of numbers, which must be read again if it then becomes text.
+const numberNote = "1.50"
+
 // A job is one run's options, and where it delivers.
 type job struct {
 	settings
@@ -50,6 +53,8 @@ type job struct {
 	stopped bool
 	// shapesDiffer says that the history's files do not all have the same columns and types.
 	shapesDiffer bool
+	// hasNumberNotes says that some of their notes are numbers.
+	hasNumberNotes bool
 }
 
 // patterns gives each glob, wildcard and path that is drawn as a regular expression.
@@ -176,6 +181,9 @@ func (j job) rows(name string, f file) (rows []row) {
 		values := map[string]string{}
 		for i, value := range strings.Split(line, ",") {
 			values[columns[i]] = value
+		}
+		if values["note"] == numberNote {
+			values["note"] = strings.TrimSuffix(numberNote, "0") // as spellRead has it
 		}
 		tag := values["myTag"]
 		if where := j.get("where"); line == "bad" || where == "myTag=D" && tag != "D" || where == "myTag!=D" && tag == "D" {

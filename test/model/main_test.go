@@ -32,7 +32,7 @@ var (
 	histories    = flag.Int("histories", 30, "how many random histories to play on each destination")
 	firstSeed    = flag.Int("seed", 1, "the seed of the first history")
 	destinations = flag.String("to", strings.Join(destinationNames, ","), "the destinations")
-	killPercent  = flag.Int("kills", 4, "how many runs in a hundred are real processes that get SIGKILL")
+	killPercent  = flag.Int("kills", 4, "how many runs in a hundred are real processes that get SIGKILL; half as many are two at once")
 	maxFailures  = flag.Int("failures", 3, "stop a destination after this many histories have failed")
 	saved        = flag.String("replay", "testdata/*.txt", "the `files` of histories that TestSavedHistories plays")
 )
@@ -126,7 +126,7 @@ func TestSavedHistories(t *testing.T) {
 // settingsOf returns the options of a step that is a run.
 func settingsOf(step string) settings {
 	switch words := strings.Fields(step); words[0] {
-	case "run", "preview":
+	case "run", "preview", "twice":
 		return parseSettings(words[1:])
 	case "kill", "interrupt":
 		return parseSettings(words[2:])

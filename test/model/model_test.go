@@ -166,7 +166,8 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 		return []state{before.with(name, "skipped")}
 	case j.to.takesRows && f.badRows() > j.number("maxBadRows"):
 		return []state{failure}
-	case j.get("schema") == "strict" && j.shapesDiffer:
+	case j.get("schema") == "strict" && j.shapesDiffer, j.to.takesRows && j.hasNumberNotes && strings.Contains(f.rows, ",n"):
+		// The model has no types. Where they may not fit, the file loads whole or not at all.
 		outcomes = append(outcomes, failure)
 	}
 

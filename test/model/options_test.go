@@ -93,7 +93,9 @@ var rules = map[string]rule{
 	"replaceBy": {values: oneOf("_date"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv", "pathColumns": "on"}, valid: func(j job) bool {
 		return database(j) && !upserts(j) && !replaces(j) && j.get("onChange") != "keep" && !j.has("skipDuplicates")
 	}},
-	"schema":         {values: oneOf("strict", "evolve"), percent: 6, valid: loads, constant: true},
+	"schema": {values: oneOf("strict", "evolve"), percent: 6, constant: true, valid: func(j job) bool {
+		return loads(j) && !j.has("maxBadRows") // which would take a number that is too wide for a bad row
+	}},
 	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,7 @@ import (
 //	link                        the source moves, and a symbolic link takes its name
 //	relocate                    the source moves, and the command of that name follows
 //	back-up, roll-back          a Parquet table is copied, and restored from the copy
-//	run OPTION...               cp or load; preview is the same as a dry run
+//	run OPTION...               cp or load; preview is a dry run, and twice is two runs at once
 //	interrupt N OPTION...       its Nth step fails, and Ctrl-C follows; kill N is SIGKILL there
 //
 // A step on a file that is not there does nothing, so any steps can be left out of a history.
@@ -60,9 +61,10 @@ func play(t *testing.T, to *destination, steps []string) error {
 	w.states = []state{{source: map[string]file{}, records: map[string]record{}, upserted: map[string]settings{}}}
 	w.clear()
 	for _, step := range steps {
+		w.writer.hasNumberNotes = w.writer.hasNumberNotes || strings.Contains(step, numberNote)
 		if options := settingsOf(step); options != nil {
 			w.writer.settings = options
-		} else if strings.Contains(step, ".25") || strings.Contains(step, ",n") || strings.Contains(step, ",,") {
+		} else if w.writer.hasNumberNotes || strings.Contains(step, ".25") || strings.Contains(step, ",n") || strings.Contains(step, ",,") {
 			w.writer.shapesDiffer = true
 		}
 	}
@@ -150,7 +152,7 @@ func (w *world) step(words []string) error {
 	f, exists := w.states[0].source[name]
 	hour := func(i int) int { n, _ := strconv.Atoi(rest[i][1:]); return n }
 	switch verb {
-	case "run", "preview":
+	case "run", "preview", "twice":
 		return w.run(verb, 0, parseSettings(words[1:]))
 	case "kill", "interrupt":
 		at, _ := strconv.Atoi(name)
@@ -248,7 +250,8 @@ const (
 )
 
 func (w *world) run(verb string, stopAt int, options settings) error {
-	j := job{settings: options, to: w.to, shapesDiffer: w.writer.shapesDiffer}
+	j := w.writer
+	j.settings = options
 	args := []string{"cp", w.source, w.to.url}
 	if w.to.takesRows {
 		args = []string{"load", w.source, "--to", w.to.url, "--table", j.tableTemplate()}
@@ -280,10 +283,16 @@ func (w *world) run(verb string, stopAt int, options settings) error {
 		}
 		return ended
 	})
+	if verb == "twice" { // one may see what the other has archived, and fail where the other did not
+		allowed = append(allowed, each(allowed, func(s state) []state { ended, _ := j.run(s); return ended })...)
+	}
 	if err := w.observe(allowed, stopped); err != nil || stopped {
 		return err
 	}
 	want := w.states[0].failed
+	if verb == "twice" && status != 0 && slices.ContainsFunc(w.states, func(s state) bool { return s.failed }) {
+		return nil
+	}
 	w.states = slices.DeleteFunc(w.states, func(s state) bool {
 		return status != 0 && status != statusFailed || s.failed != (status == statusFailed)
 	})
@@ -308,12 +317,15 @@ func (w *world) carryOut(verb string, stopAt int, args []string) (status int, st
 	switch verb {
 	case "kill":
 		defer w.to.awaitQuiet(w)
-		fmt.Fprintln(&w.log, "$ sluice", strings.Join(args, " "))
-		child := exec.CommandContext(ctx, self, args...)
-		child.Env, child.Stdout, child.Stderr = append(os.Environ(), fmt.Sprint(killVariable, "=", stopAt)), &w.log, &w.log
-		_ = child.Run() // the status says it all
-		w.must(ctx.Err())
-		return child.ProcessState.ExitCode(), child.ProcessState.ExitCode() == -1
+		status = w.start(ctx, stopAt, args)()
+		return status, status == -1
+	case "twice":
+		first, second := w.start(ctx, math.MaxInt32, args), w.start(ctx, math.MaxInt32, args)
+		statuses := []int{first(), second()}
+		if slices.Contains(statuses, statusFailed) {
+			return statusFailed, false
+		}
+		return slices.Max(statuses), false
 	case "interrupt":
 		defer w.to.awaitQuiet(w)
 		var steps atomic.Int64
@@ -332,6 +344,22 @@ func (w *world) carryOut(verb string, stopAt int, args []string) (status int, st
 		return status, stopped
 	}
 	return w.sluice(ctx, args), false
+}
+
+// start runs a command in a process that dies at a step, if it comes so far.
+func (w *world) start(ctx context.Context, killAt int, args []string) (wait func() (status int)) {
+	var output strings.Builder
+	child := exec.CommandContext(ctx, self, args...)
+	child.Env, child.Stdout, child.Stderr = append(os.Environ(), fmt.Sprint(killVariable, "=", killAt)), &output, &output
+	w.must(child.Start())
+	return func() int {
+		_ = child.Wait() // the status says it all
+		fmt.Fprintln(&w.log, "$ sluice", strings.Join(args, " "))
+		if w.log.WriteString(output.String()); ctx.Err() != nil {
+			w.Fatalf("it hung\n%s", &w.log)
+		}
+		return child.ProcessState.ExitCode()
+	}
 }
 
 func (w *world) sluice(ctx context.Context, args []string) int {
