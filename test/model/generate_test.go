@@ -81,7 +81,7 @@ func (g *generator) time() string {
 func (g *generator) rows() string {
 	note := ""
 	if !g.plain && g.chance(35) {
-		if note = fmt.Sprint(",n", g.tags); g.chance(40) && !g.job.has("maxBadRows") {
+		if note = fmt.Sprint(",n", g.tags); g.chance(40) && !g.job.hasAny("maxBadRows", "decimalMark") {
 			note = "," + numberNote
 		}
 	}
