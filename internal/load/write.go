@@ -108,7 +108,9 @@ func (t *txn) nextEntry(to *target, j *job, loadedAt int64) ledger.Entry {
 // removalFor returns what is to be taken away of a file's earlier load, or nil.
 func (t *txn) removalFor(to *target, j *job) *Removal {
 	r := &Removal{Entry: j.earlier, Count: j.earlier.Rows, Aside: j.fate == ledger.Supersede, Rows: j.fate == ledger.Supersede || j.fate == ledger.Drop}
-	r.Entry.ID = j.id
+	if r.Entry.ID = j.id; j.fate == ledger.Drop && t.Options.Mode == ledger.Upsert {
+		r.Entry.Since = j.earlier.LoadedAt // what its earlier versions left stays
+	}
 	// The same bad rows are about to be rejected again. A stage does not know of earlier loads.
 	r.Rejects = j.fate == ledger.Drop || j.fate == ledger.Merge && j.hash == j.earlier.Hash || to.Stage != nil && j.result.Outcome == ""
 	if !r.Rows && !r.Rejects {

@@ -14,6 +14,7 @@ import (
 
 var upsertTests = []test{
 	{"TheNewestFileWinsAKey", theNewestFileWinsAKey, bothWays},
+	{"ReadingAFileAgainKeepsItsLeftovers", readingAFileAgainKeepsItsLeftovers, inMemory},
 	{"UnchangedBytesKeepTheirRank", unchangedBytesKeepTheirRank, bothWays},
 	{"AFileThatGoesBackInTimeLosesItsKeys", aFileThatGoesBackInTimeLosesItsKeys, inMemory},
 	{"AnUpsertTakesTheSameBytesAgain", anUpsertTakesTheSameBytesAgain, inMemory},
@@ -44,6 +45,16 @@ func theNewestFileWinsAKey(r *Rig) {
 	r.PutAt("a.csv", "id,c0,place\n1,older,x\n6,older,x\n", r.hour(0))
 	r.Load("a.csv")
 	r.Want("id,c0", "1|a", "2|a", "3|late", "4|b2", "5|late", "6|older")
+}
+
+func readingAFileAgainKeepsItsLeftovers(r *Rig) {
+	r.Options, r.OneByOne = upsertByID(), true
+	r.Put("a.csv", "id\n1\n2\n")
+	r.Load("a.csv")
+	r.Put("a.csv", "id,code\n1,1.50\n")
+	r.Put("b.csv", "id,code\n3,007\n") // so that a.csv is read once more, as text
+	r.Load("a.csv", "b.csv")
+	r.Want("id,code", "1|1.50", "2|NULL", "3|007")
 }
 
 func unchangedBytesKeepTheirRank(r *Rig) {
