@@ -80,7 +80,9 @@ func (c *session) transact(lock dialect.Name, work func() error) error {
 	}
 	// A commit that has begun is seen through, so that its outcome is known.
 	ending := context.WithoutCancel(c.ctx)
-	if err == nil {
+	if db, ok := c.Database.(dialect.Committer); ok && err == nil {
+		err = db.Commit(ending, c.conn)
+	} else if err == nil {
 		_, err = c.conn.ExecContext(ending, "COMMIT")
 	}
 	var unsure error

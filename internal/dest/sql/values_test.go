@@ -66,3 +66,21 @@ func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
 	r.Load("a.csv", "b.csv.gz")
 	r.WantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", (24<<20)/1000+1))
 }
+
+func TestLongTextDoesNotRunDuckDBOutOfMemory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineDuckDB)
+	r.OneByOne = true
+	random := rand.New(rand.NewPCG(7, 8))
+	var keys []string
+	for f := range 16 {
+		body := []byte("note\n")
+		for range 7000 {
+			body = fmt.Appendf(body, "x%x%s\n", random.Uint64(), strings.Repeat(" long text", 100))
+		}
+		keys = append(keys, fmt.Sprintf("%02d.csv", f))
+		r.Put(keys[f], string(body))
+	}
+	r.Load(keys...)
+	r.Want("count(*)", "112000")
+}

@@ -164,6 +164,11 @@ type Database interface {
 	Classify(error) Fault
 }
 
+// A Committer is a [Database] that has more to do than run COMMIT.
+type Committer interface {
+	Commit(ctx context.Context, conn *sql.Conn) error
+}
+
 // A Fault says what to do about an error.
 type Fault int
 

@@ -37,7 +37,7 @@ const (
 	// DuckDB keeps what it has written in memory up to its limit, so only a low one
 	// keeps memory level. It rises with the width of a table, and whenever DuckDB
 	// runs out, up to DuckDB's own default.
-	leastMemory     = 64 << 20
+	minMemory       = 64 << 20
 	memoryPerColumn = 4 << 20
 	widest          = 128 // columns; DuckDB spills the rest to disk
 
@@ -54,9 +54,9 @@ type instance struct {
 	pool     *sql.DB
 	writer   wait.Gate
 	feed     feed
-	// memory is the limit in force, and mostMemory the default.
-	memoryMu           sync.Mutex
-	memory, mostMemory int64
+	// memory is the limit in force, and maxMemory the default.
+	memoryMu          sync.Mutex
+	memory, maxMemory int64
 }
 
 var (
@@ -150,10 +150,10 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 		return err
 	}
 	most, err := humanize.ParseBytes(limit)
-	if in.mostMemory = int64(most); err != nil {
+	if in.maxMemory = int64(most); err != nil {
 		return err
 	}
-	in.allow(conn, leastMemory)
+	in.allow(conn, minMemory)
 	options := "TYPE duckdb"
 	if in.readOnly {
 		options += ", READ_ONLY"
@@ -183,12 +183,28 @@ type execer interface {
 func (in *instance) allow(via execer, size int64) bool {
 	in.memoryMu.Lock()
 	defer in.memoryMu.Unlock()
-	if size = min(size, in.mostMemory); size <= in.memory {
+	if size = min(size, in.maxMemory); size <= in.memory {
 		return false
 	}
 	in.memory = size
+	return setLimit(via, size) == nil
+}
+
+func setLimit(via execer, size int64) error {
 	_, err := via.ExecContext(context.Background(), fmt.Sprintf("SET memory_limit = '%dB'", size))
-	return err == nil
+	return err
+}
+
+// Commit lifts the limit meanwhile. A commit may set off a checkpoint, which holds
+// a whole row group's text, and one that runs out makes the database unusable.
+func (in *instance) Commit(ctx context.Context, conn *sql.Conn) error {
+	in.memoryMu.Lock()
+	defer in.memoryMu.Unlock()
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dB'; COMMIT", in.maxMemory))
+	if err == nil {
+		_ = setLimit(conn, in.memory) // if too much is in use for that, the next commit tries again
+	}
+	return err
 }
 
 // allowMore answers a lack of memory.
@@ -222,6 +238,9 @@ func (in *instance) release() error {
 		return nil
 	}
 	delete(instances, in)
+	if !in.readOnly {
+		_ = setLimit(in.pool, in.maxMemory) // for the last checkpoint, without which the log is replayed
+	}
 	return in.pool.Close()
 }
 
