@@ -143,11 +143,12 @@ func spellRead(values map[string]string) string {
 
 // readParquet takes the files to have one schema, as a reader would, unless a rewrite may be under way.
 func (d *destination) readParquet(stopped bool) (tables map[string]table, err error) {
-	outputs, _ := filepath.Glob("lake/*/*.parquet")
+	flat, _ := filepath.Glob("lake/*/*.parquet")
+	partitioned, _ := filepath.Glob("lake/*/*=*/*.parquet")
 	tables = map[string]table{}
-	for _, output := range outputs {
-		if folder := path.Dir(output); tables[path.Base(folder)] == nil && err == nil {
-			tables[path.Base(folder)], err = query(d.db, fmt.Sprintf("FROM read_parquet('%s/*.parquet', union_by_name = %t)", folder, stopped))
+	for _, output := range append(flat, partitioned...) {
+		if name := strings.Split(output, "/")[1]; tables[name] == nil && err == nil {
+			tables[name], err = query(d.db, fmt.Sprintf("FROM read_parquet('lake/%s/**/*.parquet', union_by_name = %t)", name, stopped))
 		}
 	}
 	return tables, err

@@ -6,14 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-
-	"example.com/sluice/internal/cli"
 )
-
-func hasCommand(name string) bool {
-	_, _, err := cli.Root().Find([]string{name})
-	return err == nil
-}
 
 // A generator writes one random history.
 type generator struct {
@@ -38,6 +31,9 @@ func generate(seed int, to *destination) []string {
 		if next := g.job.set(g.Rand, name); g.chance(rules[name].percent) && next.isValid() {
 			g.job = next
 		}
+	}
+	if next := g.job.set(g.Rand, "partitionBy"); g.job.has("pathColumns") && next.isValid() {
+		g.job = next
 	}
 	g.plain = g.job.has("noHeader") || g.chance(40)
 	for _, i := range g.Perm(len(names))[:2+g.IntN(3)] { // few names meet more often
@@ -158,7 +154,7 @@ func (g *generator) mayChange(next settings) bool {
 			return false
 		}
 	}
-	if next.has("globs") && next.has("wildcard") { // the model takes one or the other
+	if next.has("globs") && next.has("wildcard") || next.has("table") && next.has("ignoreCase") { // the model has no rule for these
 		return false
 	}
 	// Path columns come from the glob.
@@ -170,8 +166,8 @@ func (g *generator) change() {
 	switch n := g.IntN(100); {
 	case g.chance(2):
 		g.add("link")
-	case g.chance(2) && hasCommand("relocate"):
-		g.add("relocate")
+	case g.chance(3):
+		g.add("relocate", g.job.String())
 	case g.job.to.name == "parquet" && g.chance(10):
 		g.add(pick(g.Rand, []string{"back-up", "back-up", "roll-back"}))
 	case n < 25:
@@ -194,7 +190,7 @@ func (g *generator) change() {
 		g.add("skip", name)
 	case n < 92:
 		g.add("lose-state")
-	case database(g.job) && hasCommand("unload") && g.chance(50):
+	case database(g.job) && g.chance(50):
 		g.add("unload", name)
 	case g.job.has("marker") && g.chance(70):
 		g.add("write", pick(g.Rand, markers), g.time())

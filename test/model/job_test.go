@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -97,37 +98,44 @@ func (j job) hasDates() bool { return strings.Contains(j.get("globs"), "{YYYY}")
 // day returns the day of January that a name holds.
 func day(name string) int { return int(name[strings.Index(name, "2026010")+7] - '0') }
 
+func (j job) selects(name string, f file) bool {
+	if slices.Contains(markers, name) || !j.matches(name) {
+		return false
+	}
+	hour := f.hour
+	if j.has("timezone") {
+		hour += 6
+	}
+	if j.hasDates() {
+		hour = min(max(hour, 24*day(name)-24), 24*day(name)-1)
+	}
+	return (!j.has("modifiedAfter") || hour >= 24) && (!j.has("modifiedBefore") || hour < 48)
+}
+
 // selection returns the selected names, in order.
-func (j job) selection(source map[string]file) (selected []string) {
-	for _, name := range slices.Sorted(maps.Keys(source)) {
-		if slices.Contains(markers, name) || !j.matches(name) {
-			continue
-		}
-		hour := source[name].hour
-		if j.has("timezone") {
-			hour += 6
-		}
+func (j job) selection(s state) (selected []string) {
+	all := slices.DeleteFunc(slices.Sorted(maps.Keys(s.source)), func(name string) bool { return !j.selects(name, s.source[name]) })
+	if !j.has("latest") {
+		return all
+	}
+	// A file is the latest unless the source has a newer one, or the destination has had one.
+	beats := func(other string, f file, name string) bool {
 		if j.hasDates() {
-			hour = min(max(hour, 24*day(name)-24), 24*day(name)-1)
+			return j.table(other) == j.table(name) && day(other) > day(name)
 		}
-		if (!j.has("modifiedAfter") || hour >= 24) && (!j.has("modifiedBefore") || hour < 48) {
+		return other != name && j.compare(other, f.hour, name, s.source[name].hour) > 0
+	}
+	for _, name := range all {
+		beaten := slices.ContainsFunc(all, func(other string) bool { return !s.setAside(other) && beats(other, s.source[other], name) })
+		for other, r := range s.records {
+			had := cmp.Or(r.seen, r.current)
+			beaten = beaten || r.current != none && r.state != "skipped" && j.selects(other, had) && beats(other, had, name)
+		}
+		if !beaten {
 			selected = append(selected, name)
 		}
 	}
-	if !j.has("latest") {
-		return selected
-	}
-	var latest []string
-	for _, group := range j.byTable(selected) {
-		newer := func(a, b string) int { return j.compare(a, source[a].hour, b, source[b].hour) }
-		if j.hasDates() {
-			newer = func(a, b string) int { return day(a) - day(b) }
-		}
-		newest := slices.MaxFunc(group, newer)
-		latest = append(latest, slices.DeleteFunc(group, func(name string) bool { return newer(name, newest) < 0 })...)
-	}
-	slices.Sort(latest)
-	return latest
+	return selected
 }
 
 // compare orders two files from the older to the newer.

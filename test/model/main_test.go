@@ -126,7 +126,7 @@ func TestSavedHistories(t *testing.T) {
 // settingsOf returns the options of a step that is a run.
 func settingsOf(step string) settings {
 	switch words := strings.Fields(step); words[0] {
-	case "run", "preview", "twice":
+	case "run", "preview", "twice", "relocate":
 		return parseSettings(words[1:])
 	case "kill", "interrupt":
 		return parseSettings(words[2:])

@@ -88,7 +88,7 @@ func (s state) with(name, outcome string) state {
 // run returns what a run may leave when it ends, and when it is stopped on the way.
 func (j job) run(s state) (ended, stopped []state) {
 	s.failed = false
-	selected := j.selection(s.source)
+	selected := j.selection(s)
 	if limit := j.number("maxObjects"); limit > 0 && len(selected) > limit {
 		s.failed = true
 		return []state{s}, []state{s}
@@ -209,7 +209,7 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 			duplicate := s.clone()
 			duplicate.records[name] = record{state: "duplicate", seen: f, loaded: f, rank: next.rank, original: other.name}
 			// Of two that the run reads, either may be left out.
-			readToo := !other.kept && s.due(other.name) && slices.Contains(j.selection(s.source), other.name)
+			readToo := !other.kept && s.due(other.name) && slices.Contains(j.selection(s), other.name)
 			outcomes, known = append(outcomes, duplicate), known || other.file.rows == f.rows && !readToo
 		}
 	}
@@ -467,6 +467,17 @@ func (j job) moveAway(s state, selected []string) state {
 		}
 	}
 	return s
+}
+
+// noticesMove reports whether a run must see that the source is one that it knows under another name.
+func (j job) noticesMove(s state) bool {
+	known, selected := 0, j.selection(s)
+	for _, name := range selected {
+		if r := s.records[name]; r.state == "delivered" && r.loaded.rows == s.source[name].rows {
+			known++
+		}
+	}
+	return known > 1 && 2*known > len(selected) && !replaces(j) && !j.hasAny("newSource", "markDelivered", "latest")
 }
 
 func (s *state) forget(name string) {

@@ -72,8 +72,8 @@ var rules = map[string]rule{
 	"markDelivered": {values: on, percent: 3, valid: func(j job) bool {
 		return !j.has("mirror") && !j.has("repair") && !j.has("archiveTo") && !replaces(j)
 	}},
-	"latest":      {testedIn: "internal/engine"},
-	"newSource":   {testedIn: "internal/api"},
+	"newSource":   {values: on, percent: 3},
+	"latest":      {values: on, percent: 18, valid: func(j job) bool { return !j.has("archiveTo") }},
 	"failIfEmpty": {values: on, percent: 5},
 	"onChange": {values: oneOf("replace", "keep", "keep", "fail", "ignore"), percent: 30, valid: func(j job) bool {
 		return !replaces(j) && (j.get("onChange") != "keep" || database(j))
@@ -85,9 +85,14 @@ var rules = map[string]rule{
 	"force":  {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
 
 	// Tables.
-	"mode":       {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},
-	"key":        {values: oneOf("id"), valid: upserts},
-	"orderBy":    {values: oneOf("name", "name", "modified"), percent: 30, valid: func(j job) bool { return upserts(j) || j.has("replaceBy") || j.has("latest") }},
+	"mode": {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},
+	"key":  {values: oneOf("id"), valid: upserts},
+	"orderBy": {values: oneOf("name", "name", "modified"), percent: 30, valid: func(j job) bool {
+		return upserts(j) || j.has("replaceBy") || j.has("latest") && !j.hasDates()
+	}},
+	"table": {values: oneOf("t_{kind}"), percent: 20, constant: true, needs: settings{"globs": "**/{kind:[ab]}_{YYYY}{MM}{DD}*"}, valid: func(j job) bool {
+		return loads(j) && !j.has("ignoreCase") // or two kinds would get one name
+	}},
 	"deleteWhen": {values: oneOf("myTag=D"), percent: 35, valid: upserts},
 	"sequence":   {values: oneOf("amt"), percent: 35, valid: upserts},
 	"replaceBy": {values: oneOf("_date"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv", "pathColumns": "on"}, valid: func(j job) bool {
@@ -99,9 +104,11 @@ var rules = map[string]rule{
 	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},
-	"latest":         {values: on, percent: 15},
 	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
-	"partitionBy": {values: oneOf("myTag"), percent: 15, constant: true, valid: func(j job) bool {
+	"partitionBy": {values: oneOf("myTag", "_date"), percent: 40, constant: true, valid: func(j job) bool {
+		if j.get("partitionBy") == "_date" {
+			return (j.to.name == "iceberg" || j.to.name == "parquet") && j.has("pathColumns") && j.hasDates()
+		}
 		return j.to.name == "iceberg" && !j.hasAny("names", "rename", "drop")
 	}},
 	"fileSize": {values: oneOf("1MB"), percent: 5, valid: func(j job) bool { return j.to.name == "iceberg" }},
@@ -259,7 +266,8 @@ func (j job) followMode() {
 }
 
 // drawn returns the names of the options that histories set.
-func drawn() (all []string) {
+func drawn() []string {
+	all := []string{"table"} // which has no help text of its own
 	for _, o := range product {
 		if rules[o.Name].percent > 0 {
 			all = append(all, o.Name)

@@ -30,7 +30,7 @@ import (
 //	forget NAME, skip NAME, unload NAME    the commands
 //	lose-state                  the state folder is deleted
 //	link                        the source moves, and a symbolic link takes its name
-//	relocate                    the source moves, and the command of that name follows
+//	relocate OPTION...          it moves, a run is refused where it must be, and the command follows
 //	back-up, roll-back          a Parquet table is copied, and restored from the copy
 //	run OPTION...               cp or load; preview is a dry run, and twice is two runs at once
 //	interrupt N OPTION...       its Nth step fails, and Ctrl-C follows; kill N is SIGKILL there
@@ -102,7 +102,7 @@ func (w *world) url(folder string) string {
 }
 
 // move gives the source another name, and leaves a link or tells the destination.
-func (w *world) move(verb string) error {
+func (w *world) move(verb string, options settings) error {
 	old, next := w.source, w.source+"2"
 	if w.source != "in" || len(w.roots) > 1 {
 		return nil
@@ -112,7 +112,17 @@ func (w *world) move(verb string) error {
 		w.roots = append(w.roots, w.url(next))
 		return os.Symlink(next, old)
 	}
-	w.source, w.roots = next, []string{w.url(next)}
+	w.source = next
+	j := w.writer
+	if j.settings = options; j.isValid() && !w.stopped && !slices.ContainsFunc(w.states, func(s state) bool { return !j.noticesMove(s) }) {
+		if status := w.sluice(w.Context(), w.arguments(j)); status != statusFailed {
+			return fmt.Errorf("a run from the new source has status %d", status)
+		}
+		if err := w.observe(w.states, false); err != nil {
+			return err
+		}
+	}
+	w.roots = []string{w.url(next)}
 	for table := range w.writer.byTable(names) {
 		w.sluice(w.Context(), w.withTable([]string{"relocate", w.to.url, old, next}, table)) // it fails where it finds nothing to do
 	}
@@ -160,7 +170,7 @@ func (w *world) step(words []string) error {
 	case "forget", "skip", "unload":
 		return w.amend(verb, name)
 	case "link", "relocate":
-		return w.move(verb)
+		return w.move(verb, parseSettings(words[1:]))
 	case "back-up":
 		if _, err := os.Stat("lake"); err == nil && w.to.name == "parquet" && !w.stopped {
 			w.must(errors.Join(os.RemoveAll("backup"), os.CopyFS("backup", os.DirFS("lake"))))
@@ -252,11 +262,8 @@ const (
 func (w *world) run(verb string, stopAt int, options settings) error {
 	j := w.writer
 	j.settings = options
-	args := []string{"cp", w.source, w.to.url}
-	if w.to.takesRows {
-		args = []string{"load", w.source, "--to", w.to.url, "--table", j.tableTemplate()}
-	}
-	if args = append(args, j.flags()...); verb == "preview" {
+	args := w.arguments(j)
+	if verb == "preview" {
 		args = append(args, "--dry-run")
 	}
 	maps.Copy(w.previous, w.archivable(j))
@@ -300,6 +307,13 @@ func (w *world) run(verb string, stopAt int, options settings) error {
 		return fmt.Errorf("its status is %d, and by the model failure is %t", status, want)
 	}
 	return nil
+}
+
+func (w *world) arguments(j job) []string {
+	if w.to.takesRows {
+		return append([]string{"load", w.source, "--to", w.to.url, "--table", j.tableTemplate()}, j.flags()...)
+	}
+	return append([]string{"cp", w.source, w.to.url}, j.flags()...)
 }
 
 // archivable returns the files that a run might move away, so that a later step can restore them.
