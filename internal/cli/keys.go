@@ -13,6 +13,7 @@ import (
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/option"
 )
 
 // keyFiles are the flags that fill a datastore's OpenPGP credentials from files.
@@ -24,6 +25,9 @@ func (k *keyFiles) bind(cmd *cobra.Command) {
 	flags.StringVar(&k.passphrase, "pgp-passphrase", "", "a `file` with the passphrase of that key, or of the files (default $SLUICE_PGP_PASSPHRASE)")
 	flags.StringVar(&k.signer, "pgp-signer", "", "a `file` with the OpenPGP public key that must have signed each file")
 	inGroup(cmd, forReading, "pgp-key", "pgp-passphrase", "pgp-signer")
+	for _, name := range []string{pgp.Key, pgp.Passphrase, pgp.Signer} {
+		_ = flags.SetAnnotation(option.Words(name, "-"), fieldAnnotation, []string{name})
+	}
 }
 
 func (k *keyFiles) addTo(d *engine.Datastore) error {
@@ -52,7 +56,8 @@ func (k *keyFiles) addTo(d *engine.Datastore) error {
 	if len(all) > 0 {
 		d.Credentials = all
 	}
-	return nil
+	_, err := pgp.NewKeys(all) // here, so that a mistake names its flag
+	return err
 }
 
 // readKeyFile keeps the path out of its error, since a user may have given the secret in its place.

@@ -29,8 +29,8 @@ func TestKeyFlags(t *testing.T) {
 	const load, keys = "load *.pgp --to w.sqlite --table t --settle 0s", " --pgp-key key.asc --pgp-passphrase phrase --pgp-signer sender.asc"
 	for _, e := range []struct{ args, environment, want string }{
 		{load, "", "it is encrypted with OpenPGP; pass the private key with --pgp-key"},
-		{load + " --pgp-key key.asc --pgp-passphrase " + passphrase, "", "takes a file"},
-		{load + " --pgp-key sender.asc", "", "holds no private key"},
+		{load + " --pgp-key key.asc --pgp-passphrase " + passphrase, "", "--pgp-passphrase: takes a file"},
+		{load + " --pgp-key sender.asc", "", "--pgp-key: holds no private key"},
 		{"scan good.csv.pgp --pgp-key key.asc", passphrase, "n  integer  7"},
 		{load + keys, "", "loaded 1 file (1 row)"},
 		{load + keys, "", "tampered"},

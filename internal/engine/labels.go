@@ -89,7 +89,7 @@ func mayNameArchive(glob string) bool {
 func checkPathColumns(e Entity, opts pattern.Options, selection *pattern.Pattern) error {
 	const advice = "name a part of the path, as in {region:*}_{YYYY}{MM}{DD}.csv, or select from key=value folders"
 	switch {
-	case !e.hasPathColumns() || mayGiveLabels(opts, selection):
+	case !e.hasPathColumns() || e.Member != "" && len(e.ReplaceBy) == 0 || mayGiveLabels(opts, selection):
 		return nil
 	case e.PathColumns:
 		return invalid.Fieldf("pathColumns", "the selection gives no column; "+advice)

@@ -70,7 +70,7 @@ type Entity struct {
 	Handling    `json:",inline"`
 	Copying     `json:",inline"`
 	Table       string `json:"table,omitempty"`
-	PathColumns bool   `json:"pathColumns,omitempty" doc:"add columns for the captures, date tokens and key=value folders in each file's path"`
+	PathColumns bool   `json:"pathColumns,omitempty" doc:"add columns for the captures, date tokens and key=value folders in each file's path, and _member for the name inside an archive"`
 	Reading     `json:",inline"`
 	Loading     `json:",inline"`
 	// Cleared has the JSON names of the Reading options that are set to zero, false or

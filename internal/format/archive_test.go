@@ -123,14 +123,6 @@ func TestMemberColumn(t *testing.T) {
 	}
 }
 
-func TestMayBeArchives(t *testing.T) {
-	for glob, want := range map[string]bool{"*.{ZIP,csv}": true, "**/*.tar.gz": true, "^a_[0-9]{8}.tbz2": true, "target/*.gzip": false} {
-		if got := new(Options).MayBeArchives("in", glob); got != want {
-			t.Errorf("%s: got %v", glob, got)
-		}
-	}
-}
-
 func FuzzArchive(f *testing.F) {
 	f.Add([]byte(tarOf("a.csv", "k\n7\n", "b.csv", "->a.csv")))
 	f.Add([]byte(zipOf("a.csv", "k\n7\n")))

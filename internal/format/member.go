@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/pattern"
@@ -32,15 +31,6 @@ func (s *settings) picks(name string) bool {
 		name = path.Base(name)
 	}
 	return s.memberGlob == nil || s.memberGlob.Match(name)
-}
-
-// MayBeArchives reports whether the options, or the text of a selection's globs,
-// wildcard and paths, speak of archives.
-func (o *Options) MayBeArchives(selection ...string) bool {
-	words := strings.FieldsFunc(strings.ToLower(strings.Join(selection, " ")), func(r rune) bool { return !unicode.IsLetter(r) })
-	return o.Member != "" || slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"zip", "tar", "tgz", "tbz", "tzst"}, word)
-	})
 }
 
 // isClutter reports whether a member is a folder or what a file manager left.
