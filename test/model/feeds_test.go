@@ -133,6 +133,7 @@ func (v *vendor) bundles(gpg *servers.GPG) (send func()) {
 				fmt.Fprintf(member, "%d,%d\n", day*10+i, cost)
 				rows[table] = append(rows[table], spell(map[string]string{
 					"_date": fmt.Sprintf("2026-03-%02d", day), table + "_id": fmt.Sprint(day*10 + i), "cost": fmt.Sprint(cost),
+					"_member": "export/" + table + ".csv",
 				}))
 			}
 		}
