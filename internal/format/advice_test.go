@@ -117,6 +117,9 @@ func TestAdviceWorks(t *testing.T) {
 			"Item|North|column3|South|column5\n∅|Units|Sales|Units|Sales\nnut|1|2|3|4"}},
 		{name: "groups as sparse as a title", body: "Sales\n\n,North,,South,\nItem,n,sum,n,sum\nnut,1,2,3,4\n", says: "lines 3 to 4", tables: []string{
 			"Item|North n|North sum|South n|South sum\nnut|1|2|3|4", "Item|n|sum|n_2|sum_2\nnut|1|2|3|4"}},
+		{name: "a full row of groups", body: "Details,Values\nsku,qty\nA1,3\nB2,4\n", says: "lines 1 to 2", tables: []string{
+			"Details sku|Values qty\nA1|3\nB2|4", "sku|qty\nA1|3\nB2|4", "Details|Values\nsku|qty\nA1|3\nB2|4"}},
+		{name: "no units", body: "item,n\n,-\nnut,1\n", says: "lines 1 to 2", tables: []string{"item|n -\nnut|1", "item|n\n∅|-\nnut|1"}},
 		{name: "units", body: "item,weight\n,kg\nnut,1\n", says: "lines 1 to 2", tables: []string{"item|weight kg\nnut|1", "item|weight\n∅|kg\nnut|1"}},
 		{name: "a title wider than the table", body: "Sample,by Ann, Monday\ncm,A\n4000,1\n3999,2\n", says: "line 1 or line 2", tables: []string{"cm|A\n4000|1\n3999|2", "Sample|by Ann|Monday\ncm|A|∅\n4000|1|∅\n3999|2|∅"}},
 		{name: "title or one column", body: "name\nSmith, John\nDoe, Jane\n", says: "may be line 2", tables: []string{"Smith|John\nDoe|Jane", "name\nSmith, John\nDoe, Jane"}},

@@ -50,8 +50,9 @@ type grid struct {
 	afterGap bool
 	gaps     int
 	// section is the first row of the batch after the last gap or totals.
-	section      int
-	spansBatches bool
+	section int
+	// added counts the rows of earlier batches.
+	added int
 	// opener is the last row, if it may have been a header.
 	opener *textRow
 	// likeTotals counts the rows of data that were labelled like totals, and byLabel those of each kind.
@@ -195,7 +196,8 @@ func (g *grid) begin(b *column.Batch) {
 
 // addGap takes note of a blank row. Where each row has one after it, they mean nothing.
 func (g *grid) addGap(b *column.Batch) {
-	if g.above.rows > 1 && g.gaps >= min(g.above.rows, sampleRows)-1 && g.gaps > 1 {
+	if g.gaps > 1 && g.gaps >= g.added+b.Rows()-1 {
+		g.gaps++
 		return
 	}
 	g.afterGap, g.section = g.above.rows > 0, b.Rows()
@@ -232,7 +234,10 @@ func (g *grid) keep(b *column.Batch, cells []column.Cell, line int64, record col
 
 func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, record column.Cell) error {
 	role, fits := dataRow, g.fits(row)
-	if g.opener != nil && fits && (!g.afterGap || g.gaps < g.above.rows) && g.opensTable(row) {
+	if g.afterGap && !g.AllRows && !row.hasFigure() {
+		g.catchUp(b, b.Rows())
+	}
+	if g.opener != nil && fits && (!g.afterGap || g.gaps < g.added+b.Rows()-1) && g.opensTable(row) {
 		return atLine(g.opener.line, g.secondTable(*g.opener).Err())
 	}
 	// A header may have units or a comment below it.
@@ -241,7 +246,7 @@ func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, re
 		g.resume()
 	}
 	if !g.AllRows {
-		if role = g.judge(b, row); role != dataRow && g.catchUp(b) {
+		if role = g.judge(b, row); role != dataRow && g.catchUp(b, b.Rows()) {
 			role = g.judge(b, row)
 		}
 	}
@@ -291,9 +296,7 @@ func (g *grid) accept(b *column.Batch, row textRow) {
 		g.countLabel(totalsLabel(first))
 	}
 	if g.afterGap {
-		if g.above.rows < sampleRows {
-			g.gaps++
-		}
+		g.gaps++
 		if g.afterGap = false; !g.AllRows && row.filled() > 1 && !slices.ContainsFunc(row.cells, isFigure) {
 			g.opener = &textRow{text: bytes.Clone(row.text), line: row.line}
 			return
@@ -302,20 +305,26 @@ func (g *grid) accept(b *column.Batch, row textRow) {
 	if g.doubted > 0 {
 		g.resume()
 	}
-	if g.above.rows < sampleRows {
+	if g.above.rows < leastSample {
 		g.learn(g.above, row)
 		g.learnt = b.Rows()
 	}
 }
 
-// catchUp learns from the rows of data in b that were passed without a look. It
-// reports whether there were any.
-func (g *grid) catchUp(b *column.Batch) bool {
+// catchUp learns from those of the first n rows in b that were taken for data
+// without a look. It reports whether there were any.
+func (g *grid) catchUp(b *column.Batch, n int) bool {
 	from, end := g.learnt, b.Rows()
 	for _, d := range g.doubts {
 		if d.bad == nil {
 			end--
 		}
+	}
+	if g.opener != nil {
+		end--
+	}
+	if end = min(end, n); end <= from {
+		return false
 	}
 	row := textRow{cells: make([][]byte, len(b.Columns))}
 	for ; g.learnt < end; g.learnt++ {
@@ -324,7 +333,7 @@ func (g *grid) catchUp(b *column.Batch) bool {
 		}
 		g.learn(g.above, row)
 	}
-	return from < end
+	return true
 }
 
 func (g *grid) secondTable(header textRow) remedy.Message {
@@ -420,9 +429,10 @@ func (g *grid) end(b *column.Batch, last bool) {
 	if last {
 		g.finish(b)
 	} else {
+		g.catchUp(b, g.learnt+sampleRows-g.above.rows)
 		g.pause()
 	}
-	g.spansBatches, g.learnt, g.section = g.spansBatches || b.Rows() > 0, 0, 0
+	g.added, g.learnt, g.section = g.added+b.Rows(), 0, 0
 	if g.above.rows == 0 {
 		g.below() // while the text of the sample is still there
 	}

@@ -279,28 +279,49 @@ func (g *grid) namesBelow(rows []textRow) (n int) {
 		return 0
 	}
 	below := g.evidenceBelow(header, rest)
-	for n < min(len(rest), maxNamesBelow) && g.continuesHeader(header, rest[n], below) {
+	for n < min(len(rest), maxNamesBelow) && g.continuesHeader(header, rest[n:], below) {
 		n++
 	}
 	return n
 }
 
-// continuesHeader weighs the signs that a row at the top is not data. It takes two.
-func (g *grid) continuesHeader(header, row textRow, below *evidence) bool {
+// continuesHeader weighs the signs that the first of the rows is not data. It takes two.
+func (g *grid) continuesHeader(header textRow, rows []textRow, below *evidence) bool {
+	row := rows[0]
 	if row.isComment() || slices.EqualFunc(header.cells, row.cells, bytes.Equal) || !row.isWordy() {
 		return false
 	}
 	if fillsGaps(header, row) && below.columns[0].blanks == 0 {
 		return true
 	}
+	unlabelled := g.isPlaceholder(row.cell(0)) && below.columns[0].blanks == 0
+	if value, at := row.first(); unlabelled && at > 0 && row.filled() == 1 && string(value) == "-" && below.holdsFigures(at) {
+		return true // a row of units, for numbers that have none
+	}
 	words := g.wordsAmongFigures(row, below)
 	if _, at := row.first(); words == 0 || row.hasFigure() || at == 0 && row.filled() == 1 {
 		return false
 	}
 	namesMore := row.filled() > header.filled()
-	unlabelled := g.isPlaceholder(row.cell(0)) && below.columns[0].blanks == 0
 	narrower := len(row.cells) < len(header.cells) && len(header.cells[len(header.cells)-1]) > 0 && !g.FillShortRows
-	return words > 1 || namesMore || unlabelled || narrower || !header.isWordy()
+	return words > 1 || namesMore || unlabelled || narrower || !header.isWordy() || standsApart(rows)
+}
+
+// standsApart reports whether the first row alone has no digit, above so many rows
+// or in so many columns that this is hardly chance.
+func standsApart(rows []textRow) bool {
+	const manyRows = 8
+	hasDigit := func(text []byte) bool { return bytes.ContainsAny(text, "0123456789") }
+	if slices.ContainsFunc(rows[0].cells, hasDigit) {
+		return false
+	}
+	columns := 0
+	for i, name := range rows[0].cells {
+		if len(name) > 0 && !slices.ContainsFunc(rows[1:min(len(rows), manyRows+1)], func(row textRow) bool { return !hasDigit(row.cell(i)) }) {
+			columns++
+		}
+	}
+	return columns > 0 && len(rows) > manyRows || columns > 1 && len(rows) > 2
 }
 
 // fillsGaps reports whether a row has no first value, but has one where the header

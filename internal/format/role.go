@@ -31,7 +31,7 @@ func (r role) isLoaded() bool { return r < totalsRow }
 // isPlainData is the fast path. It is true only of rows that [grid.judge] would take for data.
 func (g *grid) isPlainData(b *column.Batch, cells []column.Cell) bool {
 	e := g.above
-	if g.afterGap || g.opener != nil || g.doubted > 0 || e.rows < sampleRows || len(cells) < g.least {
+	if g.afterGap || g.opener != nil || g.doubted > 0 || e.rows < leastSample || len(cells) < g.least {
 		return false
 	}
 	at := 0

@@ -90,7 +90,7 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 		equal, exceeded, matches = g.addsUp(b, row)
 	}
 	// The rest of a long table has been handed on, so the sum can only be bounded.
-	sums := equal > 1 && (label > phraseLabel || 2*matches >= figures) || g.spansBatches && exceeded >= sampleRows && g.byLabel[label] == 0
+	sums := equal > 1 && (label > phraseLabel || 2*matches >= figures) || g.added > 0 && exceeded >= sampleRows && g.byLabel[label] == 0
 	switch {
 	case figures > 0 && (sums || g.hasTotals && (equal > 0 || label > phraseLabel) || unlike && label > phraseLabel && g.byLabel[label] == 0):
 		return totalsRow
@@ -101,7 +101,7 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 		return dataRow
 	case figures == 0 && !unlike:
 		return dataRow
-	case equal > 0 || unlike || unlikeLast || g.spansBatches:
+	case equal > 0 || unlike || unlikeLast || g.added > 0:
 		return totalsIfLast
 	}
 	return likeTotalsRow

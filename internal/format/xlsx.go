@@ -98,6 +98,9 @@ func (r *Reader) openWorkbook(z *zip.Reader, content *io.SectionReader, held *cl
 		}
 		sheets = append(sheets, w)
 	}
+	if len(book.GetSheetList()) == 0 {
+		return nil, damaged(xlsxKind, errors.New("it has no sheet"))
+	}
 	if len(sheets) == 0 {
 		return nil, remedy.Errorf("the workbook has no such sheet as %q; pass %v with one of %q", r.Sheet, remedy.Option("sheet"), book.GetSheetList())
 	}
