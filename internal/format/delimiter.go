@@ -201,6 +201,7 @@ func oddDelimiters(text []byte) (found []string) {
 func (d *delimited) sample(b *column.Batch, data []byte, final bool, delimiter string) sample {
 	s, splitter := sample{delimiter: delimiter}, splitter{delimiter: delimiter, quote: d.quote, backslash: d.backslash}
 	row, at := textRow{line: d.line}, 0
+	var spare [][]byte // for the cells of several rows
 	for at < len(data) && len(s.rows) < sampleRows {
 		if d.isCommentLine(data[at:]) && (at > 0 || !d.atHeader) {
 			_, next, ok := endOfLine(data, at, final)
@@ -222,7 +223,13 @@ func (d *delimited) sample(b *column.Batch, data []byte, final bool, delimiter s
 			row.afterGap, row.gapEnds = true, row.gapEnds || ends
 		} else {
 			row.text, row.next, row.ends, row.malformed = data[at:r.end], r.next, ends, r.strayQuote
-			row.cells = make([][]byte, len(splitter.cells))
+			n := len(splitter.cells)
+			if len(spare) < n {
+				// A small file has few rows, and there may be millions of such files.
+				rows := min(sampleRows-len(s.rows), 1+(len(data)-at)/(r.next-at))
+				spare, s.rows = make([][]byte, n*rows), slices.Grow(s.rows, rows)
+			}
+			row.cells, spare = spare[:n:n], spare[n:]
 			for i, c := range splitter.cells {
 				row.cells[i] = bytes.TrimSpace(b.Bytes(c))
 			}

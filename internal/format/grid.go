@@ -22,7 +22,8 @@ type grid struct {
 	*Reader
 	names []string
 	// spellings are the names before they were made distinct.
-	spellings []string
+	spellings  []string
+	lowerNames map[string]bool // made when it is first needed
 	// unnamed columns exist only where they have a value, since most are what a
 	// delimiter at the end of each line leaves.
 	unnamed []int
@@ -43,6 +44,8 @@ type grid struct {
 	// It has those of the batch up to learnt.
 	above  *evidence
 	learnt int
+	// watched is the first column of figures, or -1.
+	watched int
 	// below sums up the first rows, before any has been added.
 	below func() *evidence
 	// afterGap says that there has been a blank row since the last row of data.
@@ -58,14 +61,16 @@ type grid struct {
 	// likeTotals counts the rows of data that were labelled like totals, and byLabel those of each kind.
 	likeTotals int
 	byLabel    [sureLabel + 1]int
-	hasTotals  bool
+	// addings counts the rows of the batch that were compared with its sums.
+	addings   int
+	hasTotals bool
 	tail
 	scratch [][]byte
 }
 
 // newGrid names the columns. It returns how many of the rows come before the data.
 func (r *Reader) newGrid(rows []textRow) (g *grid, skipped int, err error) {
-	g = &grid{Reader: r, tooWide: remedy.Sprintf("correct it, or put quotes around a value that holds the delimiter")}
+	g = &grid{Reader: r, watched: -1, tooWide: remedy.Sprintf("correct it, or put quotes around a value that holds the delimiter")}
 	rows = rows[:r.tableEnd(rows)]
 	header := textRow{cells: make([][]byte, len(r.Columns))}
 	switch {
@@ -205,6 +210,10 @@ func (g *grid) addGap(b *column.Batch) {
 
 // add adds a row of cells, unless it is blank. Its error is the whole file's.
 func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record column.Cell) error {
+	if g.isUsual(b, cells) {
+		g.keep(b, cells, line, record)
+		return nil
+	}
 	if isBlank(b, cells) {
 		g.addGap(b)
 		return nil
@@ -221,7 +230,9 @@ func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record colu
 	for _, c := range cells {
 		g.scratch = append(g.scratch, bytes.TrimSpace(b.Bytes(c)))
 	}
-	return g.addWithCare(b, cells, textRow{cells: g.scratch, text: b.Bytes(record), line: line}, record)
+	err := g.addWithCare(b, cells, textRow{cells: g.scratch, text: b.Bytes(record), line: line}, record)
+	g.watch()
+	return err
 }
 
 func (g *grid) keep(b *column.Batch, cells []column.Cell, line int64, record column.Cell) {
@@ -407,6 +418,9 @@ func isBlank(b *column.Batch, cells []column.Cell) bool {
 // repeatsHeader finds the seams of files that were joined end to end.
 func (g *grid) repeatsHeader(b *column.Batch, cells []column.Cell) bool {
 	for _, names := range g.header {
+		if last := len(cells) - 1; last > 0 && last < len(names) && int(cells[last].End-cells[last].Start) != len(names[last]) {
+			continue
+		}
 		if slices.EqualFunc(cells, names, func(c column.Cell, name string) bool {
 			text, marked := bytes.CutPrefix(b.Bytes(c), []byte("\ufeff"))
 			if marked { // the byte order mark has hidden any quotes from the splitter
@@ -432,7 +446,7 @@ func (g *grid) end(b *column.Batch, last bool) {
 		g.catchUp(b, g.learnt+sampleRows-g.above.rows)
 		g.pause()
 	}
-	g.added, g.learnt, g.section = g.added+b.Rows(), 0, 0
+	g.added, g.learnt, g.section, g.addings = g.added+b.Rows(), 0, 0, 0
 	if g.above.rows == 0 {
 		g.below() // while the text of the sample is still there
 	}

@@ -28,7 +28,33 @@ const (
 
 func (r role) isLoaded() bool { return r < totalsRow }
 
-// isPlainData is the fast path. It is true only of rows that [grid.judge] would take for data.
+// isUsual spares nearly every row the trouble of [grid.judge]. It takes a full row with
+// a figure in the watched column, unless its first value could be a label or a comment.
+func (g *grid) isUsual(b *column.Batch, cells []column.Cell) bool {
+	if g.watched < 0 || len(cells) != len(g.names) || g.afterGap {
+		return false
+	}
+	figure, first := b.Bytes(cells[g.watched]), b.Bytes(cells[0])
+	if len(figure) == 0 || !isDigit(figure[0]) || !isDigit(figure[len(figure)-1]) {
+		return false
+	}
+	return g.watched == 0 || len(first) > 0 && first[0] > '#' && first[len(first)-1] > ' ' && first[len(first)-1] != ':' && totalsLabel(first) == noLabel
+}
+
+// watch chooses the column for [grid.isUsual], once nothing is in doubt.
+func (g *grid) watch() {
+	if g.watched = -1; g.above.rows < leastSample || g.surplus > 0 || len(g.titles) > 0 || g.doubted > 0 || g.opener != nil {
+		return
+	}
+	// A name that starts with a digit would let a repeat of the header through.
+	if at := slices.IndexFunc(g.above.columns, tally.isFigures); at >= 0 && !slices.ContainsFunc(g.header, func(names []string) bool {
+		return at < len(names) && names[at] != "" && isDigit(names[at][0])
+	}) {
+		g.watched = at
+	}
+}
+
+// isPlainData does the same for other rows, and for tables without such a column.
 func (g *grid) isPlainData(b *column.Batch, cells []column.Cell) bool {
 	e := g.above
 	if g.afterGap || g.opener != nil || g.doubted > 0 || e.rows < leastSample || len(cells) < g.least {
@@ -59,7 +85,7 @@ func (g *grid) isPlainData(b *column.Batch, cells []column.Cell) bool {
 			return true
 		}
 	}
-	return !unlike && !e.isSparse(filled) && !g.isName(first)
+	return !unlike && !e.isSparse(filled) && !isOneOf(first, g.spellings...)
 }
 
 // judge returns the role of a row, going by the rows above it. b holds the latest of those.
@@ -166,7 +192,15 @@ func (g *grid) namesColumns(row textRow) bool {
 }
 
 // isName reports whether a value is in the header.
-func (g *grid) isName(value []byte) bool { return isOneOf(value, g.spellings...) }
+func (g *grid) isName(value []byte) bool {
+	if g.lowerNames == nil {
+		g.lowerNames = make(map[string]bool, len(g.spellings))
+		for _, name := range g.spellings {
+			g.lowerNames[strings.ToLower(name)] = true
+		}
+	}
+	return g.lowerNames[string(bytes.ToLower(value))]
+}
 
 // opensTable reports whether a row shows that the one before it, which followed
 // a blank row and had only words, was a header.

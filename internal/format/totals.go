@@ -86,7 +86,7 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 		}
 	}
 	var equal, exceeded, matches int
-	if g.byLabel[label] < maxLikeTotals {
+	if g.byLabel[label] < maxLikeTotals && (g.doubted < maxLikeTotals || g.hasTotals) {
 		equal, exceeded, matches = g.addsUp(b, row)
 	}
 	// The rest of a long table has been handed on, so the sum can only be bounded.
@@ -111,6 +111,10 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 // rows, and those since the last break. It returns the most values whose sum a
 // number equals to a cent, the most whose sum one exceeds, and how many numbers are sums.
 func (g *grid) addsUp(b *column.Batch, row textRow) (equal, exceeded, matches int) {
+	top := 0
+	if g.addings++; g.addings > 4*maxLikeTotals {
+		top = g.section // these are subtotals
+	}
 	for i := range b.Columns {
 		matched := false
 		for _, mark := range []column.Mark{column.Point, column.Comma} {
@@ -119,7 +123,7 @@ func (g *grid) addsUp(b *column.Batch, row textRow) (equal, exceeded, matches in
 				continue
 			}
 			sum, n := 0.0, 0
-			for above := b.Rows() - 1; above >= 0; above-- {
+			for above := b.Rows() - 1; above >= top; above-- {
 				if value, ok := column.Amount(bytes.TrimSpace(b.Bytes(b.Columns[i].Cells[above])), mark); ok && value != 0 {
 					sum, n = sum+value, n+1
 				}

@@ -15,7 +15,12 @@ import (
 // converted reads a file of one batch against a schema.
 func converted(t *testing.T, s Schema, name, file string, rules Rules) (*Converter, Rows, error) {
 	t.Helper()
-	reader, err := format.NewReader(strings.NewReader(file), name, nil)
+	return convertedWith(t, s, name, file, format.Options{}, rules)
+}
+
+func convertedWith(t *testing.T, s Schema, name, file string, opts format.Options, rules Rules) (*Converter, Rows, error) {
+	t.Helper()
+	reader, err := format.NewReader(strings.NewReader(file), name, &opts)
 	if err != nil {
 		t.Fatal(err)
 	}
