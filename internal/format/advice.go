@@ -15,30 +15,40 @@ import (
 // maxPattern is about the most bytes of a line that a pattern quotes.
 const maxPattern = 60
 
-// linePattern matches a line that is like text in all but its numbers and padding.
+// linePattern matches a line that is like text in all but its padding.
 func linePattern(text []byte) string {
-	text, end := bytes.TrimRight(firstLine(text), ",;|\t\x01 "), `\W*$`
-	if len(text) > maxPattern {
-		n := maxPattern
-		for !utf8.RuneStart(text[n]) {
-			n--
-		}
-		text, end = text[:n], ""
+	text, end := patternText(text)
+	return "^" + quoteText(text) + end
+}
+
+// patternText returns the part of text that a pattern quotes, and the pattern's end.
+func patternText(text []byte) (quoted []byte, end string) {
+	text = bytes.TrimRight(firstLine(text), ",;|\t\x01 ")
+	if len(text) <= maxPattern {
+		return text, `\W*$`
 	}
+	n := maxPattern
+	for !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:n], ""
+}
+
+// remarkPattern is like linePattern, but takes any numbers in a phrase such as Page 1 of 2.
+func remarkPattern(line []byte) string {
+	text, end := patternText(line)
 	if !bytes.ContainsFunc(text, unicode.IsLetter) || !bytes.Contains(text, []byte(" ")) {
-		return "^" + quoteText(text) + end
+		return linePattern(line)
 	}
 	var pattern strings.Builder
-	for len(text) > 0 {
+	for {
 		n := bytes.IndexAny(text, "0123456789")
 		if n < 0 {
-			pattern.WriteString(quoteText(text))
-			break
+			return "^" + pattern.String() + quoteText(text) + end
 		}
 		pattern.WriteString(quoteText(text[:n]) + `\d+`)
 		text = bytes.TrimLeft(text[n:], "0123456789")
 	}
-	return "^" + pattern.String() + end
 }
 
 // startPattern matches the start of text: as few of its words as no earlier row starts with.

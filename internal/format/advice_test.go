@@ -207,7 +207,7 @@ func FuzzPatterns(f *testing.F) {
 	f.Add("\"Total\x01 (£)\",5\nx", strings.Repeat("é", 40))
 	f.Fuzz(func(t *testing.T, line, other string) {
 		text, earlier := []byte(strings.ToValidUTF8(line, "")), []byte(strings.ToValidUTF8(other, ""))
-		for _, pattern := range []string{linePattern(text), exactPattern(text, earlier), startPattern(text, []textRow{{text: earlier}})} {
+		for _, pattern := range []string{linePattern(text), remarkPattern(text), exactPattern(text, earlier), startPattern(text, []textRow{{text: earlier}})} {
 			if matched, err := regexp.Match(pattern, firstLine(text)); !matched || escapeControls(pattern) != pattern {
 				t.Fatalf("%q for %q: %v", pattern, text, err)
 			}

@@ -184,7 +184,10 @@ func (g *grid) tryNames(top []textRow, missing int) remedy.Message {
 		all = append(all, names.add("row"))
 	}
 	list := strings.Join(append(all, g.names...), ",")
-	if len(list) > 4*maxPattern || strings.Count(list, ",") >= len(g.names)+missing || strings.Contains(list, `"`) {
+	if strings.Count(list, ",") >= len(g.names)+missing || strings.Contains(list, `"`) {
+		list = "" // it cannot be given as one value
+	}
+	if (list == "" || len(list) > 4*maxPattern) && !g.Header && g.headerLine == nil && g.HeaderRows == 0 {
 		return remedy.Sprintf("%v with %v", remedy.Option("noHeader"), remedy.Set("skip", strconv.FormatInt(top[len(top)-1].line, 10)))
 	}
 	return remedy.Sprintf("%v with %v", tryAsHeader(top, len(top)-max(g.HeaderRows, 1)), remedy.Set("columns", list))
@@ -308,7 +311,7 @@ func (g *grid) accept(b *column.Batch, row textRow) {
 	}
 	if g.afterGap {
 		g.gaps++
-		if g.afterGap = false; !g.AllRows && row.filled() > 1 && !slices.ContainsFunc(row.cells, isFigure) {
+		if g.afterGap = false; !g.AllRows && g.mayOpenTable(b, row) {
 			g.opener = &textRow{text: bytes.Clone(row.text), line: row.line}
 			return
 		}
@@ -352,8 +355,10 @@ func (g *grid) secondTable(header textRow) remedy.Message {
 	if g.doubted == 0 {
 		until = linePattern(header.text)
 	}
-	problem := remedy.Sprintf("the row looks like the header of a second table; pass %v for the first table, or %v for the second",
-		remedy.Set("until", until), remedy.Set("headerLine", exactPattern(header.text, g.headerText)))
+	problem := remedy.Sprintf("the row looks like the header of a second table; pass %v for the first table", remedy.Set("until", until))
+	if !g.NoHeader {
+		problem = remedy.Sprintf("%v, or %v for the second", problem, remedy.Set("headerLine", exactPattern(header.text, g.headerText)))
+	}
 	if header.cells != nil && !g.fits(header) {
 		return problem
 	}
@@ -361,7 +366,9 @@ func (g *grid) secondTable(header textRow) remedy.Message {
 }
 
 // commentMark returns what a comment's line starts with, which a quote may be part of.
-func commentMark(text []byte) string { return string(text[:bytes.IndexByte(text, '#')+1]) }
+func commentMark(text []byte) string {
+	return string(text[:max(bytes.IndexByte(firstLine(text), '#'), 0)]) + "#"
+}
 
 // fits reports whether a row has a cell for each column, or may go without.
 func (g *grid) fits(row textRow) bool {

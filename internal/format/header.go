@@ -200,11 +200,11 @@ func (s *settings) headsValues(rows []textRow) bool {
 		for _, row := range rows[1:] {
 			if value := row.cell(i); isFigure(value) {
 				balance++
-			} else if len(value) > 0 && !s.isNull(value) || bytes.Equal(value, name) {
+			} else if len(value) > 0 && !s.isNull(value) {
 				balance--
 			}
 		}
-		if balance > 0 && (len(rows) == 1 || !bytes.Equal(name, rows[1].cell(i))) {
+		if balance > 0 {
 			return true
 		}
 	}

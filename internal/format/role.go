@@ -118,11 +118,11 @@ func (g *grid) judge(b *column.Batch, row textRow) role {
 	// A code such as X12 is likelier a value than a remark.
 	isCode := bytes.ContainsAny(first, "0123456789") && !bytes.Contains(first, []byte(" "))
 	switch {
-	case misplaced && (!isCode || g.afterGap) && (at == 0 || g.afterGap), slices.Contains(g.titles, string(first)):
+	case misplaced && (!isCode || g.afterGap) && (at == 0 || g.afterGap) && 2*filled <= max(g.least, 2), slices.Contains(g.titles, string(first)):
 		return footnoteRow
 	case g.above.rows == 0 || g.doubted >= sampleRows:
 		return dataRow
-	case row.isLabelled() && !e.hasLabels, filled == 1 && (isFootnote(first) || g.afterGap && len(bytes.Fields(first)) > 3):
+	case misplaced && at == 0 && !isCode && e.rows > 1, row.isLabelled() && !e.hasLabels, filled == 1 && (isFootnote(first) || g.afterGap && len(bytes.Fields(first)) > 3):
 		return footnoteIfLast
 	case heading:
 		return headingRow
@@ -200,6 +200,23 @@ func (g *grid) isName(value []byte) bool {
 		}
 	}
 	return g.lowerNames[string(bytes.ToLower(value))]
+}
+
+// mayOpenTable reports whether the last row of b, which follows a blank one, has only
+// words that are new: not repeated in the row, nor in their column just above.
+func (g *grid) mayOpenTable(b *column.Batch, row textRow) bool {
+	if row.filled() < 2 || slices.ContainsFunc(row.cells, func(c []byte) bool { return len(c) > 0 && !g.isWord(c) }) {
+		return false
+	}
+	last := b.Rows() - 1
+	for i := range b.Columns {
+		value := row.cell(i)
+		repeats := func(c column.Cell) bool { return bytes.Equal(b.Bytes(c), value) }
+		if len(value) > 0 && (i > 0 && bytes.Equal(value, row.cell(i-1)) || slices.ContainsFunc(b.Columns[i].Cells[max(last-sampleRows, 0):last], repeats)) {
+			return false
+		}
+	}
+	return true
 }
 
 // opensTable reports whether a row shows that the one before it, which followed

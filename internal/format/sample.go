@@ -94,7 +94,7 @@ func isTyped(value []byte) bool {
 }
 
 func isYear(value []byte) bool {
-	return len(value) == 4 && "1900" <= string(value) && string(value) <= "2100" && isTyped(value)
+	return len(value) == 4 && "1900" <= string(value) && string(value) <= "2100" && len(bytes.Trim(value, "0123456789")) == 0
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

@@ -37,7 +37,7 @@ var (
 func (g *grid) doubt(row textRow, role role, bad *column.BadRow) {
 	first, _ := row.first()
 	if g.doubted++; g.doubted == 1 {
-		g.until, g.untilLine = linePattern(row.text), row.line
+		g.until, g.untilLine = remarkPattern(row.text), row.line
 		// The numbers of totals differ from file to file.
 		if _, n := cutTotalsLabel(first); n > 0 && g.likeTotals == 0 && !g.hasTotals {
 			g.until = wordPattern(row.text, first[:n])

@@ -89,7 +89,7 @@ func TestMisfitsNameRemediesThatWork(t *testing.T) {
 				t.Fatal(err)
 			}
 			first := "no row"
-			if c, rows, err := convertedWith(t, chosen, "a.csv", fileOf(c.values), opts, rules); err != nil || c.Spoilt() {
+			if c, rows, err := convertedWith(t, chosen, "a.csv", fileOf(c.values), opts, rules); err != nil || c.NeedsReread() {
 				t.Errorf("after %v: %v", r, err)
 			} else if first = ""; !rows.Vectors[0].Nulls[0] {
 				first = string(rows.Vectors[0].AppendText(nil, 0))
