@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/sluice/internal/remedy"
 )
 
-// The patterns here are for messages to suggest. Each matches the line that it is made from.
-
-// maxPattern is about the most bytes of a line that a pattern quotes.
+// maxPattern is about the most bytes of a line that a suggested pattern quotes.
 const maxPattern = 60
 
 // linePattern matches a line that is like text in all but its padding.
@@ -104,4 +104,24 @@ func exactPattern(text, other []byte) string {
 		return pattern
 	}
 	return "^" + quoteText(firstLine(text)) + "$"
+}
+
+func (g *grid) secondTable(header textRow) remedy.Message {
+	until := g.until
+	if g.doubted == 0 {
+		until = linePattern(header.text)
+	}
+	problem := remedy.Sprintf("the row looks like the header of a second table; pass %v for the first table", remedy.Set("until", until))
+	if !g.NoHeader {
+		problem = remedy.Sprintf("%v, or %v for the second", problem, remedy.Set("headerLine", exactPattern(header.text, g.headerText)))
+	}
+	if header.cells != nil && !g.fits(header) {
+		return problem
+	}
+	return remedy.Sprintf("%v, or %v if it is data", problem, tryAllRows)
+}
+
+// commentMark returns what a comment's line starts with, which a quote may be part of.
+func commentMark(text []byte) string {
+	return string(text[:max(bytes.IndexByte(firstLine(text), '#'), 0)]) + "#"
 }

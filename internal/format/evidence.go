@@ -3,6 +3,8 @@ package format
 import (
 	"bytes"
 	"slices"
+
+	"example.com/sluice/internal/column"
 )
 
 // evidence sums up rows that are data. Any other row is judged against it.
@@ -93,4 +95,29 @@ func (s *settings) wordsAmongFigures(row textRow, e *evidence) int {
 		}
 	}
 	return min(len(first), 1)
+}
+
+// catchUp learns from those of the first n rows in b that were taken for data
+// without a look. It reports whether there were any.
+func (g *grid) catchUp(b *column.Batch, n int) bool {
+	from, end := g.learnt, b.Rows()
+	for _, d := range g.doubts {
+		if d.bad == nil {
+			end--
+		}
+	}
+	if g.opener != nil {
+		end--
+	}
+	if end = min(end, n); end <= from {
+		return false
+	}
+	row := textRow{cells: make([][]byte, len(b.Columns))}
+	for ; g.learnt < end; g.learnt++ {
+		for i := range b.Columns {
+			row.cells[i] = bytes.TrimSpace(b.Bytes(b.Columns[i].Cells[g.learnt]))
+		}
+		g.learn(g.above, row)
+	}
+	return true
 }

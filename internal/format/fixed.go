@@ -140,7 +140,10 @@ func (f *fixed) lengthAdvice(b *column.Batch, short bool) remedy.Message {
 	}
 	// Bytes are never fewer than characters.
 	if len(f.offsets) > 0 && short != f.inBytes {
-		other := map[bool]string{true: "bytes", false: "characters"}[short]
+		other := "characters"
+		if short {
+			other = "bytes"
+		}
 		advice = remedy.Sprintf("%v, or pass %v if the widths count those", advice, remedy.Set("layoutUnit", other))
 	}
 	return advice

@@ -41,7 +41,7 @@ func TestOrdinaryDataLoads(t *testing.T) {
 		"sparse rows":                    "who,when,what\nann,2026-01-01,tea\n,,cake\n,,more cake than that\n",
 		"a name as a value":              "type,name\nkind,x\ntype,y\n",
 		"a header with a number":         "name,NA,EU\nann,1,2\n",
-		"a year above decimals": "id,2025\nA1,2.25\n",
+		"a year above decimals":          "id,2025\nA1,2.25\n",
 		"a column called #":              "#,name\n1,ann\n",
 		"times in one column":            "time (hh:mm)\n10:30\n",
 		"scopes in one column":           "symbol\nstd::map\nstd::set\n",
