@@ -1,10 +1,10 @@
 package schema
 
-import "errors"
+import "example.com/sluice/internal/remedy"
 
 // MaxReadings bounds the loops that read files again until their types stop
 // changing. Types only widen, in a few steps, so it is a guard against a mistake.
 const MaxReadings = 24
 
 // ErrUnsettled is the error after [MaxReadings].
-var ErrUnsettled = errors.New("the types of the columns do not settle; give them with --type")
+var ErrUnsettled = remedy.Errorf("the types of the columns do not settle; give them with %v", remedy.Option("type"))
