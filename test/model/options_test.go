@@ -104,7 +104,9 @@ var rules = map[string]rule{
 	"type":           {values: oneOf("amt=decimal(9,2)", "id=text"), percent: 10, valid: loads, constant: true},
 	"maxBadRows":     {values: oneOf("1"), percent: 15, valid: database, constant: true},
 	"skipDuplicates": {values: on, percent: 35, valid: database},
-	"pathColumns":    {values: on, percent: 15, valid: loads, constant: true},
+	"pathColumns": {values: on, percent: 15, constant: true, valid: func(j job) bool {
+		return loads(j) && j.get("globs") != "*.csv" && !j.has("wildcard") // which give no column
+	}},
 	"partitionBy": {values: oneOf("myTag", "_date"), percent: 40, constant: true, valid: func(j job) bool {
 		if j.get("partitionBy") == "_date" {
 			return (j.to.name == "iceberg" || j.to.name == "parquet") && j.has("pathColumns") && j.hasDates()
