@@ -122,7 +122,7 @@ var Kinds = []*Kind{
 
 // serverOptions adds those that every file server takes.
 func serverOptions(own ...option) []option {
-	return append(own, option{"port", count}, option{"max-open", count}, option{"in-place", boolean})
+	return append(own, option{"port", count}, option{"max-open", count}, option{"in-place", boolean}, option{"read-once", boolean})
 }
 
 var serverAdvice = Advice{

@@ -127,7 +127,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 			}
 		}
 	}
-	return false, nil
+	return false, r.releaseKept(ctx, total)
 }
 
 // finish ends the run for one target.

@@ -125,7 +125,10 @@ func Open(ctx context.Context, t Transfer, opts Options) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{opts: opts, opened: &opened{transfer: t, source: source, archives: map[string]*connect.Place{}, byTable: map[string]*target{}}}
-	if err := r.prepare(ctx); err != nil {
+	if err = source.keepIn(opts.State, !opts.DryRun); err == nil {
+		err = r.prepare(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil

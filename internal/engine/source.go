@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type Source struct {
 	scope
 	// url is the datastore's, without secrets or a glob. lasting is the same from any working folder.
 	url, lasting string
+	keeper       keeper
 }
 
 // OpenSource connects to a datastore.
@@ -42,9 +44,13 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 	if address.Scheme == "" {
 		lasting = place.Store.ID(place.Path)
 	}
-	return &Source{Store: place.Store, Keys: keys, url: url, lasting: lasting, scope: scope{
+	source := &Source{Store: place.Store, keeper: newKeeper(address, place.Store), Keys: keys, url: url, lasting: lasting, scope: scope{
 		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
-	}}, nil
+	}}
+	if err := source.UseState(""); err != nil {
+		return nil, errors.Join(err, source.Close())
+	}
+	return source, nil
 }
 
 // Close releases the source's connections.

@@ -108,6 +108,8 @@ func (t Transfer) checkEntity(e Entity, source scope, selection *pattern.Pattern
 		return invalid.Fieldf("archiveTo", "cannot be combined with mirror, which would delete the copy of each archived file")
 	case e.Mirror && t.anyEntity(func(e Entity) bool { return e.ArchiveTo != "" }):
 		return invalid.Fieldf("mirror", "cannot be combined with another entry's archiveTo")
+	case e.Mirror && t.Datastore.readsOnce():
+		return invalid.Fieldf("mirror", "cannot be used on a read-once server, where it would delete the copy of each file that has been read")
 	case e.Force && !e.Mirror:
 		return invalid.Fieldf("force", "applies only to mirror")
 	case e.MarkDelivered && (e.Mirror || e.Repair || e.ArchiveTo != "" || e.replaces()):

@@ -29,6 +29,9 @@ func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*
 		return unreachable(err)
 	}
 	defer source.Close()
+	if err := source.UseState(s.config.State); err != nil {
+		return err
+	}
 	return unreachable(use(source))
 }
 
