@@ -94,6 +94,9 @@ func (a *app) scan(ctx context.Context, opts scanOptions) error {
 		return err
 	}
 	defer source.Close()
+	if err := source.UseState(a.state); err != nil {
+		return err
+	}
 	stop := (&statusLine{app: a}).show(func() string { return "scanning" })
 	result, err := scan.Run(ctx, source, opts.Options)
 	stop()
