@@ -45,10 +45,13 @@ func loadWorkloads() (list []workload) {
 			name: "load-" + f.name, about: "`load`, 2,000 " + f.title + " files into DuckDB", needs: "duckdb", prepare: f.prepare,
 		})
 	}
-	return list
+	return append(list, workload{
+		name: "load-tables", about: "`load`, 2,000 CSV files into 40 DuckDB tables, against one table", needs: "duckdb", prepare: prepareTables,
+	})
 }
 
-func (f fileFormat) prepare(ctx context.Context, r *race) error {
+// generate fills the bucket with orders, and returns what they sum up to.
+func (f fileFormat) generate(ctx context.Context, r *race, keys func(count int) func(int) string) (want string, err error) {
 	files := make([]s3sim.File, r.scaled(variants))
 	count := len(files) * 2000 / variants
 	path := func(variant int) string { return filepath.Join(r.dir, fmt.Sprint(variant, f.extension)) }
@@ -59,12 +62,16 @@ func (f fileFormat) prepare(ctx context.Context, r *race) error {
 		fmt.Fprintf(&sql, "COPY (SELECT * EXCLUDE variant FROM orders WHERE variant = %d) TO '%s' (%s);", i, path(i), f.options)
 	}
 	fmt.Fprintf(&sql, "%s orders, range(%d)", totalsSQL, count/len(files))
-	want, err := query(ctx, ":memory:", sql.String())
+	want, err = query(ctx, ":memory:", sql.String())
 	for i := 0; i < len(files) && err == nil; i++ {
 		files[i].Body, err = os.ReadFile(path(i))
 	}
-	r.bucket.Generate(count, treeKeys(count, 20, f.extension), files...)
+	r.bucket.Generate(count, keys(count), files...)
+	return want, err
+}
 
+func (f fileFormat) prepare(ctx context.Context, r *race) error {
+	want, err := f.generate(ctx, r, func(count int) func(int) string { return treeKeys(count, 20, f.extension) })
 	r.check = func(ctx context.Context, p product) error {
 		return checkQuery(ctx, filepath.Join(p.dir, "out.duckdb"), totalsSQL+"orders", want)
 	}

@@ -32,6 +32,8 @@ type Kind struct {
 	Credentials []string
 	// Partitions and SizesFiles say that it takes the options partitionBy and fileSize.
 	Partitions, SizesFiles bool
+	// OneWriter says that of two deliveries to a table at once, one must start over.
+	OneWriter bool
 	// Label, Example and Help offer it in a form, and Form in a message.
 	Label, Example, Help, Form string
 }
@@ -71,7 +73,7 @@ var Kinds = []*Kind{
 		Help: "Rows are written as Parquet files, in a folder for each table.",
 	},
 	{
-		Name: "iceberg", Driver: "iceberg", Home: OnServer, Prefixes: []string{"iceberg:"}, Partitions: true, SizesFiles: true,
+		Name: "iceberg", Driver: "iceberg", Home: OnServer, Prefixes: []string{"iceberg:"}, Partitions: true, SizesFiles: true, OneWriter: true,
 		Credentials: []string{"token", "credential", "accessKeyId", "secretAccessKey", "serviceAccountJson", "accountKey"},
 		Label:       "Iceberg", Example: "iceberg:https://catalog.example/api?warehouse=prod", Form: "iceberg:CATALOG",
 		Help: "A REST catalog, or iceberg:FOLDER for one in an --allow-path folder.",

@@ -122,6 +122,12 @@ func (r *Run) send(ctx context.Context, entity int, t *target, changed *changedF
 	case r.opts.DryRun:
 		return r.pretend(ctx, t, files, w)
 	}
+	if t.turn != nil {
+		if err := t.turn.Enter(ctx); err != nil {
+			return err
+		}
+		defer t.turn.Leave()
+	}
 	return t.Deliver(ctx, files, w)
 }
 

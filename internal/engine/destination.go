@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/internal/dest/files"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/wait"
 	"example.com/sluice/store/local"
 )
 
@@ -26,8 +27,11 @@ type target struct {
 
 	// kind is what the template took from the files that it has. The run's opening lock guards it.
 	kind string
-	// knowsSource says that the source has been found not to have moved.
-	knowsSource atomic.Bool
+	// turn is held for each delivery, if the destination takes only one at a time.
+	turn wait.Gate
+	// knowsSource says that the source has been found not to have moved, and
+	// followedLink that the ledger knew it by a path which is now a link to it.
+	knowsSource, followedLink atomic.Bool
 	// A dry run looks under former for the IDs under present, where a real one would relocate them.
 	former, present string
 	// kept has the files that a dry run of mode replace has selected. They are
@@ -69,6 +73,9 @@ func openTarget(ctx context.Context, d Destination, e Entity, table string, opts
 	config.Table, config.Options, config.Repair = table, e.loading(), e.Repair
 	config.Archives = e.ArchiveTo != ""
 	t := &target{table: table, named: e.Table, place: config.Place, options: config.Options, replaces: e.replaces()}
+	if d.Kind().OneWriter {
+		t.turn = wait.NewGate()
+	}
 	if t.Sink, err = drv.Open(ctx, config); err != nil {
 		return nil, errors.Join(err, closePlace(t.place))
 	}

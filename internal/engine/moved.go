@@ -51,8 +51,10 @@ func (r *Run) statuses(ctx context.Context, t *target, objects []store.Object) (
 		if err != nil {
 			return nil, err
 		}
-		if statuses, err = r.lookup(ctx, t, objects); err != nil { // a link may have been followed
-			return nil, err
+		if t.followedLink.Load() {
+			if statuses, err = r.lookup(ctx, t, objects); err != nil {
+				return nil, err
+			}
 		}
 	}
 	t.knowsSource.Store(true)
@@ -76,19 +78,18 @@ func (r *Run) otherSources(ctx context.Context, t *target, o store.Object) ([]st
 		return nil, err
 	}
 	// A folder that has become a link to this one is this one, beyond any doubt.
-	linked := false
 	for _, root := range roots {
 		now := followLinks(root)
 		if now == root || !strings.HasPrefix(now, own) && !strings.HasPrefix(own, now) {
 			continue
 		}
-		if linked = true; r.opts.DryRun {
+		if t.followedLink.Store(true); r.opts.DryRun {
 			t.former, t.present = root, now
 		} else if _, err := t.Relocate(ctx, root, now); err != nil {
 			return nil, fmt.Errorf("follow the link from %s to %s: %w", root, now, err)
 		}
 	}
-	if linked {
+	if t.followedLink.Load() {
 		return nil, nil
 	}
 	return roots, nil

@@ -99,10 +99,11 @@ const recipeFormat = 1
 type recipe struct {
 	Format int `json:"format"`
 	// Source is the datastore's URL, without secrets, and absolute if it is local.
-	Source      string    `json:"source"`
-	Selection   Selection `json:"selection"`
-	Reading     Reading   `json:"reading"`
-	PathColumns bool      `json:"pathColumns,omitempty"`
+	Source       string    `json:"source"`
+	Selection    Selection `json:"selection"`
+	Reading      Reading   `json:"reading"`
+	PathColumns  bool      `json:"pathColumns,omitempty"`
+	MemberColumn bool      `json:"memberColumn,omitempty"`
 }
 
 // describeReading returns how a part's files are read, for its tables to remember.
@@ -115,9 +116,10 @@ func (r *Run) describeReading(p *part) (*dest.Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := recipe{Format: recipeFormat, Source: r.source.lasting, Reading: *p.format, PathColumns: p.hasPathColumns(), Selection: Selection{
+	stored := recipe{Format: recipeFormat, Source: r.source.lasting, Reading: *p.format, PathColumns: p.hasPathColumns(), MemberColumn: p.format.MemberColumn}
+	stored.Selection = Selection{
 		PathNames: p.PathNames, Globs: p.options.Globs, Wildcard: p.options.Wildcard, Timezone: p.Timezone, Dot: p.Dot, IgnoreCase: p.IgnoreCase,
-	}}
+	}
 	reading := &dest.Reading{Fingerprint: fmt.Sprintf("%016x", xxh3.Hash(options))}
 	reading.Labels = func(id string) ([]dest.Label, bool) {
 		key, ok := strings.CutPrefix(id, r.source.Store.ID(""))

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-
 	"example.com/sluice/internal/ledger/sqltext"
 )
 
@@ -18,22 +15,18 @@ import (
 // releases when the writer's connection ends for any reason.
 type postgres struct{}
 
-// sessionSettings have the server notice within a minute that a writer's machine
-// has vanished, and plan each query for the table's present size.
-const sessionSettings = `set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3;
-	set plan_cache_mode = force_custom_plan; set default_transaction_isolation = 'read committed'`
+var connectPostgres = func(string) (*sql.DB, error) {
+	return nil, errors.New("this program cannot keep ledgers in PostgreSQL")
+}
 
-func (db *DB) openPostgres(ctx context.Context) error {
-	config, err := pgx.ParseConfig(db.config.Database)
-	if err != nil {
-		// The parser's own message quotes the URL.
-		return errors.New("the database is not a valid URL such as postgres://user@host/name")
+// LinkPostgres says how to reach the server. Only an init function may call it.
+func LinkPostgres(connect func(url string) (*sql.DB, error)) { connectPostgres = connect }
+
+func (db *DB) openPostgres(ctx context.Context) (err error) {
+	if db.pool, err = connectPostgres(db.config.Database); err != nil {
+		return err
 	}
 	db.dialect = postgres{}
-	db.pool = stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
-	}))
 	db.pool.SetMaxOpenConns(maxConnections)
 	return db.prepare(ctx)
 }

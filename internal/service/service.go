@@ -27,6 +27,7 @@ import (
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	_ "example.com/sluice/internal/ledger/postgres"
 	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/internal/service/jobs"
 	"example.com/sluice/internal/service/secret"

@@ -1,0 +1,3 @@
+package ledger_test
+
+import _ "example.com/sluice/internal/ledger/postgres"
