@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/pattern"
 )
@@ -59,6 +58,14 @@ func mayGiveLabels(opts pattern.Options, selection *pattern.Pattern) bool {
 	if len(selection.CaptureNames()) > 0 || strings.Contains(all, "{YYYY}") || strings.Contains(all, "=") {
 		return true
 	}
+	// An archive gives _member.
+	names := orAll(opts.Globs)
+	if opts.Wildcard != "" {
+		names = []string{opts.Wildcard}
+	}
+	if slices.ContainsFunc(names, mayNameArchive) {
+		return true
+	}
 	// What is left is a key=value folder that the globs do not spell out.
 	return opts.Wildcard == "" && slices.ContainsFunc(orAll(opts.Globs), func(glob string) bool {
 		folders, name := path.Split(glob)
@@ -70,14 +77,20 @@ func leavesOut(glob string) bool {
 	return strings.HasPrefix(glob, "!") && !strings.HasPrefix(glob, "!(") && !strings.HasPrefix(glob, "!!")
 }
 
+// mayNameArchive is false if a glob or wildcard ends in an extension that no archive has.
+func mayNameArchive(glob string) bool {
+	glob = strings.ToLower(strings.TrimSuffix(glob, "$"))
+	extension := path.Ext(glob)
+	return !leavesOut(glob) && (extension == "" || strings.ContainsAny(extension, "*?[]{}()+") ||
+		slices.ContainsFunc([]string{"zip", "tar", "tgz", "pgp", "gpg", "asc"}, func(kind string) bool { return strings.Contains(glob, "."+kind) }))
+}
+
 // checkPathColumns refuses to ask a path for columns that it cannot give.
-func checkPathColumns(e Entity, reading *format.Options, source string, opts pattern.Options, selection *pattern.Pattern) error {
+func checkPathColumns(e Entity, opts pattern.Options, selection *pattern.Pattern) error {
 	const advice = "name a part of the path, as in {region:*}_{YYYY}{MM}{DD}.csv, or select from key=value folders"
 	switch {
 	case !e.hasPathColumns() || e.Member != "" && len(e.ReplaceBy) == 0 || mayGiveLabels(opts, selection):
 		return nil
-	case e.PathColumns && reading.MayBeArchives(slices.Concat(opts.Paths, opts.Globs, []string{opts.Wildcard, path.Base(source)})...):
-		return nil // it gives _member
 	case e.PathColumns:
 		return invalid.Fieldf("pathColumns", "the selection gives no column; "+advice)
 	}

@@ -133,6 +133,7 @@ func (p *part) fromNewest(now time.Time) iter.Seq2[*pattern.Pattern, error] {
 func (r *Run) searchLatest(ctx context.Context, p *part, selection *pattern.Pattern, newest map[string]contender, stats *discover.Stats) (found bool, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	followed := map[*target]bool{}
 	beats := func(o store.Object) (string, Rank, bool) {
 		series, rank := r.seriesOf(p, o.Key), p.rank(o.Key, o.ModTime)
 		best, ok := newest[series]
@@ -161,6 +162,12 @@ func (r *Run) searchLatest(ctx context.Context, p *part, selection *pattern.Patt
 			statuses := make([]ledger.Status, len(s.objects))
 			if s.target != nil {
 				s.objects = r.withoutSecondNames(p, s.target, s.objects)
+				if len(s.objects) > 0 && !followed[s.target] {
+					followed[s.target] = true
+					if _, err := r.otherSources(ctx, s.target, s.objects[0]); err != nil { // the ledger may know it by a link
+						return false, err
+					}
+				}
 				if statuses, err = r.lookup(ctx, s.target, s.objects); err != nil {
 					return false, err
 				}
@@ -181,7 +188,7 @@ func (r *Run) isOutdated(ctx context.Context, series string, c contender) (bool,
 	if c.target == nil {
 		return false, nil
 	}
-	root := r.source.Store.ID("")
+	root := r.idsIn(c.target, []store.Object{{}})[0]
 	for entry, err := range c.target.Entries(ctx, ledger.Query{Prefix: root + r.source.path}) {
 		if err != nil {
 			return false, fmt.Errorf("read the ledger: %w", err)

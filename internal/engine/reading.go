@@ -99,11 +99,10 @@ const recipeFormat = 1
 type recipe struct {
 	Format int `json:"format"`
 	// Source is the datastore's URL, without secrets, and absolute if it is local.
-	Source       string    `json:"source"`
-	Selection    Selection `json:"selection"`
-	Reading      Reading   `json:"reading"`
-	PathColumns  bool      `json:"pathColumns,omitempty"`
-	MemberColumn bool      `json:"memberColumn,omitempty"`
+	Source      string    `json:"source"`
+	Selection   Selection `json:"selection"`
+	Reading     Reading   `json:"reading"`
+	PathColumns bool      `json:"pathColumns,omitempty"`
 }
 
 // describeReading returns how a part's files are read, for its tables to remember.
@@ -116,7 +115,7 @@ func (r *Run) describeReading(p *part) (*dest.Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := recipe{Format: recipeFormat, Source: r.source.lasting, Reading: *p.format, PathColumns: p.hasPathColumns(), MemberColumn: p.format.MemberColumn}
+	stored := recipe{Format: recipeFormat, Source: r.source.lasting, Reading: *p.format, PathColumns: p.hasPathColumns()}
 	stored.Selection = Selection{
 		PathNames: p.PathNames, Globs: p.options.Globs, Wildcard: p.options.Wildcard, Timezone: p.Timezone, Dot: p.Dot, IgnoreCase: p.IgnoreCase,
 	}

@@ -85,7 +85,7 @@ func (o *reopener) file(ctx context.Context, source *Source, key string, how rec
 	p := o.parts[cacheKey]
 	if p == nil {
 		p = &part{Entity: Entity{Selection: how.Selection, PathColumns: how.PathColumns}, format: &how.Reading}
-		if p.format.Keys, p.format.MemberColumn = source.Keys, how.MemberColumn; p.PathColumns {
+		if p.format.Keys, p.format.MemberColumn = source.Keys, p.PathColumns; p.PathColumns {
 			if err := p.compile(source, nil, Options{Now: time.Now()}); err != nil {
 				return dest.File{}, err
 			}

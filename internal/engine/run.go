@@ -148,7 +148,7 @@ func (r *Run) Source() *Source { return r.source }
 func (r *Run) prepare(ctx context.Context) error {
 	for _, e := range r.transfer.TransferEntity {
 		p := &part{Entity: e, format: r.transfer.Datastore.ReadingFor(e)}
-		p.format.Keys, p.format.MemberColumn = r.source.Keys, e.PathColumns
+		p.format.Keys, p.format.MemberColumn = r.source.Keys, e.hasPathColumns()
 		var table string
 		var err error
 		if p.template, table, err = parseTable(e.Table); err == nil && p.template == nil {

@@ -144,7 +144,7 @@ func (t Transfer) checkEntity(e Entity, source scope, selection *pattern.Pattern
 		return invalid.Under("table", err)
 	}
 	opts, _ := source.PatternOptions(e.Selection, time.Now()) // it has compiled
-	if err := checkPathColumns(e, t.Datastore.ReadingFor(e), t.Datastore.URL, opts, selection); err != nil {
+	if err := checkPathColumns(e, opts, selection); err != nil {
 		return err
 	}
 	if drv, _ := driver.Of(t.Destination.Kind()); drv.Refuse != nil {
