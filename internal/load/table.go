@@ -225,14 +225,15 @@ func (b Batch) At(col, row int) (*column.Vector, int) {
 // wrote lose to all.
 type Merge struct {
 	// Key names the key's columns, and NotUnique says that the table may have
-	// several rows with one key. The winner then takes the place of them all.
+	// rows that no merge wrote, even several with one key. The winner then takes the
+	// place of them all, and its key counts as one that another file has had.
 	Key       []string
 	NotUnique bool
 	ByName    bool
 	// UsersOwn says that the user made the table, so it is not to be given an index.
 	UsersOwn bool
-	// Restoring says that the files were merged before, and may take only the keys
-	// whose winners they outrank.
+	// Restoring says that the files were merged before, and may take only the shared
+	// keys that this Tx has vacated, where they outrank the winner so far.
 	Restoring bool
 }
 

@@ -13,6 +13,7 @@ import (
 var undoTests = []test{
 	{"Unload", unload, inMemory},
 	{"UnloadGivesKeysBack", unloadGivesKeysBack, bothWays},
+	{"UnloadGivesAKeyBackToAnAppendedFile", unloadGivesAKeyBackToAnAppendedFile, inMemory},
 	{"UnloadUndoesAChangeFeed", unloadUndoesAChangeFeed, inMemory},
 	{"ACorrectedFileGivesKeysBack", aCorrectedFileGivesKeysBack, bothWays},
 	{"ANewerFileSupersedesItsGroup", aNewerFileSupersedesItsGroup, bothWays},
@@ -77,6 +78,17 @@ func unloadGivesKeysBack(r *Rig) {
 	r.Load("1.csv")
 	r.Want("id,v", "1|one", "2|two", "3|two", "9|zero")
 	r.WantBeside("_superseded", "id,v", "1|three", "2|three", "4|three", "5|four")
+}
+
+func unloadGivesAKeyBackToAnAppendedFile(r *Rig) {
+	r.PutAt("first.csv", "id,v\n1,first\n2,first\n3,first\n3,twice\n", r.hour(9))
+	r.Load("first.csv")
+	r.Options = upsertByID()
+	r.Put("a.csv", "id,v\n1,a\n4,a\n")
+	r.Put("b.csv", "id,v\n2,b\n")
+	r.Load("a.csv", "b.csv")
+	r.mustUnload(2, "a.csv")
+	r.Want("id,v", "1|first", "2|b", "3|first", "3|twice")
 }
 
 func unloadUndoesAChangeFeed(r *Rig) {

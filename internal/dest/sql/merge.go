@@ -19,7 +19,7 @@ import (
 var (
 	incoming = dialect.Name{Table: ownPrefix + "incoming"}
 	best     = dialect.Name{Table: ownPrefix + "best"}
-	doubled  = dialect.Name{Table: ownPrefix + "doubled"}
+	matched  = dialect.Name{Table: ownPrefix + "matched"}
 )
 
 // indexKey indexes the key of a table that sluice made.
@@ -59,7 +59,7 @@ func (p *part) merge(merge *load.Merge, columns []dialect.Column, source *rowSou
 		m.names, m.aliases = append(m.names, p.traits.Name(c.Name)), append(m.aliases, columns[i].Name)
 	}
 	var cleanUp []string
-	for _, name := range []dialect.Name{incoming, best, doubled} {
+	for _, name := range []dialect.Name{incoming, best, matched} {
 		cleanUp = append(cleanUp, p.traits.DropTemporary+" IF EXISTS "+p.traits.Table(name))
 	}
 	if p.traits.DDLCommits { // a rollback spares temporary tables, so a failed merge has left them
@@ -147,17 +147,18 @@ func (m *merging) pickBest() error {
 	if m.ByName {
 		newer = "k.file > w.file"
 	}
+	const sequence = "coalesce(k.row_sequence, '')"
+	loses := fmt.Sprintf("k.row_key IS NOT NULL AND (%s > w.row_sequence OR %[1]s = w.row_sequence AND (%s))", sequence, newer)
 	if m.Restoring {
-		newer += " OR k.file = w.file"
+		loses = "coalesce(k.shared, 0) <> " + contested + " OR " + loses
 	}
 	return m.createTemporary(best, fmt.Sprintf(`SELECT w.*,
-			CASE WHEN k.row_key IS NULL THEN 0 ELSE 1 END AS known,
-			CASE WHEN k.row_key IS NOT NULL AND (%s > w.row_sequence OR %[1]s = w.row_sequence AND (%s)) THEN 0 ELSE 1 END AS wins,
-			CASE WHEN w.several > 0 OR k.row_key IS NOT NULL AND (coalesce(k.shared, 1) = 1
+			CASE WHEN k.row_key IS NULL THEN 0 ELSE 1 END AS known, CASE WHEN %s THEN 0 ELSE 1 END AS wins,
+			CASE WHEN k.shared > 0 THEN k.shared WHEN w.several > 0 OR k.row_key IS NOT NULL AND (k.shared IS NULL
 				OR k.file <> '' AND (k.file <> w.file OR k.loaded_at < w.since)) THEN 1 ELSE 0 END AS shared
 		FROM (SELECT r.*, row_number() OVER (PARTITION BY row_key ORDER BY %s) AS standing, %s AS several FROM %s r) w
 		LEFT JOIN %s k ON k.table_name = w.table_name AND k.row_key = w.row_key WHERE w.standing = 1`,
-		"coalesce(k.row_sequence, '')", newer, order, several, m.traits.Table(incoming), m.own(keysTable)))
+		loses, order, several, m.traits.Table(incoming), m.own(keysTable)))
 }
 
 func (m *merging) apply() error {
@@ -174,26 +175,30 @@ func (m *merging) apply() error {
 	}
 	table, keys, from := m.traits.Table(m.name), m.own(keysTable), m.traits.Table(best)
 	matches := strings.Join(sameKey, " AND ")
+	const sameEntry = "k.table_name = w.table_name AND k.row_key = w.row_key"
+	var shareMatched string
+	if m.NotUnique {
+		if err := m.deleteDoubled(matches); err != nil {
+			return err
+		}
+		// A row that no merge wrote came from another file too.
+		shareMatched = m.updateFrom(keys+" AS k", "k.", matched, sameEntry+" AND w.known = 0", []string{"shared"}, []string{"shared"})
+	}
 	if m.deletes {
 		if err := m.deleteKeys(from, matches, "w.wins = 1 AND w.deleted = 1"); err != nil {
 			return err
 		}
 	}
-	if m.NotUnique {
-		if err := m.deleteDoubled(matches); err != nil {
-			return err
-		}
-	}
 	const stays = "w.wins = 1 AND w.deleted = 0"
-	const sameEntry = "k.table_name = w.table_name AND k.row_key = w.row_key"
 	ranks := []string{"file", "modified", "row_sequence", "loaded_at", "shared"}
 	return m.execAll(
-		m.updateFrom(table+" AS t", "t.", matches+" AND "+stays, others, otherAliases),
+		m.updateFrom(table+" AS t", "t.", best, matches+" AND "+stays, others, otherAliases),
 		fmt.Sprintf("INSERT INTO %s (%s) SELECT w.%s FROM %s w WHERE %s AND NOT EXISTS (SELECT 1 FROM %[1]s t WHERE %[6]s) ORDER BY w.place",
 			table, strings.Join(m.names, ", "), strings.Join(m.aliases, ", w."), from, stays, matches),
-		m.updateFrom(keys+" AS k", "k.", sameEntry+" AND w.known = 1 AND w.wins = 1", ranks, ranks),
-		m.updateFrom(keys+" AS k", "k.", sameEntry+" AND w.wins = 0 AND w.shared = 1 AND k.shared = 0", []string{"shared"}, []string{"shared"}),
-		fmt.Sprintf("INSERT INTO %s (table_name, row_key, %s) SELECT table_name, row_key, %[2]s FROM %s WHERE known = 0", keys, strings.Join(ranks, ", "), from),
+		m.updateFrom(keys+" AS k", "k.", best, sameEntry+" AND w.known = 1 AND w.wins = 1", ranks, ranks),
+		m.updateFrom(keys+" AS k", "k.", best, sameEntry+" AND w.wins = 0 AND w.shared = 1 AND k.shared = 0", []string{"shared"}, []string{"shared"}),
+		fmt.Sprintf("INSERT INTO %s (table_name, row_key, %s) SELECT table_name, row_key, %[2]s FROM %s WHERE known = 0 AND wins = 1", keys, strings.Join(ranks, ", "), from),
+		shareMatched,
 	)
 }
 
@@ -216,22 +221,23 @@ func (m *merging) deleteKeys(from, matches, condition string) error {
 	return m.exec(fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT %s FROM %s w WHERE %s)", table, names, aliases, from, condition))
 }
 
-// deleteDoubled deletes the rows of the winners' keys that have several, as an append may have left.
+// deleteDoubled finds the winners' keys that the table has, and deletes the rows of
+// those that have several, as an append may have left.
 func (m *merging) deleteDoubled(matches string) error {
 	_, aliases := m.keyLists()
-	err := m.createTemporary(doubled, fmt.Sprintf("SELECT %s FROM %s w JOIN %s t ON %s WHERE w.wins = 1 GROUP BY %[1]s HAVING count(*) > 1",
-		aliases, m.traits.Table(best), m.traits.Table(m.name), matches))
+	err := m.createTemporary(matched, fmt.Sprintf(`SELECT w.table_name, w.row_key, w.known, %s, count(*) AS copies, 1 AS shared
+		FROM %s w JOIN %s t ON %s WHERE w.wins = 1 GROUP BY w.table_name, w.row_key, w.known, %[1]s`, aliases, m.traits.Table(best), m.traits.Table(m.name), matches))
 	if err != nil {
 		return err
 	}
-	if found, err := m.exists("FROM " + m.traits.Table(doubled)); !found || err != nil {
+	if found, err := m.exists("FROM " + m.traits.Table(matched) + " WHERE copies > 1"); !found || err != nil {
 		return err
 	}
-	return m.deleteKeys(m.traits.Table(doubled), matches, "1 = 1")
+	return m.deleteKeys(m.traits.Table(matched), matches, "w.copies > 1")
 }
 
-// updateFrom returns a statement that sets columns to values of the best rows, or "".
-func (db *database) updateFrom(table, alias, on string, columns, values []string) string {
+// updateFrom returns a statement that sets columns to values of a temporary table, or "".
+func (db *database) updateFrom(table, alias string, from dialect.Name, on string, columns, values []string) string {
 	if len(columns) == 0 {
 		return ""
 	}
@@ -246,5 +252,5 @@ func (db *database) updateFrom(table, alias, on string, columns, values []string
 	if db.traits.JoinsToUpdate {
 		form = "UPDATE %[1]s JOIN %[2]s w ON %[4]s SET %[3]s"
 	}
-	return fmt.Sprintf(form, table, db.traits.Table(best), strings.Join(assignments, ", "), on)
+	return fmt.Sprintf(form, table, db.traits.Table(from), strings.Join(assignments, ", "), on)
 }
