@@ -18,6 +18,7 @@ type bucketListing struct {
 	pageSize int
 	paths    []string
 	credit   credit
+	thrift   thrift
 	flatness flatness
 	cuts     []string // from Options.Hints
 	harvest  harvest

@@ -76,6 +76,18 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestLargeListingsWasteFewRequests(t *testing.T) {
+	for _, template := range []string{
+		"feed/<date 2026-01-01 2026-02-19 2006-01-02>/dev-<hex 12 10000>.json",
+		"feed/<date 2025-01-01 2025-12-31 2006-01-02>/<0001..1500>",
+	} {
+		keys := expand(template)
+		if c, pages := measure(t, likeS3, keys, globs("**")), len(keys)/1000; c.requests > pages*14/10 || c.elapsed > 3*time.Second {
+			t.Errorf("%s: %d pages took %d requests and %v", template, pages, c.requests, c.elapsed)
+		}
+	}
+}
+
 func expand(templates ...string) []string { return layouts.Layout{Templates: templates}.Keys() }
 
 func date(text string) time.Time { return must(time.Parse(time.DateOnly, text)) }

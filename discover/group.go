@@ -43,10 +43,14 @@ const (
 )
 
 // groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
-func (l *bucketListing) groupSizes(n int, d density, pruned bool, idle int) []int {
+// Under thrift they read several, unless j has read as many already, which shows that the marks are large.
+func (j *rangeJob) groupSizes(n int, d density, pruned bool, idle int) []int {
 	size := max(1, d.perPage-d.perPage/8)
 	if size == 1 && pruned {
-		return l.prunedGroupSizes(n, d, idle)
+		return j.prunedGroupSizes(n, d, idle)
+	}
+	if pages := j.rangePages(); pages > 1 && j.pages < pages {
+		size = (d.perPage + 1) * pages
 	}
 	wanted := (n + size - 1) / size
 	groups := wanted
@@ -56,7 +60,7 @@ func (l *bucketListing) groupSizes(n int, d density, pruned bool, idle int) []in
 	if d.sampled {
 		return evenSizes(n, groups) // these will earn what they cost
 	}
-	if groups = l.credit.allows(groups); groups < wanted && size == 1 {
+	if groups = j.credit.allows(groups); groups < wanted && size == 1 {
 		groups = min(groups, samples)
 	}
 	return evenSizes(n, groups)

@@ -1,6 +1,10 @@
 package discover
 
-import "slices"
+import (
+	"math"
+	"slices"
+	"strings"
+)
 
 // A guess extrapolates from one page of a folder to where its other names lie.
 //
@@ -12,24 +16,37 @@ type guess struct {
 	first, last string // of the names on the page, with their folder
 	// places are those of the last name, up to the one that changes.
 	places []place
-	// share is the part of a full page that the names make up.
-	share float64
+	// scale starts at the place that changes. A full page spans pageWidth of its positions.
+	scale     scale
+	pageWidth float64
+	// pages is how many each piece should hold.
+	pages int
+	// cautious leaves out the cuts that only test whether a place hides more names.
+	cautious bool
 }
 
 // mostPlaces is how many places get a cut of their own. Those before share one.
 const mostPlaces = 6
 
 // newGuess takes the sorted entries of a page, of which the last is in folder.
-func newGuess(entries []string, folder string, pageSize int) guess {
+func newGuess(entries []string, folder string, pageSize, pages int) guess {
 	start, _ := slices.BinarySearch(entries, folder)
 	var names []string
 	for _, entry := range entries[start:] {
 		names = append(names, childOf(folder, entry))
 	}
-	g := guess{first: names[0], last: names[len(names)-1], share: float64(len(names)) / float64(pageSize)}
+	g := guess{first: names[0], last: names[len(names)-1], pages: pages}
 	changing := len(sendable(g.last[:sharedLength(g.first, g.last)]))
-	g.places = placesOf(g.last, len(folder), sampledAlphabet(names, changing))
-	g.places = slices.DeleteFunc(g.places, func(p place) bool { return p.start > changing })
+	var finer []place
+	for _, p := range placesOf(g.last, len(folder), sampledAlphabet(names, changing)) {
+		if p.start <= changing {
+			g.places = append(g.places, p)
+		} else if p.counts {
+			finer = append(finer, p)
+		}
+	}
+	g.scale = newScale(slices.Concat(g.places[max(len(g.places)-1, 0):], finer))
+	g.pageWidth = float64(g.scale.position(g.last)-g.scale.position(g.first)) * float64(pageSize) / float64(len(names))
 	return g
 }
 
@@ -68,26 +85,42 @@ func (g guess) candidates(fixed int, origin string) (groups [][]string) {
 		case p.end <= fixed:
 			continue
 		case fromEnd == 0:
-			pages = g.every(p, g.stride(p))
-		case p.start <= proven && proven < p.end, fromEnd == 1 && p.counts:
+			pages = g.pageCuts()
+		case fromEnd == 1 && p.counts:
+			groups = append(groups, g.every(p, g.outerStride()))
+		case p.start <= proven && proven < p.end:
 			groups = append(groups, g.every(p, 1))
 		case !p.counts:
 			continue
 		}
 		ends = append(ends, beyond(g.last[:p.start]))
 	}
+	if g.cautious {
+		ends = nil
+	}
 	return append(groups, ends[max(0, len(ends)-mostPlaces):], pages)
 }
 
-// stride returns how many values of the changing place one page gets past.
-func (g guess) stride(p place) int {
-	values := p.values()
-	from, _ := slices.BinarySearch(values, g.first[min(p.start, len(g.first)):min(p.end, len(g.first))])
-	to, _ := slices.BinarySearch(values, g.last[p.start:p.end])
-	if to-from <= 1 {
-		return 1
+// pageCuts returns cuts at the changing place and those after it, so far apart that
+// each piece nearly fills its pages if the names go on as densely as on this one.
+func (g guess) pageCuts() (cuts []string) {
+	const margin, maxPageCuts = 0.1, 1000 // the margin is a part of a page, left for chance
+	step := max(int(math.Ceil((float64(g.pages)-margin)*g.pageWidth)), g.scale.size/maxPageCuts, 1)
+	for at := g.scale.position(g.last) + step; at < g.scale.size; at += step {
+		cuts = append(cuts, g.scale.name(at, g.last))
 	}
-	return max(1, int(0.9*float64(to-from)/g.share))
+	return cuts
+}
+
+// isCounter reports whether a decimal digit changes. Random names go on to the last
+// value of that place, but a counter may stop anywhere.
+func (g guess) isCounter() bool {
+	return len(g.scale.values) > 0 && strings.Join(g.scale.values[0], "") == usualAlphabet('0')
+}
+
+// outerStride returns how many values of the place before the changing one make a piece.
+func (g guess) outerStride() int {
+	return max(1, int(float64(g.pages)*g.pageWidth/float64(g.scale.size)))
 }
 
 // every returns a cut at each stride of the values that follow the last name's, at one place.

@@ -31,6 +31,8 @@ type rangeJob struct {
 	shape  *shape // of a page nearby
 	origin string // the key from which the span's bounds were guessed
 	pages  int    // read since the last split
+	waited int    // of those, the ones after which a guess made no cut
+	jumped bool   // over dead keys, after the last page
 }
 
 // addRange appends a job for the live keys of j's span, if there are any.
@@ -41,6 +43,7 @@ func (l *bucketListing) addRange(parts []part, j rangeJob) []part {
 	}
 	j.bucketListing = l
 	l.credit--
+	l.thrift.asked++
 	return append(parts, part{job: &j})
 }
 
@@ -109,6 +112,8 @@ func (j *rangeJob) run(ctx context.Context) plan {
 	return func(idle int) []part {
 		found := entriesIn(page, read) - len(subfolders)
 		j.credit.earn(found, j.pageSize)
+		j.thrift.answered++
+		j.thrift.pages += float64(found) / float64(j.pageSize)
 		j.survey.add(seen)
 		if j.hinted {
 			j.harvest.ranges++
@@ -144,11 +149,11 @@ func (j *rangeJob) divide(page store.Page) (read span, rest *span) {
 
 // goOn returns the jobs for the rest of the span.
 func (j *rangeJob) goOn(rest span, req store.ListRequest, page store.Page, idle int) []part {
-	next := rangeJob{bucketListing: j.bucketListing, span: rest, marks: j.marks, shape: j.shape, origin: j.origin, pages: j.pages + 1}
+	next := rangeJob{bucketListing: j.bucketListing, span: rest, marks: j.marks, shape: j.shape, origin: j.origin, waited: j.waited, pages: j.pages + 1}
 	if last := lastEntry(page); last != "" {
 		fresh := next.request()
 		jumps, advanced := max(fresh.Prefix, fresh.StartAfter) > last, rest.from > j.from
-		if jumps || advanced {
+		if next.jumped = jumps; jumps || advanced {
 			if pieces := next.split(req, page, idle); len(pieces) > 0 {
 				return pieces
 			}

@@ -7,9 +7,16 @@ import (
 	"example.com/sluice/store"
 )
 
-// lookahead is how many files may wait, for their turn or for the consumer,
-// before the jobs that come after them pause. It is about one page for each worker.
-const lookahead = 100_000
+const (
+	// lookahead is how many files may wait for their turn before the jobs that come
+	// after them pause. It lets most workers read a range of several pages.
+	lookahead = 300_000
+	// crowded is how many may wait in all before the lookahead shrinks, down to half.
+	crowded = 100_000
+	// readyWeight makes files that wait for the consumer count for more, since to run
+	// further ahead of a slow one gains nothing.
+	readyWeight = 3
+)
 
 // A job is one step of a listing, such as reading a page. It runs on a
 // goroutine of its own.
@@ -92,7 +99,7 @@ func (s *scheduler) run(ctx context.Context, first []part) bool {
 func (s *scheduler) inReach(yield func(*list.Element) bool) {
 	// Results further on do not count, or the first job could starve. But when
 	// they pile up, the reach shrinks.
-	room := min(lookahead, max(lookahead/3, 3*lookahead-s.held)) - s.ready.size
+	room := max(lookahead/2, lookahead-max(s.held-crowded, 0)) - readyWeight*s.ready.size
 	for e := s.slots.Front(); e != nil && room > 0 && yield(e); e = e.Next() {
 		room -= e.Value.(*slot).after.size
 	}

@@ -117,7 +117,16 @@ func (j *rangeJob) splitByName(whole rangeJob, folder string, names []string, id
 	if !live || idle < leastIdle {
 		return nil
 	}
-	guess := newGuess(names, folder, j.pageSize)
+	pages := j.rangePages()
+	if whole.byFolder { // a page of folders stands for many of keys
+		pages = 1
+	}
+	guess := newGuess(names, folder, j.pageSize, pages)
+	// Most spans end within a long range, so until this one has not, only sure cuts are made.
+	j.waited++
+	if guess.cautious = j.waited < pages; guess.cautious && j.origin == "" && guess.isCounter() {
+		return nil
+	}
 	cuts := guess.cuts(len(j.cover(s)), j.origin, j.credit.allows(idle)-1, func(cut string) (string, bool) {
 		piece, live := j.liveIn(span{cut, s.to})
 		return piece.from, live && cut > s.from
