@@ -31,7 +31,7 @@ func TestOnlyImportedDriversAreLinked(t *testing.T) {
 		"s3": "github.com/aws/", "gcs": "cloud.google.com/", "azure": "github.com/Azure/", "sftp": "example.com/sluice/store/sftp",
 		"mysql": "github.com/go-sql-driver/", "postgres": "github.com/jackc/",
 		"duckdb": "example.com/sluice/internal/dest/sql/duckdb", "sqlite": "example.com/sluice/internal/dest/sql/sqlite",
-		"parquet": "example.com/sluice/internal/dest/parquet/journal", "iceberg": "github.com/apache/iceberg-go", "ftp": "example.com/sluice/store/ftp", "ftp": "github.com/jlaffaye/",
+		"parquet": "example.com/sluice/internal/dest/parquet/journal", "iceberg": "github.com/apache/iceberg-go", "ftp": "github.com/jlaffaye/",
 	}
 	for imported := range libraries {
 		linked := linkedBy(t, ".", drivers+imported)
