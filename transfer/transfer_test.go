@@ -37,7 +37,7 @@ func TestOnlyImportedDriversAreLinked(t *testing.T) {
 		linked := linkedBy(t, ".", drivers+imported)
 		for driver, library := range libraries {
 			has := slices.ContainsFunc(linked, func(name string) bool { return strings.HasPrefix(name, library) })
-			if has != (driver == imported) {
+			if signs := imported == "iceberg" && driver == "s3"; has != (driver == imported) && !signs { // its catalogs may need SigV4
 				t.Errorf("with the driver %s, linking %s is %t", imported, library, has)
 			}
 		}
