@@ -9,6 +9,7 @@ func commands(app *app) []*cobra.Command {
 		newMatchCommand(app),
 		newExplainCommand(app),
 		newCpCommand(app),
+		newVerifyCommand(app),
 		newScanCommand(app),
 		newLoadCommand(app),
 		newRunCommand(app),

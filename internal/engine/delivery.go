@@ -96,7 +96,9 @@ func (r *Run) sendToTables(ctx context.Context, batch Batch, changed *changedFil
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(tablesAtOnce)
+	if group.SetLimit(tablesAtOnce); r.parts[batch.Entity].Parallel > 0 {
+		group.SetLimit(1) // each table keeps to that number by itself
+	}
 	for _, s := range shares {
 		group.Go(func() error {
 			return r.send(ctx, batch.Entity, s.target, changed, slices.Values([]Batch{{Objects: s.objects, Listed: batch.Listed}}))
@@ -128,7 +130,7 @@ func (r *Run) send(ctx context.Context, entity int, t *target, changed *changedF
 		}
 		defer t.turn.Leave()
 	}
-	return t.Deliver(ctx, files, w)
+	return t.Deliver(p.bandwidth.Limit(ctx), files, w)
 }
 
 func (r *Run) showsPartialFiles() bool {

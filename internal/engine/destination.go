@@ -71,7 +71,7 @@ func openTarget(ctx context.Context, d Destination, e Entity, table string, opts
 		return nil, err
 	}
 	config.Table, config.Options, config.Repair = table, e.loading(), e.Repair
-	config.Archives = e.ArchiveTo != ""
+	config.Archives, config.Parallel = e.ArchiveTo != "", e.Parallel
 	t := &target{table: table, named: e.Table, place: config.Place, options: config.Options, replaces: e.replaces()}
 	if d.Kind().OneWriter {
 		t.turn = wait.NewGate()

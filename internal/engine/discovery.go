@@ -192,7 +192,7 @@ func (r *Run) Check(ctx context.Context, keys []string) ([]Batch, error) {
 	var batches []Batch
 	for entity, p := range r.parts {
 		objects, err := r.stat(ctx, slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-			return !p.whole.Match(key) || strings.HasSuffix(key, "/")
+			return !p.whole.Match(key) || strings.HasSuffix(key, "/") || store.InJournal(key)
 		}))
 		if err != nil {
 			return nil, err

@@ -47,7 +47,7 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledg
 	var due []store.Object
 	var delivered []dest.File
 	for i, object := range s.objects {
-		if p.isMarker(object.Key) || slices.ContainsFunc(r.parts[:entity], func(earlier *part) bool { return r.brings(earlier, t, object) }) {
+		if p.isMarker(object.Key) && !p.comesLast(object.Key) || slices.ContainsFunc(r.parts[:entity], func(earlier *part) bool { return r.brings(earlier, t, object) }) {
 			continue
 		}
 		status := statuses[i]
@@ -93,7 +93,12 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledg
 	if due, err = r.released(ctx, p, due); err != nil {
 		return nil, err
 	}
-	tally.Due, tally.Waiting = int64(len(due)), int64(ready-len(due))
+	released := len(due)
+	if due, err = r.holdMarkers(ctx, p, due); err != nil {
+		return nil, err
+	}
+	tally.Selected -= int64(released - len(due)) // they count when their turn comes
+	tally.Due, tally.Waiting = int64(len(due)), int64(ready-released)
 	for _, object := range due {
 		tally.DueBytes += object.Size
 	}

@@ -108,6 +108,9 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 				t.table, Count(n, "file"), remedy.Command("forget")))
 		}
 	}
+	if err := r.announce(ctx, total); err != nil {
+		return false, err
+	}
 	if total.Unlisted == 0 {
 		if err := r.archiveWhole(ctx, false); err != nil {
 			return false, fmt.Errorf("archive: %w", err)
@@ -122,7 +125,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 				return false, fmt.Errorf("mirror: %w", err)
 			}
 		case p.ArchiveTo != "" && !p.replaces():
-			if err := r.archive(ctx, p); err != nil {
+			if err := r.archive(p.bandwidth.Limit(ctx), p); err != nil {
 				return false, fmt.Errorf("archive: %w", err)
 			}
 		}

@@ -107,8 +107,8 @@ func (r *Run) verdict(ctx context.Context, p *part, o store.Object, fate *Fate) 
 		return remedy.Sprintf("The datastore has no such file."), nil
 	case !fate.Selected:
 		return remedy.Sprintf("It is not selected: %s", fate.Reason), nil
-	case p.isMarker(o.Key):
-		return remedy.Sprintf("It is a marker, and those are never delivered."), nil
+	case p.isMarker(o.Key) && !p.comesLast(o.Key):
+		return remedy.Sprintf("It is a marker, and those are never loaded."), nil
 	case p.Latest && !r.isLatest(p, o):
 		return remedy.Sprintf("It is left out by %v, since there is a newer file.", remedy.Option("latest")), nil
 	case misnamed != nil || moved != nil:

@@ -217,7 +217,7 @@ func (r *Run) files(ctx context.Context, p *part, selection *pattern.Pattern, op
 	return func(yield func(store.Object, error) bool) {
 		opts.KeysOnly = false
 		for o, err := range r.nearLatest(ctx, p, opts) {
-			if (err != nil || p.selects(o) && r.isLatest(p, o)) && !yield(o, err) {
+			if (err != nil || (p.selects(o) || p.comesLast(o.Key)) && r.isLatest(p, o)) && !yield(o, err) {
 				return
 			}
 		}

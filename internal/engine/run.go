@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -103,7 +104,11 @@ type part struct {
 	template *pattern.Template
 	format   *format.Options
 	reading  *dest.Reading // nil for copies
-	options  pattern.Options
+	copying  *dest.Copying // nil for tables
+	// manifests and bandwidth are nil unless the entity asks for them.
+	manifests *connect.Place
+	bandwidth *store.Bandwidth
+	options   pattern.Options
 	// whole is the entity's selection, and polled is as much of it as this run lists.
 	whole, polled *pattern.Pattern
 }
@@ -162,7 +167,11 @@ func (r *Run) prepare(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		p.bandwidth = r.bandwidthOf(p)
 		r.parts = append(r.parts, p)
+		if err := r.openManifests(ctx, p); err != nil {
+			return err
+		}
 	}
 	own, err := r.ownFiles(ctx)
 	if err != nil {
@@ -171,6 +180,8 @@ func (r *Run) prepare(ctx context.Context) error {
 	for _, p := range r.parts {
 		if err = p.compile(r.source, own, r.opts); err == nil && p.Table != "" {
 			p.reading, err = r.describeReading(p)
+		} else if err == nil {
+			p.copying, err = p.describeCopying()
 		}
 		if err != nil {
 			return err
@@ -243,6 +254,10 @@ func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 			}
 			written[id] = entityPath(i) + ".archiveTo"
 		}
+		if p.manifests != nil {
+			id := p.manifests.Store.ID(p.manifests.Path)
+			written[id] = cmp.Or(written[id], entityPath(i)+".manifest")
+		}
 	}
 	if kind, path := dest.Find(d.URL); kind.Home == dest.InFile {
 		id, err := localID(path)
@@ -271,7 +286,7 @@ func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 // file describes one of a part's objects to its sink.
 func (r *Run) file(p *part, object store.Object) dest.File {
 	f := r.bareFile(object)
-	f.Format, f.Reading, f.Labels = p.format, p.reading, p.labels(object.Key)
+	f.Format, f.Reading, f.Copying, f.Labels = p.format, p.reading, p.copying, p.labels(object.Key)
 	return f
 }
 
@@ -290,6 +305,9 @@ func (r *Run) Close() error {
 	}
 	for _, archive := range r.archives {
 		errs = append(errs, archive.Store.Close())
+	}
+	for _, p := range r.parts {
+		errs = append(errs, closePlace(p.manifests))
 	}
 	r.opts.reopener.close()
 	return errors.Join(errs...)

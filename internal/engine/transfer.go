@@ -100,14 +100,19 @@ type Handling struct {
 	ArchiveTo     string `json:"archiveTo,omitempty" doc:"move source files to this folder once they are delivered and a minute old"`
 	MarkDelivered bool   `json:"markDelivered,omitempty" doc:"record the selection as delivered without sending it"`
 	NewSource     bool   `json:"newSource,omitempty" doc:"deliver the files even if most have the path and bytes of files that came from another source"`
+	Bwlimit       string `json:"bwlimit,omitempty" doc:"the most bytes to read in a second, such as 10MB"`
+	Parallel      int    `json:"parallel,omitempty" doc:"the most files to read or send at once"`
 	FailIfEmpty   bool   `json:"failIfEmpty,omitempty" doc:"fail, with exit status 3, if there is nothing to deliver"`
 }
 
 // Copying holds the options that only copies have.
 type Copying struct {
-	Repair bool `json:"repair,omitempty" doc:"also send delivered files that are no longer at the destination"`
-	Mirror bool `json:"mirror,omitempty" doc:"delete copies whose source file is gone"`
-	Force  bool `json:"force,omitempty" doc:"let a mirror delete most of its copies at once"`
+	As         string `json:"as,omitempty" doc:"the path of each copy, such as {who}/dt={YYYY}-{MM}-{DD}/{file}"`
+	DoneMarker string `json:"doneMarker,omitempty" doc:"write an empty file of this name in each folder, after its copies"`
+	Manifest   string `json:"manifest,omitempty" doc:"a folder that gets a list of each run's copies, with their checksums"`
+	Repair     bool   `json:"repair,omitempty" doc:"also send delivered files whose copies are gone or of another size"`
+	Mirror     bool   `json:"mirror,omitempty" doc:"delete copies whose source file is gone"`
+	Force      bool   `json:"force,omitempty" doc:"let a mirror delete most of its copies at once"`
 }
 
 // replaces reports whether each run makes the table equal to the selection.

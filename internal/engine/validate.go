@@ -127,11 +127,11 @@ func (t Transfer) checkEntity(e Entity, source scope, selection *pattern.Pattern
 			return invalid.Under("archiveTo", err)
 		}
 	}
-	if err := checkLatest(e, selection); err != nil {
+	if err := cmp.Or(checkLatest(e, selection), e.checkPace()); err != nil {
 		return err
 	}
 	if e.Loading = e.loading(); !t.Destination.TakesRows() {
-		return checkCopy(e)
+		return cmp.Or(checkCopy(e), checkSharing(e.Copying, selection))
 	}
 	if e.Table == "" {
 		return invalid.Fieldf("table", "name the table to load")
@@ -188,7 +188,7 @@ func (t Transfer) checkAgainstEarlier(i int, dated []bool) error {
 			both, e.Table, orAll(first.Globs), orAll(e.Globs))
 	case e.Table != "" && (first.Latest != e.Latest || e.Latest && (dated[j] != dated[i] || first.OrderBy != e.OrderBy)):
 		return invalid.Fieldf("latest", "%s merge into table %q, so both or neither must have it, and find the newest files in the same way", both, e.Table)
-	case !reflect.DeepEqual(first.loading(), e.loading()) || first.Repair != e.Repair:
+	case !reflect.DeepEqual(first.loading(), e.loading()) || first.Repair != e.Repair || first.Parallel != e.Parallel:
 		return invalid.Fieldf("", "%s deliver to the same place, so they must share mode, key, onChange and the other options of the destination", both)
 	}
 	return nil

@@ -27,7 +27,7 @@ func (t *txn) claim(to *target, jobs []*job) error {
 			t.apply(j, ledger.Decide(j.earlier, ledger.File{Version: j.Version()}, policy))
 		}
 	}
-	inParallel(known, func(j *job) {
+	t.inParallel(known, func(j *job) {
 		if err := t.reclaim(j, policy); err != nil {
 			j.fail(err)
 		}

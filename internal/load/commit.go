@@ -52,7 +52,9 @@ func (d *delivery) commit(ctx context.Context, jobs []*job) error {
 	var err error
 	for range schema.MaxReadings {
 		pending, err = d.update(ctx, func(t *txn) (err error) {
-			done = t
+			if done = t; jobs[0].large {
+				defer d.beginRead()()
+			}
 			if loaded, err = t.load(jobs); jobs[0].rest != nil {
 				jobs[0].discard() // a stream serves one attempt, and even the commit may need another
 			}

@@ -93,7 +93,7 @@ func (d *delivery) deliver(ctx context.Context, jobs iter.Seq2[*job, error]) err
 
 func (d *delivery) readAll(ctx context.Context, jobs iter.Seq2[*job, error], ready chan<- *job) error {
 	var readers errgroup.Group
-	readers.SetLimit(readsAtOnce)
+	readers.SetLimit(max(readsAtOnce, d.Parallel))
 	defer func() { _ = readers.Wait() }() // they keep their errors in the jobs
 	for j, err := range jobs {
 		if err != nil {
@@ -137,6 +137,7 @@ func (d *delivery) jobsOf(ctx context.Context, files iter.Seq[dest.File]) iter.S
 
 // readAhead converts a small file, without the lock.
 func (d *delivery) readAhead(ctx context.Context, j *job) {
+	defer d.beginRead()()
 	source, err := fetch(ctx, j.Source, j.Object)
 	defer source.release()
 	if err == nil {

@@ -37,7 +37,7 @@ func (t *txn) inferTypes(to *target, jobs []*job) (schema.Schema, error) {
 			}
 			return next.schema, nil
 		}
-		inParallel(stale, func(j *job) { j.read(t.ctx, j.Source, func() *view { return next }, func(int) bool { return true }) })
+		t.inParallel(stale, func(j *job) { j.read(t.ctx, j.Source, func() *view { return next }, func(int) bool { return true }) })
 		if t.ctx.Err() != nil {
 			return schema.Schema{}, context.Cause(t.ctx)
 		}
@@ -104,11 +104,16 @@ func (t *txn) survey(to *target, next schema.Schema, jobs []*job) {
 	}
 }
 
-func inParallel(jobs []*job, work func(*job)) {
+// inParallel calls work, which reads the file, for each job.
+func (t *txn) inParallel(jobs []*job, work func(*job)) {
 	var group errgroup.Group
 	group.SetLimit(readsAtOnce)
 	for _, j := range jobs {
-		group.Go(func() error { work(j); return nil })
+		group.Go(func() error {
+			defer t.beginReread(j)()
+			work(j)
+			return nil
+		})
 	}
 	_ = group.Wait() // work keeps its errors in the jobs
 }

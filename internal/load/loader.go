@@ -37,6 +37,8 @@ type Config struct {
 	ReadOnly bool
 	// Reopen lets an upsert give keys back to the files that had them before.
 	Reopen Reopen
+	// Parallel, if set, is the most files that are read at once.
+	Parallel int
 	// StreamAbove, if set, is the size from which files are streamed.
 	StreamAbove int64
 }
@@ -60,6 +62,8 @@ type Loader struct {
 	// opening has the notes from then.
 	opening []remedy.Message
 
+	// reads has a slot for each file that may be read at once, or is nil.
+	reads chan struct{}
 	// writing is held for each call that changes the table.
 	writing wait.Gate
 	// next is the commit that a [Buffered] table will make next. It is guarded by writing.
@@ -81,6 +85,9 @@ type view struct {
 func New(ctx context.Context, table Table, config Config) (*Loader, error) {
 	config.RunID, config.StreamAbove = cmp.Or(config.RunID, rand.Text()), cmp.Or(config.StreamAbove, largeFile)
 	l := &Loader{Config: config, table: table, traits: table.Traits(), writing: wait.NewGate(), next: new(commit), records: ledger.NewBatcher()}
+	if config.Parallel > 0 {
+		l.reads = make(chan struct{}, config.Parallel)
+	}
 	err := cmp.Or(config.Options.Validate(), config.Options.CheckHashKey(config.HashKey))
 	if err == nil {
 		l.rules, err = l.rulesFor(config.Options)
@@ -155,6 +162,24 @@ func (l *Loader) Policy() ledger.Policy {
 		return ledger.Policy{Mode: ledger.Replace}
 	}
 	return l.latest.Load().policy
+}
+
+// beginRead waits until one more file may be read. Whoever has a slot waits for
+// no transaction, so one soon comes free.
+func (l *Loader) beginRead() (end func()) {
+	if l.reads == nil {
+		return func() {}
+	}
+	l.reads <- struct{}{}
+	return func() { <-l.reads }
+}
+
+// beginReread is beginRead within a transaction, which has a slot for a large file already.
+func (l *Loader) beginReread(j *job) (end func()) {
+	if j.large {
+		return func() {}
+	}
+	return l.beginRead()
 }
 
 // Close lets go of the table.

@@ -81,7 +81,10 @@ func (s *Service) permit(t engine.Transfer) error {
 	err := cmp.Or(invalid.Under("datastore", s.permitDatastore(t.Datastore)), invalid.Under("destination", s.permitDestination(t.Destination)))
 	for i, e := range t.TransferEntity {
 		if e.ArchiveTo != "" {
-			err = cmp.Or(err, invalid.Under(fmt.Sprintf("transferEntity[%d].archiveTo", i), s.permitArchive(e.ArchiveTo)))
+			err = cmp.Or(err, invalid.Under(fmt.Sprintf("transferEntity[%d].archiveTo", i), s.permitFolder(e.ArchiveTo, "an archive on the datastore's own server uses the datastore's")))
+		}
+		if e.Manifest != "" {
+			err = cmp.Or(err, invalid.Under(fmt.Sprintf("transferEntity[%d].manifest", i), s.permitFolder(e.Manifest, "a folder on the destination's own server uses the destination's")))
 		}
 	}
 	return err
@@ -91,9 +94,9 @@ func (s *Service) permitDatastore(d engine.Datastore) error {
 	return invalid.Under("url", s.permitAddress(connect.Parse(d.URL)))
 }
 
-func (s *Service) permitArchive(folder string) error {
+func (s *Service) permitFolder(folder, whoseCredentials string) error {
 	if connect.Redact(folder) != folder {
-		return errors.New("cannot hold credentials; an archive on the datastore's own server uses the datastore's")
+		return errors.New("cannot hold credentials; " + whoseCredentials)
 	}
 	return s.permitAddress(connect.ParseFolder(folder))
 }

@@ -42,6 +42,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store, quirks Quirks) {
 		{"Delete", testDelete},
 		{"Transfer", testTransfer},
 		{"Headers", testHeaders},
+		{"Checksum", testChecksum},
 		{"Cancel", testCancel},
 		{"AwkwardKeys", testAwkwardKeys},
 		{"DangerousKeys", testDangerousKeys},

@@ -167,3 +167,21 @@ func testCancel(f fixture) {
 	f.wantError("Delete", driver.Delete(ctx, object), context.Canceled)
 	f.wantFiles("file")
 }
+
+// testChecksum holds a store that gives checksums to those of the bytes that were put.
+func testChecksum(f fixture) {
+	if _, ok := store.Driver(f.store).(store.Checksummer); !ok {
+		return
+	}
+	for _, body := range []string{"small", string(Noise(largeSize))} {
+		sum, err := store.ChecksumOf(f.Context(), f.store, f.put("file", body))
+		if f.must(err); sum.Kind == "" {
+			f.Logf("no checksum for %d bytes", len(body))
+			continue
+		}
+		hash := sum.New()
+		if hash.Write([]byte(body)); string(hash.Sum(nil)) != string(sum.Sum) {
+			f.Errorf("%d bytes sum to %x, and the store says %s", len(body), hash.Sum(nil), sum)
+		}
+	}
+}

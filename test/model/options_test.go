@@ -74,15 +74,20 @@ var rules = map[string]rule{
 	}},
 	"newSource":   {values: on, percent: 3},
 	"latest":      {values: on, percent: 18, valid: func(j job) bool { return !j.has("archiveTo") }},
+	"bwlimit":     {values: oneOf("1G"), percent: 3},
+	"parallel":    {values: oneOf("1", "2"), percent: 10},
 	"failIfEmpty": {values: on, percent: 5},
 	"onChange": {values: oneOf("replace", "keep", "keep", "fail", "ignore"), percent: 30, valid: func(j job) bool {
 		return !replaces(j) && (j.get("onChange") != "keep" || database(j))
 	}},
 
 	// Copies.
-	"repair": {values: on, percent: 25, valid: copies},
-	"mirror": {values: on, percent: 35, valid: copies},
-	"force":  {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
+	"as":         {testedIn: "internal/engine"},
+	"doneMarker": {testedIn: "internal/engine"},
+	"manifest":   {testedIn: "internal/engine"},
+	"repair":     {values: on, percent: 25, valid: copies},
+	"mirror":     {values: on, percent: 35, valid: copies},
+	"force":      {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
 
 	// Tables.
 	"mode": {values: oneOf("append", "upsert", "upsert", "replace", "replace"), percent: 65, valid: database},

@@ -11,6 +11,6 @@ import (
 func openCopies(ctx context.Context, c Config) (dest.Sink, error) {
 	return files.Open(ctx, files.Config{
 		Place: c.Place, State: c.State, LedgerDB: c.LedgerDB, Repair: c.Repair, OnChange: c.Options.OnChange,
-		ReadOnly: c.ReadOnly, Note: c.Note,
+		ReadOnly: c.ReadOnly, Note: c.Note, Parallel: c.Parallel,
 	})
 }

@@ -24,6 +24,8 @@ type Config struct {
 	Options load.Options
 	// Repair has copies that are gone sent again.
 	Repair bool
+	// Parallel is the most files in flight, or zero for the destination's own number.
+	Parallel int
 	// Archives says that source files are moved away once they are delivered.
 	Archives bool
 	// State is the folder for ledgers that cannot lie in the destination, unless
@@ -41,7 +43,7 @@ type Config struct {
 
 // Loading returns the part of the configuration that is the loader's.
 func (c Config) Loading() load.Config {
-	return load.Config{Options: c.Options, HashKey: reshape.HashKey(c.Credentials), RunID: c.RunID, ReadOnly: c.ReadOnly, Reopen: c.Reopen}
+	return load.Config{Options: c.Options, HashKey: reshape.HashKey(c.Credentials), RunID: c.RunID, ReadOnly: c.ReadOnly, Reopen: c.Reopen, Parallel: c.Parallel}
 }
 
 // A Driver is what a kind of destination does. Only Open is required.

@@ -1,10 +1,13 @@
 package files
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -30,6 +33,7 @@ const victimVariable = "SLUICE_TEST_VICTIM"
 type victim struct {
 	Out, State, LedgerDB string
 	Unstaged             bool
+	Manifest             string
 	Point                string
 	Nth                  int64
 }
@@ -63,7 +67,15 @@ func runVictim(spec string) {
 		return nil
 	})
 	ctx := context.Background()
-	check(must(Open(ctx, v.config())).Deliver(ctx, slices.Values(filesIn(bucket("in", crashKeys...))), new(report)))
+	check(must(Open(ctx, v.config())).Deliver(ctx, slices.Values(v.files()), new(report)))
+}
+
+func (v victim) files() []dest.File {
+	files := filesIn(bucket("in", crashKeys...))
+	for i := range files {
+		files[i].Copying = &dest.Copying{Manifest: v.Manifest}
+	}
+	return files
 }
 
 // run reports whether the victim was killed before it finished.
@@ -132,6 +144,48 @@ func TestKillsNeitherLoseNorDouble(t *testing.T) {
 			s.expect(map[string]string{"d0/": "", "d1/": "", "d2/": ""})
 		}
 	})
+}
+
+func TestEachFileIsInOneManifestAfterAKill(t *testing.T) {
+	onBothLedgers(t, func(s *site) {
+		for _, v := range []victim{
+			{Point: "local.rename", Nth: 9}, {Point: "files.record", Nth: 1}, {Point: "files.recorded", Nth: 1}, {Point: "files.sent", Nth: 9, Unstaged: true},
+		} {
+			lists := bucket("lists")
+			v.Out, v.State, v.LedgerDB, v.Manifest = s.TempDir(), s.config.State, s.config.LedgerDB, lists.ID("")
+			if s.config = v.config(); !v.run(s.T) {
+				s.Fatalf("%+v was not killed", v)
+			}
+			destination := s.open()
+			// The first manifest arrives, but its writer never hears so.
+			if _, err := destination.WriteManifests(s.Context(), &connect.Place{Store: unheard{lists}}); err == nil && len(filesIn(lists)) > 0 {
+				s.Error("the lost reply was no failure")
+			}
+			check(destination.Deliver(s.Context(), slices.Values(v.files()), new(report)))
+			for range 2 {
+				must(destination.WriteManifests(s.Context(), &connect.Place{Store: lists}))
+			}
+			var got, want []string
+			for _, manifest := range filesIn(lists) {
+				var text strings.Builder
+				check(store.ReadInto(s.Context(), lists, manifest.Object, &text))
+				got = slices.AppendSeq(got, strings.Lines(text.String()))
+			}
+			for _, key := range crashKeys {
+				want = append(want, fmt.Sprintf(`{"path":%q,"size":%d,"checksum":"sha256:%x"}`+"\n", key, len(key), sha256.Sum256([]byte(key))))
+			}
+			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+				s.Errorf("killed at %s, the manifests have %q", v.Point, got)
+			}
+		}
+	})
+}
+
+// An unheard store takes each file, and then fails.
+type unheard struct{ store.Store }
+
+func (u unheard) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
+	return cmp.Or(u.Store.Put(ctx, key, body, opts), io.ErrUnexpectedEOF)
 }
 
 func TestSweptStagingFolderLosesNothing(t *testing.T) {
