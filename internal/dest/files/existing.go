@@ -80,5 +80,8 @@ func (d *delivery) alreadyThere(ctx context.Context, j *job) bool {
 		return false
 	}
 	likeness, err := Compare(ctx, Side{j.file.Source, j.file.Object, true}, Side{d.Store, there, false})
+	if err == nil && likeness == Same && d.Disk != nil { // a mirror knows its copies on disk by their hashes
+		j.hash, err = store.HashOf(ctx, d.Store, there)
+	}
 	return err == nil && likeness == Same
 }
