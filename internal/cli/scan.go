@@ -70,6 +70,7 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 	flags.BoolVar(&opts.json, "json", false, "print the scan as one JSON object")
 	bindOptions(cmd, forSelecting, &opts.Selection)
 	bindOptions(cmd, forReading, &opts.Datastore.Reading)
+	bindOptions(cmd, forColumns, &opts.Reshaping)
 	opts.keys.bind(cmd)
 	return cmd
 }

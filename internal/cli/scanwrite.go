@@ -59,6 +59,7 @@ func (a *app) writeTransfer(o scanOptions, r *scan.Result) error {
 		e := engine.Entity{Selection: o.Selection, Table: freeName(tableFor(g.Name), "_", func(name string) bool {
 			return slices.ContainsFunc(t.TransferEntity, func(e engine.Entity) bool { return e.Table == name })
 		})}
+		e.Reshaping = o.Reshaping
 		switch {
 		case g.Wildcard == "" && g.Files > 1: // one name in several folders
 			e.Globs = []string{escapeGlob(g.Name)}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/sluice/internal/load/reshape"
 )
 
 // A Home says where a kind of destination lives.
@@ -86,7 +88,9 @@ func (k *Kind) TakesRows() bool { return k != Copies }
 // ForStore returns the credentials that are not the kind's own.
 func (k *Kind) ForStore(credentials map[string]string) map[string]string {
 	credentials = maps.Clone(credentials)
-	maps.DeleteFunc(credentials, func(name, _ string) bool { return slices.Contains(k.Credentials, name) })
+	maps.DeleteFunc(credentials, func(name, _ string) bool {
+		return slices.Contains(k.Credentials, name) || k.TakesRows() && name == reshape.HashKeyCredential
+	})
 	return credentials
 }
 

@@ -61,7 +61,7 @@ func Words(camel, separator string) string {
 }
 
 var choices = map[string]string{
-	"mode": "append upsert replace", "orderBy": "modified name", "onChange": "replace keep fail ignore", "schema": "evolve strict",
+	"mode": "append upsert replace", "orderBy": "modified name", "onChange": "replace keep fail ignore", "schema": "evolve strict", "names": "keep snake",
 	"format": "csv tsv fixed json parquet avro xlsx lines cloudtrail w3c alb s3-access vpc-flow combined", "dateFormat": "dmy mdy", "decimalMark": "point comma", "layoutUnit": "characters bytes",
 	"escape": "backslash",
 }
@@ -72,7 +72,7 @@ func (o Option) Choices() []string { return strings.Fields(choices[o.Name]) }
 // ListsColumns reports whether commas separate the option's values. In any other
 // list a comma is text.
 func (o Option) ListsColumns() bool {
-	return o.Name == "key" || o.Name == "replaceBy" || o.Name == "columns"
+	return slices.Contains([]string{"key", "replaceBy", "columns", "drop", "hash"}, o.Name)
 }
 
 // Texts returns the option's values as a user would type them. An option that is

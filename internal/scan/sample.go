@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/remedy"
 )
 
@@ -52,16 +53,19 @@ const (
 )
 
 // SampleOf reads the first batch of a file, or of each member of an archive, and keeps up to this many of its rows.
-func SampleOf(ctx context.Context, file format.File, rows int) Sample {
-	s, err := sampleOf(ctx, file, rows)
-	if err != nil {
+func SampleOf(ctx context.Context, file format.File, shape reshape.Options, rows int) (s Sample) {
+	plan, err := shape.SamplePlan()
+	if err == nil {
+		s, err = sampleOf(ctx, file, plan, rows)
+	}
+	if err = plan.HideError(err); err != nil {
 		s = Sample{named: named{}}
 		s.Problem = s.named.text(remedy.Of(err))
 	}
 	return s
 }
 
-func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err error) {
+func sampleOf(ctx context.Context, file format.File, plan *reshape.Plan, rows int) (s Sample, err error) {
 	defer format.FailOnPanic(&err)
 	file.Glance = true
 	r, err := format.Open(ctx, file)
@@ -71,7 +75,7 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 	defer r.Close()
 	s.named = named{}
 	for {
-		m, err := nextMember(r, rows, s.named)
+		m, err := nextMember(r, plan, rows, s.named)
 		if eof.Reached(err) {
 			break
 		}
@@ -92,10 +96,10 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 		}
 	}
 	if s.Problem == "" && r.Refusal() != nil {
-		s.Problem = s.named.text(remedy.Of(r.Refusal()))
+		s.Problem = s.named.text(remedy.Of(plan.HideError(r.Refusal())))
 	}
 	var notes []string
-	for _, note := range r.Notes() {
+	for _, note := range plan.HideNotes(r.Notes()) {
 		notes = append(notes, s.named.text(note))
 	}
 	if s.Columns == nil && s.Problem == "" && len(s.Notes) == 0 {
@@ -111,12 +115,15 @@ func sampleOf(ctx context.Context, file format.File, rows int) (s Sample, err er
 }
 
 // nextMember samples the next batch. An error is also its problem.
-func nextMember(r *format.Reader, rows int, named named) (m Member, err error) {
+func nextMember(r *format.Reader, plan *reshape.Plan, rows int, named named) (m Member, err error) {
 	b, err := r.Next()
 	if err != nil {
-		return Member{Problem: named.text(remedy.Of(err))}, err
+		return Member{Problem: named.text(remedy.Of(plan.HideError(err)))}, err
 	}
 	defer b.Release()
+	if err := reshapeSample(b, plan); err != nil {
+		return Member{Problem: named.text(remedy.Of(err))}, nil
+	}
 	if m.named = named; len(b.Bad) > 0 {
 		m.Problem = named.text(remedy.Of(b.Bad[0]))
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
@@ -24,6 +25,8 @@ type Options struct {
 	Selection engine.Selection
 	// Entities may say how the files of one alias are read.
 	Entities []engine.Entity
+	// Reshaping, if set, applies to every sample. Otherwise that of the entry which selects a file does.
+	Reshaping reshape.Options
 	// Rows is the number of sample rows for each group.
 	Rows int
 }
@@ -130,6 +133,10 @@ func (r *Result) fold(ctx context.Context, source *engine.Source, selection *pat
 // sample reads the start of each group's newest file.
 func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options) error {
 	const atOnce = 8
+	reshapers, err := opts.reshapers(source)
+	if err != nil {
+		return err
+	}
 	var readers errgroup.Group
 	readers.SetLimit(atOnce)
 	groups := r.groups()
@@ -147,7 +154,7 @@ func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options
 			reading := opts.Datastore.ReadingFor(entity)
 			reading.Keys = source.Keys
 			object := store.Object{Key: g.Newest.key, Size: g.Newest.Size, ModTime: g.Newest.Modified, ETag: g.Newest.etag}
-			g.Sample = SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, opts.Rows)
+			g.Sample = SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, reshapers.of(object.Key), opts.Rows)
 			return ctx.Err()
 		})
 	}

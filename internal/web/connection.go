@@ -8,6 +8,7 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/load/reshape"
 )
 
 // A kind is a sort of store or destination, as a form offers it.
@@ -27,7 +28,7 @@ func storeKind(k *connect.Kind) kind {
 }
 
 func tableKind(k *dest.Kind) kind {
-	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, k.Credentials}
+	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, slices.Concat(k.Credentials, []string{reshape.HashKeyCredential})}
 	switch {
 	case k.Home == dest.InFile:
 		offered.prefix = ""

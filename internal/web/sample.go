@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/store"
@@ -47,11 +48,12 @@ func (a *app) showSample(r *request, w *wizard) (templ.Component, error) {
 		}
 		reading.Keys = source.Keys
 		file := format.File{Store: source.Store, Object: object, Options: reading}
-		v.file, v.Sample = source.Below(object.Key), scan.SampleOf(r.ctx, file, sampleRows).Spelled(asLabel)
-		if reading.Format == "fixed" || len(reading.Layout) > 0 {
+		v.file, v.Sample = source.Below(object.Key), scan.SampleOf(r.ctx, file, e.Reshaping, sampleRows).Spelled(asLabel)
+		// Whole lines would show the values that are dropped or hashed.
+		if (reading.Format == "fixed" || len(reading.Layout) > 0) && len(e.Drop)+len(e.Hash) == 0 {
 			file.Options = &format.Options{Format: "lines", Encoding: reading.Encoding, Skip: reading.Skip}
 			file.Options.Member, file.Options.Keys = reading.Member, reading.Keys
-			v.slices = cutLines(scan.SampleOf(r.ctx, file, sampleRows).Rows, reading)
+			v.slices = cutLines(scan.SampleOf(r.ctx, file, reshape.Options{}, sampleRows).Rows, reading)
 		}
 		return nil
 	})
