@@ -290,7 +290,7 @@ func (j job) takeGroup(s *state, next load) bool {
 func (j job) upsert(s *state, next load, earlier record, includes bool) (readable bool) {
 	var vacated []row
 	wentBack := earlier.loaded != none && next.rank < earlier.rank && j.get("orderBy") != "name"
-	if j.get("onChange") == "replace" && !includes {
+	if j.get("onChange") == "replace" && (!includes || earlier.current == none) {
 		vacated = j.retire(s, next.name, true)
 	}
 	for i, r := range s.rows {
