@@ -68,12 +68,14 @@ func hide(m remedy.Message) remedy.Message {
 	var text strings.Builder
 	rest, remedies := m.Text, slices.Clone(m.Remedies)
 	for i, r := range remedies {
-		before, after, found := strings.Cut(rest, r.String())
 		if !describesShape(r.Option) {
 			remedies[i].Value = ""
+			rest = strings.Replace(rest, r.String(), remedies[i].String(), 1)
 		}
-		if found {
-			text.WriteString(hideQuotes(before) + remedies[i].String())
+	}
+	for _, r := range remedies { // a value that is kept may be a quote
+		if before, after, found := strings.Cut(rest, r.String()); found {
+			text.WriteString(hideQuotes(before) + r.String())
 			rest = after
 		}
 	}

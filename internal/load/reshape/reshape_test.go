@@ -262,6 +262,10 @@ func FuzzDroppedValuesStayHidden(f *testing.F) {
 	f.Add("id,ssn\n1,", "\n2,\"a\"b,c\n", "f.csv", "")
 	f.Add("id,ssn\n1,2\n3,4\n5,", ",extra\n", "f.csv", "")
 	f.Add("id,ssn\n1,", "\n", "f.csv", "^END")
+	f.Add("id,n,ssn\n1,1,2\n3,1,4\n\nChecked by ", "\n", "f.csv", "")
+	f.Add("id,n,ssn\n1,1,2\n3,1,4\n\nname,kind,x", "\n5,6,7\n", "f.csv", "")
+	f.Add("ssn,id\n", ",1,2\n3,4,5\n", "f.csv", "")
+	f.Add("1,", "\n2,078051121\n", "f.csv", "")
 	f.Add("{\"id\":1,\"ssn\":1}\n{\"ssn\":\"", "\" oops}\n", "f.jsonl", "")
 	f.Fuzz(func(t *testing.T, before, after, name, trailer string) {
 		r, err := format.NewReader(strings.NewReader(before+secret+after), name, &format.Options{Trailer: trailer})
