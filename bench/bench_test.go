@@ -29,7 +29,7 @@ func TestMain(m *testing.M) { servers.Main(m) }
 func TestTinyRun(t *testing.T) {
 	b := &bench{sluice: servers.Sluice(t), scale: 0.002, patience: time.Minute, out: t.Output()}
 	chosen := must(choose([]string{
-		"help", "match", "local-*", "copy-*", "verify", "load-gzip", "again-*", "scan", "list-quarter-*", "list-excluded-tree", "list-han",
+		"help", "match", "local-*", "copy-*", "verify", "load-gzip", "iceberg-load", "again-*", "scan", "list-quarter-*", "list-excluded-tree", "list-han",
 	}, 0))
 	outcomes, err := b.run(t.Context(), chosen)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 
 const (
 	// fullPartitions is the number of partitions at which a batch is committed early.
-	fullPartitions = 2048
+	fullPartitions = datafile.MaxPartitions / 4
 	// cleanUpTime bounds the deleting of files after a commit, or in place of one.
 	cleanUpTime = 30 * time.Second
 )

@@ -13,7 +13,7 @@ import (
 )
 
 // maxSought is how many keys are looked for in one pass over the table.
-const maxSought = 3 << 20
+const maxSought = 2 << 20
 
 // merging has the rows that an upsert has set aside, each known by a serial number.
 // It is nil in a draft that has had none.

@@ -106,52 +106,78 @@ func (f partitionField) value(rows Rows, row int) any {
 	return f.Transform.Apply(iceberg.Optional[iceberg.Literal]{Val: source, Valid: true}).Val.Any()
 }
 
-// A share is the rows of a batch that belong to one partition.
-type share struct {
+// maxKeys bounds the values whose partitions a router remembers.
+const maxKeys = 128 << 10
+
+// A route is one partition.
+type route struct {
 	name   string
 	values map[int]any
-	// rows is nil if that is all of them.
+	// rows has those of the batch being split, and is nil if that is all of them.
 	rows []int
+	// batch is the number of the last batch that had any.
+	batch int
 }
 
-// split sorts rows into their partitions. It keeps only these rows, or all if they are nil.
-func split(fields []partitionField, rows Rows, only []int) (shares []*share) {
-	byName, byKey := map[string]*share{}, map[string]*share{}
-	shareOf := func(row int) *share {
-		values := map[int]any{}
-		for _, f := range fields {
-			values[f.FieldID] = f.value(rows, row)
-		}
-		name := PartitionName(values)
-		if byName[name] == nil {
-			byName[name] = &share{name: name, values: values}
-			shares = append(shares, byName[name])
-		}
-		return byName[name]
+// A router sorts rows into their partitions.
+type router struct {
+	fields        []partitionField
+	byName, byKey map[string]*route
+	batch         int
+}
+
+// use prepares for rows that have a layout.
+func (r *router) use(layout Layout) error {
+	fields, err := layout.partitionFields()
+	same := func(a, b partitionField) bool { return a.Equals(b.PartitionField) && a.t == b.t }
+	if r.byKey == nil || len(r.byKey) > maxKeys || !slices.EqualFunc(fields, r.fields, same) {
+		r.byName, r.byKey = map[string]*route{}, map[string]*route{}
 	}
-	if !slices.ContainsFunc(fields, func(f partitionField) bool { v := rows.Vectors[f.index]; return v != nil && v.Len() > 1 }) {
-		shareOf(0).rows = only
-		return shares
+	r.fields = fields
+	return err
+}
+
+// split returns the partitions of these rows, or of all if they are nil. They are valid until the next call.
+func (r *router) split(rows Rows, only []int) (routes []*route) {
+	each := []int{0}
+	if slices.ContainsFunc(r.fields, func(f partitionField) bool { v := rows.Vectors[f.index]; return v != nil && v.Len() > 1 }) {
+		each = orAll(only, rows.Len)
 	}
+	r.batch++
 	var key, previous []byte
-	var in *share
-	for _, row := range orAll(only, rows.Len) {
+	var to *route
+	for _, row := range each {
 		key, previous = previous[:0], key
-		for _, f := range fields {
+		for _, f := range r.fields {
 			key = f.appendKey(key, rows, row)
 		}
-		if !bytes.Equal(key, previous) {
-			if in = byKey[string(key)]; in == nil {
-				in = shareOf(row)
-				byKey[string(key)] = in
+		if to == nil || !bytes.Equal(key, previous) {
+			if to = r.routeOf(key, rows, row); to.batch != r.batch {
+				to.batch, to.rows, routes = r.batch, to.rows[:0], append(routes, to)
 			}
 		}
-		in.rows = append(in.rows, row)
+		to.rows = append(to.rows, row)
 	}
-	if len(shares) == 1 {
-		shares[0].rows = only
+	if len(routes) == 1 {
+		routes[0].rows = slices.Clone(only)
 	}
-	return shares
+	return routes
+}
+
+func (r *router) routeOf(key []byte, rows Rows, row int) *route {
+	if known := r.byKey[string(key)]; known != nil {
+		return known
+	}
+	values := map[int]any{}
+	for _, f := range r.fields {
+		values[f.FieldID] = f.value(rows, row)
+	}
+	name := PartitionName(values)
+	if r.byName[name] == nil {
+		r.byName[name] = &route{name: name, values: values}
+	}
+	r.byKey[string(key)] = r.byName[name]
+	return r.byName[name]
 }
 
 func orAll(only []int, count int) []int {

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 
@@ -11,9 +12,9 @@ import (
 
 const (
 	// spoolMemory is how many bytes of rows wait in memory before they move to disk.
-	spoolMemory = 64 << 20
-	// pieceBytes is the size at which a piece takes no more rows.
-	pieceBytes = 512 << 10
+	spoolMemory = 48 << 20
+	// pieceBytes is the size at which a piece takes no more rows, which would mean copying it.
+	pieceBytes = 32 << 10
 )
 
 // A Spool keeps rows under names until they are wanted, in bounded memory. Rows
@@ -192,18 +193,18 @@ func appendRows(data []byte, rows Rows, only []int) []byte {
 
 func appendVector(data []byte, v *column.Vector, only []int) []byte {
 	le := binary.LittleEndian
-	for _, null := range pick(v.Nulls, only) {
+	for null := range pick(v.Nulls, only) {
 		if data = append(data, 0); null {
 			data[len(data)-1] = 1
 		}
 	}
-	for _, n := range pick(v.Ints, only) {
+	for n := range pick(v.Ints, only) {
 		data = le.AppendUint64(data, uint64(n))
 	}
-	for _, f := range pick(v.Floats, only) {
+	for f := range pick(v.Floats, only) {
 		data = le.AppendUint64(data, math.Float64bits(f))
 	}
-	for _, d := range pick(v.Decimals, only) {
+	for d := range pick(v.Decimals, only) {
 		data = le.AppendUint64(le.AppendUint64(data, d.Lo), uint64(d.Hi))
 	}
 	if len(v.Offsets) == 0 {
@@ -226,15 +227,22 @@ func appendVector(data []byte, v *column.Vector, only []int) []byte {
 	return data
 }
 
-func pick[T any](values []T, only []int) []T {
-	if only == nil || len(values) == 0 {
-		return values
+// pick yields some values, or all if only is nil.
+func pick[T any](values []T, only []int) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		count := len(values)
+		if only != nil && count > 0 {
+			count = len(only)
+		}
+		for i := range count {
+			if only != nil {
+				i = only[i]
+			}
+			if !yield(values[i]) {
+				return
+			}
+		}
 	}
-	picked := make([]T, len(only))
-	for i, row := range only {
-		picked[i] = values[row]
-	}
-	return picked
 }
 
 // A decoder reads pieces. Its rows are valid until reuse is called.

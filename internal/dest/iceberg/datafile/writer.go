@@ -51,6 +51,7 @@ type Writer struct {
 	folder   string
 	fileSize int64
 
+	router     router
 	spool      Spool
 	partitions map[string]*partition
 	// layout is that of the rows which were last kept.
@@ -86,12 +87,11 @@ func NewWriter(ctx context.Context, target Target, folder string, fileSize int64
 
 // Add copies rows that have a layout's columns: only some, unless those are nil.
 func (w *Writer) Add(layout Layout, rows Rows, only []int) error {
-	by, err := layout.partitionFields()
-	if err != nil || rows.Len == 0 || only != nil && len(only) == 0 {
+	if err := w.router.use(layout); err != nil || rows.Len == 0 || only != nil && len(only) == 0 {
 		return err
 	}
 	fields := Fields(layout.Columns)
-	for _, s := range split(by, rows, only) {
+	for _, s := range w.router.split(rows, only) {
 		if w.partitions[s.name] == nil {
 			if len(w.partitions) >= MaxPartitions {
 				return ErrTooManyPartitions
@@ -101,6 +101,7 @@ func (w *Writer) Add(layout Layout, rows Rows, only []int) error {
 		if err := w.spool.Add(s.name, fields, rows, s.rows); err != nil {
 			return err
 		}
+		s.rows = nil
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	cacheBytes = 96 << 20
+	cacheBytes = 64 << 20
 	// readAhead is how many blocks are fetched before their turn, once some are read in order.
 	readAhead = 6
 	// maxSegments is how many stay open. A map has far fewer.
