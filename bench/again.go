@@ -18,6 +18,11 @@ func againWorkloads() []workload {
 		{name: "again-load", about: "`load` with nothing new, 1 million files", prepare: func(ctx context.Context, r *race) error {
 			return prepareAgain(ctx, r, "load", bucketURL, "--to", filepath.Join(r.dir, "out.duckdb"), "--table", "orders")
 		}},
+		{name: "again-iceberg", about: "`load` into Iceberg with nothing new, 1 million files", prepare: func(ctx context.Context, r *race) error {
+			err := prepareAgain(ctx, r, "load", bucketURL, "--to", "iceberg:"+filepath.Join(r.dir, icebergLake), "--table", icebergTable)
+			r.target.megabytes = 500
+			return err
+		}},
 	}
 }
 

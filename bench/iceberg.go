@@ -71,9 +71,6 @@ func icebergWorkloads() []workload {
 	return []workload{
 		{name: "iceberg-load", about: "`load`, 2,000 CSV files into Iceberg", needs: icebergPython, prepare: prepareAppends},
 		{name: "iceberg-spark", about: "the same, against Spark's file stream into Parquet", needs: icebergPython, prepare: prepareSpark},
-		{name: "again-iceberg", about: "`load` into Iceberg with nothing new, 1 million files", prepare: func(ctx context.Context, r *race) error {
-			return prepareAgain(ctx, r, "load", bucketURL, "--to", "iceberg:"+filepath.Join(r.dir, icebergLake), "--table", icebergTable)
-		}},
 	}
 }
 

@@ -45,9 +45,10 @@ func loadWorkloads() (list []workload) {
 			name: "load-" + f.name, about: "`load`, 2,000 " + f.title + " files into DuckDB", needs: "duckdb", prepare: f.prepare,
 		})
 	}
-	return append(list, workload{
+	list = append(list, workload{
 		name: "load-tables", about: "`load`, 2,000 CSV files into 40 DuckDB tables, against one table", needs: "duckdb", prepare: prepareTables,
 	})
+	return append(list, icebergWorkloads()...)
 }
 
 // generate fills the bucket with orders, and returns what they sum up to.

@@ -63,8 +63,10 @@ func (t *Table) begin(ctx context.Context) (*batch, error) {
 	b.workspace = workspace{home: b.table, fileSize: t.fileSize}
 	b.live = b.adopt(newDraft(&b.workspace, v.table, v.shape))
 	b.rejects, b.superseded = b.adopt(newDraft(&b.workspace, nil, rejectsShape())), b.adopt(newDraft(&b.workspace, nil, shape{}))
-	b.head, err = v.head(ctx)
-	return b, err
+	if b.head, err = v.head(ctx); err != nil {
+		return nil, err
+	}
+	return b, nil
 }
 
 func (b *batch) adopt(d *draft) *draft {

@@ -58,7 +58,7 @@ func TestACommitThatAnotherGotAheadOf(t *testing.T) {
 		// files is how many the first run is left to load.
 		files int
 	}{
-		"a load":    {func(l *lake) { l.load(1) }, "3 77", 0},
+		"a load":    {func(l *lake) { l.elsewhere(1).load(1) }, "3 77", 0},
 		"an insert": {func(l *lake) { l.python(`table.append(pa.table({"n": [9]}))`) }, "3 77 9", 1},
 		"a rewrite": {func(l *lake) { l.python(`table.overwrite(table.scan().to_arrow())`) }, "3 77", 1},
 		"a column": {func(l *lake) {
@@ -91,9 +91,9 @@ func TestRacingLoaders(t *testing.T) {
 				l.put(want[len(want)-1]+".csv", "n "+want[len(want)-1])
 			}
 			var racers sync.WaitGroup
-			for range 4 {
+			for racer := range 4 {
 				racers.Go(func() {
-					summary, err := l.try()
+					summary, err := l.elsewhere(racer % 3).try()
 					if loaded.Add(int64(summary.Delivered)); err != nil {
 						l.Error(err)
 					}

@@ -55,6 +55,16 @@ func (l *lake) put(name, lines string) {
 	l.must(os.WriteFile(filepath.Join(l.inbox, name), []byte(strings.ReplaceAll(lines, " ", "\n")+"\n"), 0o666))
 }
 
+// elsewhere returns the same lake by another URL, so that its loads wait for no others in this process.
+func (l *lake) elsewhere(n int) *lake {
+	other := *l
+	if !strings.Contains(other.url, "?") {
+		other.url += "?"
+	}
+	other.url += strings.Repeat("&", n)
+	return &other
+}
+
 // try loads with a new state folder each time, since nothing may depend on one.
 func (l *lake) try() (transfer.Summary, error) {
 	entity := transfer.Entity{Table: l.table, Loading: l.options}

@@ -62,9 +62,10 @@ type Table struct {
 	partitionBy []load.Partition
 	fileSize    int64
 
-	// gate guards batch, and gathering says without it whether there is one.
+	// gate guards batch and endTurn, and gathering says without it whether there is a batch.
 	gate      wait.Gate
 	batch     *batch
+	endTurn   func()
 	gathering atomic.Bool
 
 	// refreshing guards the rest.
@@ -190,7 +191,9 @@ func (t *Table) Update(ctx context.Context, work func(load.Tx) error) (err error
 	}
 	defer t.gate.Leave()
 	if t.batch == nil {
+		t.endTurn = t.awaitTurn(ctx)
 		if t.batch, err = t.begin(ctx); err != nil {
+			t.endTurn()
 			return err
 		}
 	}
@@ -210,6 +213,7 @@ func (t *Table) abandon(ctx context.Context) {
 	if b := t.batch; b != nil {
 		t.batch = nil
 		t.gathering.Store(false)
+		t.endTurn()
 		b.discard()
 		b.delete(ctx, b.created)
 	}
