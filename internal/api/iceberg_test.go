@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,13 +17,17 @@ func TestLoadingIceberg(t *testing.T) {
 	onBothCatalogs(t, func(t *testing.T, config service.Config) {
 		s, sim := serve(t, config), s3sim.Start(t, s3sim.Options{})
 		url, table := "iceberg:"+s.path("lake"), "main.t"
+		datastore := s.do("POST /v1/datastores", `{"name": "other", "url": %q}`, simURL(sim))
+		refuses := func(url, words string) {
+			s.refused("POST /v1/shares", fmt.Sprintf(`{"name": "x", "datastore": %q, "destination": {"url": %q}}`, datastore, url), http.StatusUnprocessableEntity, words)
+		}
 		if config.DB != "" { // each machine would have a catalog of its own
-			s.refused("POST /v1/shares", `{"name": "x", "destination": {"url": "`+url+`"}}`, http.StatusUnprocessableEntity, "iceberg:https://")
+			refuses(url, "iceberg:https://")
 			catalog := servers.Iceberg(t)
 			url, table = catalog.URL(), catalog.Namespace+".t"
 		} else {
 			for _, outside := range []string{"iceberg:" + t.TempDir(), url + "?warehouse=" + t.TempDir(), "iceberg:http://127.0.0.1:1?key-file=" + t.TempDir()} {
-				s.refused("POST /v1/shares", `{"name": "x", "destination": {"url": "`+outside+`"}}`, http.StatusUnprocessableEntity, "--allow-path")
+				refuses(outside, "--allow-path")
 			}
 		}
 		const n = 2100 // more than one batch

@@ -15,6 +15,9 @@ import (
 	"example.com/sluice/internal/load"
 )
 
+// maxSpilled keeps the rewriting of a table with many partitions from filling the temporary folder.
+const maxSpilled = 1 << 30
+
 // A draft is the rows of a table as they will be once it is committed. Rows
 // that go are only marked, so a data file is rewritten at most once for a commit.
 type draft struct {
@@ -281,7 +284,7 @@ func (d *draft) rewrite(ctx context.Context, f *dataFile) (gone bool, err error)
 	if !f.isEdited() && !slices.ContainsFunc(d.Columns, func(c datafile.Column) bool { return open.Has(datafile.Column{Former: c.Former}) }) {
 		return false, nil
 	}
-	return true, open.scan(ctx, d.Columns, nil, func(rows datafile.Rows, live []int, _ int64) error {
+	err = open.scan(ctx, d.Columns, nil, func(rows datafile.Rows, live []int, _ int64) error {
 		if len(live) == rows.Len {
 			live = nil
 		}
@@ -291,6 +294,10 @@ func (d *draft) rewrite(ctx context.Context, f *dataFile) (gone bool, err error)
 		d.writer.Keep(ctx, d.Layout)
 		return nil
 	})
+	if err == nil && d.writer != nil && d.writer.Spilled() > maxSpilled {
+		err = d.flush(ctx)
+	}
+	return true, err
 }
 
 // park finishes a draft that has no table.

@@ -2,6 +2,7 @@ package iceberg_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -254,4 +255,14 @@ func TestRewritingKeepsOutWhatOthersDeleted(t *testing.T) {
 		l.load(1)
 		l.expect("", "2 4 55")
 	}
+}
+
+func TestALakeInsideTheSourceIsNotRead(t *testing.T) {
+	l := newLake(t)
+	l.url = "iceberg:" + filepath.Join(l.inbox, "lake")
+	l.twoLoads()
+	l.load(0)
+	l.must(os.RemoveAll(filepath.Join(l.inbox, "lake")))
+	l.url = "iceberg:" + l.inbox
+	l.refused("the source itself")
 }

@@ -109,6 +109,9 @@ func (w *Writer) Add(layout Layout, rows Rows, only []int) error {
 // Partitions counts those that have had rows.
 func (w *Writer) Partitions() int { return len(w.partitions) }
 
+// Spilled counts the bytes that have moved to disk since the writer was last empty.
+func (w *Writer) Spilled() int64 { return w.spool.end }
+
 // Undo drops the rows that were added since the last [Writer.Keep].
 func (w *Writer) Undo() {
 	w.spool.Undo()
@@ -164,7 +167,9 @@ func (w *Writer) Flush(ctx context.Context) ([]File, error) {
 	if w.err = cmp.Or(ending.Wait(), w.uploads.Wait()); w.err != nil {
 		return nil, w.err
 	}
-	w.forgetIdle()
+	if w.forgetIdle(); len(w.spool.queues) == 0 {
+		w.spool.Discard()
+	}
 	files := w.files
 	w.files, w.openFiles = nil, 0
 	return files, nil
