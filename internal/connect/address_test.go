@@ -199,6 +199,10 @@ func TestRedactTakesWhatIsNotAURL(t *testing.T) {
 		"postgres://u:123/hunter2@h/d",
 		"AccountName=a;AccountKey=hunter2==;EndpointSuffix=x",
 		"jdbc:postgresql://h/d?user=u&password=hunter2",
+		"iceberg:lake?warehouse=s3://b&secretAccessKey=hunter2",
+		"iceberg:lake?warehouse=az://c?account=a&accountKey=hunter2",
+		"iceberg:lake?warehouse=s3://id:hunter2@b",
+		"iceberg:lake?token=hunter2",
 		"https://b.s3.amazonaws.com/k?X-Amz-Signature=hunter2",
 	} {
 		if got := Redact(raw); strings.Contains(got, "hunter2") {

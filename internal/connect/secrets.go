@@ -57,6 +57,13 @@ func Redact(raw string) string {
 // SplitSecrets takes the secrets out of the URL of a store or a database. The
 // two results together mean what raw meant. A database's is named "password".
 func SplitSecrets(raw string) (clean string, credentials map[string]string) {
+	// The options of an Iceberg catalog in a folder may hold a store's URL, with its own.
+	if folder, query, _ := strings.Cut(raw, "?"); strings.HasPrefix(strings.ToLower(folder), "iceberg:") && !strings.Contains(folder, "://") {
+		if pairs, credentials := takeSecrets("", strings.ReplaceAll(query, "?", "&")); len(credentials) > 0 {
+			return withQuery(folder, pairs), credentials
+		}
+		return raw, nil
+	}
 	prefix, rest, isURL := strings.Cut(raw, "://")
 	if !isURL {
 		return raw, nil

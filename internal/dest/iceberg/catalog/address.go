@@ -86,8 +86,6 @@ func (a *Address) readOptions(query string, own []string) error {
 			value = cmp.Or(value, "true")
 		}
 		switch _, twice := a.options[name]; {
-		case slices.Contains(CredentialNames(), name):
-			return fmt.Errorf("%s cannot be in this URL; give it in the environment, or among the destination's credentials", name)
 		case !slices.Contains(names, name):
 			return unknown("option", name, names)
 		case twice:
