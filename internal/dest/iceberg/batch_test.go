@@ -45,6 +45,14 @@ func TestABatchEndsAsItsUpdatesWould(t *testing.T) {
 				ours.Options.PartitionBy = []string{"part"}
 			}
 			for run := range 4 {
+				if upserts := ours.Options; run == 0 && upserts.Mode == "upsert" && seed%4 < 2 { // some rows that no merge wrote
+					ours.Options, theirs.Options = load.Options{PartitionBy: upserts.PartitionBy}, load.Options{}
+					ours.Put("first.csv", "id,part,seq,op,v\n1,p0,1,U,1\n2,p1,1,U,1\n")
+					ours.Load("first.csv")
+					theirs.Load("first.csv")
+					ours.Options, theirs.Options = upserts, upserts
+					theirs.Options.PartitionBy = nil
+				}
 				for range 1 + r.IntN(4) {
 					ours.Put(fmt.Sprint(r.IntN(6), ".csv"), randomFile(r))
 				}

@@ -176,7 +176,7 @@ func (e *storedEntry) fields() ([]*int64, []*string) {
 			&e.Size, &e.modified, &e.modifiedNanos, &e.at, &e.atNanos, &e.HeldSize, &e.Rows, &e.isMoved, &e.CopySize, &e.Archivals,
 			&e.LoadedAt, &e.Since, &e.Rank, &e.isOriginal, &e.Revision,
 		},
-		[]*string{&e.Path, &e.Error, &e.remedies, &e.Held, &e.Hash, &e.Copy, &e.Run}
+		[]*string{&e.Path, &e.Error, &e.remedies, &e.Held, &e.Hash, &e.Copy, &e.Run, &e.As}
 }
 
 func number(b bool) int64 {

@@ -5,6 +5,9 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/internal/dest/iceberg/datafile"
 	"example.com/sluice/internal/dest/iceberg/kv"
@@ -29,14 +32,16 @@ type winner struct {
 	// file is escaped, and empty if the key has been vacated.
 	file, sequence string
 	rank, loadedAt int64
-	// batch and serial identify the row until it is committed, or the update that vacated the key.
+	// batch and serial identify the row until it is committed.
 	batch, serial int64
+	// vacated is one more than the number of the batch's update that vacated the key, or zero.
+	vacated int64
 	// shared is 1 if another file has had a row with the key.
 	shared int64
 }
 
 func (w *winner) fields() ([]*int64, []*string) {
-	return []*int64{&w.rank, &w.loadedAt, &w.batch, &w.serial, &w.shared}, []*string{&w.file, &w.sequence}
+	return []*int64{&w.rank, &w.loadedAt, &w.batch, &w.serial, &w.shared, &w.vacated}, []*string{&w.file, &w.sequence}
 }
 
 func parseWinner(r kv.Record) (w winner, err error) {
@@ -61,7 +66,9 @@ type contender struct {
 	key, sequence string
 	of            *source
 	serial        int64
-	deleted       bool
+	// values is the hash of the key's own values, if the table has to be searched for them.
+	values  xxh3.Uint128
+	deleted bool
 }
 
 // A merger ranks the rows of one write.
@@ -71,6 +78,10 @@ type merger struct {
 	// first is the serial of the write's first row.
 	first      int64
 	contenders []contender
+	// If the table may have rows that no merge wrote, sought has the contenders'
+	// keys, and found those of them that the table has.
+	sought *keySet
+	found  map[xxh3.Uint128]bool
 }
 
 func (t tx) newMerger(rules load.Merge) *merger {
@@ -90,6 +101,15 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 	if err != nil {
 		return err
 	}
+	if m.NotUnique && m.sought == nil {
+		if m.sought, err = newKeySet(m.live.Columns, m.Key); err != nil {
+			return err
+		}
+	}
+	var keys datafile.Rows
+	if m.sought != nil {
+		keys = m.sought.of(rows)
+	}
 	file := &source{winner{file: ledger.Escape(of.ID), rank: of.Rank, loadedAt: of.LoadedAt, batch: m.id}, of.Since}
 	prefix := []byte(m.head.Winners.key(winnerKind, ""))
 	for row := range batch.Len {
@@ -100,6 +120,9 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 		c := contender{key: string(key), of: file, serial: first + int64(row), deleted: isDeleted(batch, row)}
 		if prefix = key[:len(prefix)]; batch.Sequences != nil {
 			c.sequence = string(batch.Sequences.Text(min(row, batch.Sequences.Len()-1)))
+		}
+		if m.sought != nil {
+			c.values = m.sought.add(keys, row)
 		}
 		m.contenders = append(m.contenders, c)
 	}
@@ -113,6 +136,9 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 func (m *merger) resolve() error {
 	if m == nil {
 		return nil
+	}
+	if err := m.findInTable(); err != nil {
+		return err
 	}
 	slices.SortFunc(m.contenders, func(a, b contender) int {
 		return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(a.serial, b.serial))
@@ -140,6 +166,21 @@ func (m *merger) resolve() error {
 	return nil
 }
 
+func (m *merger) findInTable() error {
+	if m.sought == nil || len(m.sought.hashes) == 0 {
+		return nil
+	}
+	defer clear(m.sought.hashes)
+	var mu sync.Mutex
+	m.found = map[xxh3.Uint128]bool{}
+	return m.live.search(m.ctx, m.sought.search(func(hash xxh3.Uint128) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		m.found[hash] = true
+		return false
+	}), nil)
+}
+
 // contest ranks some rows of one key, in their order, against its record.
 func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 	var held winner
@@ -147,7 +188,11 @@ func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 		if held, err = parseWinner(record); err != nil {
 			return err
 		}
-	} else if m.Restoring {
+	} else if m.found[rows[0].values] {
+		held.shared = 1 // with the file that appended it
+	}
+	isVacated := held.batch == m.id && held.vacated == m.update+1
+	if m.Restoring && !isVacated {
 		return nil
 	}
 	before, outcomes := held, m.live.merging
@@ -160,12 +205,14 @@ func (m *merger) contest(record kv.Record, rows []contender) (err error) {
 		if !m.beats(next, held, own) {
 			continue
 		}
-		if held.batch == m.id && held.file == "" && held.serial == m.update {
+		if isVacated && held.file == "" {
 			m.vacancies.Open--
 		} else if held.batch == m.id && held.file != "" {
 			outcomes.beaten = append(outcomes.beaten, held.serial)
 		}
-		next.shared = held.shared
+		if next.shared = held.shared; isVacated {
+			next.vacated = held.vacated
+		}
 		held = next
 		if outcomes.won.add(c.serial); c.deleted {
 			outcomes.beaten = append(outcomes.beaten, c.serial)
@@ -230,7 +277,7 @@ func (t tx) vacate(entries []ledger.Entry) error {
 		}
 		wasShared := w.shared != 0
 		if *w = (winner{}); wasShared {
-			*w = winner{batch: t.id, serial: t.update, shared: 1}
+			*w = winner{batch: t.id, vacated: t.update + 1, shared: 1}
 			t.vacancies.Shared++
 			t.vacancies.Open++
 		}

@@ -2,11 +2,7 @@ package iceberg
 
 import (
 	"context"
-	"encoding/binary"
-	"fmt"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/iceberg/datafile"
@@ -120,25 +116,17 @@ func (d *draft) previewMerge(ctx context.Context, s search) error {
 func (d *draft) merge(ctx context.Context, columns []datafile.Column, read func(string, func([]datafile.Field, datafile.Rows) error) error, lost bitmap,
 	add func(rows datafile.Rows, stay []int) error, remove func(*dataFile, bitmap) error,
 ) error {
-	sought := keySet{hashes: map[xxh3.Uint128]struct{}{}}
-	var indexes []int
-	for _, name := range d.merging.key {
-		at := slices.IndexFunc(columns, func(c datafile.Column) bool { return c.Name == name })
-		if at < 0 {
-			return fmt.Errorf("the table has no column %q for its key", name)
-		}
-		indexes, sought.columns = append(indexes, at), append(sought.columns, columns[at])
+	sought, err := newKeySet(columns, d.merging.key)
+	if err != nil {
+		return err
 	}
-	err := read("", func(fields []datafile.Field, rows datafile.Rows) error {
+	err = read("", func(fields []datafile.Field, rows datafile.Rows) error {
 		first := rows.Vectors[len(fields)-1].Ints[0]
 		rows, err := datafile.Adapt(rows, fields, columns)
 		if err != nil {
 			return err
 		}
-		keys, stay := datafile.Rows{Len: rows.Len}, []int{}
-		for _, at := range indexes {
-			keys.Vectors = append(keys.Vectors, rows.Vectors[at])
-		}
+		keys, stay := sought.of(rows), []int{}
 		for row := range rows.Len {
 			if serial := first + int64(row); d.merging.won.has(serial) {
 				if sought.add(keys, row); !lost.has(serial) {
@@ -149,85 +137,10 @@ func (d *draft) merge(ctx context.Context, columns []datafile.Column, read func(
 		if err := add(rows, stay); err != nil || len(sought.hashes) < maxSought {
 			return err
 		}
-		return d.removeKeys(ctx, &sought, remove)
+		return d.removeKeys(ctx, sought, remove)
 	})
 	if err != nil {
 		return err
 	}
-	return d.removeKeys(ctx, &sought, remove)
-}
-
-// A keySet has the keys of some rows.
-type keySet struct {
-	columns []datafile.Column
-	hashes  map[xxh3.Uint128]struct{}
-	scratch []byte
-	// These bound the first column, if it is text or held as integers.
-	leastInt, greatestInt   int64
-	leastText, greatestText string
-}
-
-func hashKey(scratch *[]byte, keys datafile.Rows, row int) xxh3.Uint128 {
-	*scratch = (*scratch)[:0]
-	for index := range keys.Vectors {
-		v, i := datafile.At(keys, index, row)
-		if v != nil && len(v.Floats) > 0 && v.Floats[i] == 0 {
-			*scratch = append(*scratch, 2) // whatever its sign
-		} else {
-			*scratch = datafile.AppendKey(*scratch, v, i)
-		}
-	}
-	return xxh3.Hash128(*scratch)
-}
-
-func (s *keySet) add(keys datafile.Rows, row int) {
-	first := len(s.hashes) == 0
-	s.hashes[hashKey(&s.scratch, keys, row)] = struct{}{}
-	switch v, i := datafile.At(keys, 0, row); {
-	case v == nil: // no key has a null
-	case len(v.Ints) > 0:
-		if n := v.Ints[i]; first {
-			s.leastInt, s.greatestInt = n, n
-		} else {
-			s.leastInt, s.greatestInt = min(s.leastInt, n), max(s.greatestInt, n)
-		}
-	case len(v.Offsets) > 0:
-		if first || string(v.Text(i)) < s.leastText {
-			s.leastText = string(v.Text(i))
-		}
-		if first || string(v.Text(i)) > s.greatestText {
-			s.greatestText = string(v.Text(i))
-		}
-	}
-}
-
-// within is a search's test of bounds.
-func (s *keySet) within(least, greatest []byte) bool {
-	switch kind, le := s.columns[0].Type.Kind, binary.LittleEndian; {
-	case kind == column.Text:
-		return string(least) <= s.greatestText && s.leastText <= string(greatest)
-	case kind != column.Integer && kind != column.Date && kind != column.Timestamp && kind != column.TimestampTZ || len(least) != len(greatest):
-	case len(least) == 8:
-		return int64(le.Uint64(least)) <= s.greatestInt && s.leastInt <= int64(le.Uint64(greatest))
-	case len(least) == 4:
-		return int64(int32(le.Uint32(least))) <= s.greatestInt && s.leastInt <= int64(int32(le.Uint32(greatest)))
-	}
-	return true
-}
-
-// removeKeys calls remove with the rows of the draft's files that have these keys, and empties the set.
-func (d *draft) removeKeys(ctx context.Context, sought *keySet, remove func(*dataFile, bitmap) error) error {
-	if len(sought.hashes) == 0 {
-		return nil
-	}
-	defer clear(sought.hashes)
-	return d.search(ctx, search{columns: sought.columns, within: sought.within, match: func(keys datafile.Rows, live []int) (picked []int, _ error) {
-		var scratch []byte
-		for _, row := range live {
-			if _, found := sought.hashes[hashKey(&scratch, keys, row)]; found {
-				picked = append(picked, row)
-			}
-		}
-		return picked, nil
-	}}, remove)
+	return d.removeKeys(ctx, sought, remove)
 }

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -58,6 +59,10 @@ func Iceberg(t testing.TB) IcebergCatalog {
 		proxy.Transport = oneShotClient().Transport
 		var turn sync.Mutex
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			if r.Body = io.NopCloser(bytes.NewReader(body)); err != nil {
+				return
+			}
 			turn.Lock()
 			defer turn.Unlock()
 			// A client that dies must not end its turn while the catalog is still at work.
