@@ -158,6 +158,7 @@ func TestLocalPathsAreConfined(t *testing.T) {
 	s.refused("GET /v1/datastores/"+datastore+"/browse?path=../link", "", http.StatusUnprocessableEntity, "query.path")
 	share := s.share(s.path("in"), s.path("out"))
 	s.refused("POST /v1/shares/"+share+"/transfers", fmt.Sprintf(`{"transferEntity": [{"archiveTo": %q}]}`, outside), http.StatusUnprocessableEntity, "archiveTo")
+	s.refused("POST /v1/shares/"+share+"/transfers", fmt.Sprintf(`{"transferEntity": [{"manifest": %q}]}`, outside), http.StatusUnprocessableEntity, "manifest")
 
 	// A link that appears after the share was saved is caught when it runs.
 	transfer := s.do("POST /v1/shares/"+share+"/transfers", `{"transferEntity": [{}]}`)

@@ -9,7 +9,13 @@ import (
 	"example.com/sluice/internal/dest/parquet"
 )
 
-func init() { driver.Link("parquet", driver.Driver{Refuse: parquet.Validate, Open: open}) }
+func init() {
+	driver.Link("parquet", driver.Driver{Refuse: parquet.Validate, Open: open, Tables: tables})
+}
+
+func tables(ctx context.Context, c driver.Config) ([]string, error) {
+	return parquet.Tables(ctx, c.Place)
+}
 
 func open(ctx context.Context, c driver.Config) (dest.Sink, error) {
 	table, err := parquet.Open(ctx, parquet.Config{
