@@ -100,7 +100,7 @@ func (d *destination) awaitQuiet(w *world) {
 func (d *destination) read(w *world, stopped bool) (lines []string, err error) {
 	if !d.takesRows {
 		for name, body := range w.files(d.url) {
-			lines = append(lines, " "+name+" "+strconv.Quote(body))
+			lines = append(lines, "copy "+name+" "+strconv.Quote(body))
 		}
 		return lines, nil
 	}

@@ -42,7 +42,7 @@ func generate(seed int, to *destination) []string {
 	for _, name := range g.names[1:] {
 		g.add("write", name, g.time(), g.rows())
 	}
-	if g.job.has("marker") {
+	if g.hasMarkers() {
 		g.add("write", markers[0], g.time())
 	}
 	for range 3 + g.IntN(3) {
@@ -56,6 +56,8 @@ func generate(seed int, to *destination) []string {
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
+
+func (g *generator) hasMarkers() bool { return g.job.has("marker") || g.job.get("globs") == "**" }
 
 func (g *generator) add(words ...string) {
 	g.steps = append(g.steps, strings.TrimSpace(strings.Join(words, " ")))
@@ -154,11 +156,9 @@ func (g *generator) mayChange(next settings) bool {
 			return false
 		}
 	}
-	if next.has("globs") && next.has("wildcard") || next.has("table") && next.has("ignoreCase") { // the model has no rule for these
-		return false
-	}
-	// Path columns come from the glob.
-	return !next.has("pathColumns") && !next.has("table") || next["globs"] == g.job.get("globs")
+	// Path columns and templates take their values from the glob.
+	sameGlobs := !next.hasAny("pathColumns", "table", "as") || next["globs"] == g.job.get("globs")
+	return sameGlobs && job{settings: next, to: g.job.to}.isModelled()
 }
 
 func (g *generator) change() {
@@ -192,9 +192,9 @@ func (g *generator) change() {
 		g.add("lose-state")
 	case database(g.job) && g.chance(50):
 		g.add("unload", name)
-	case g.job.has("marker") && g.chance(70):
+	case g.hasMarkers() && g.chance(70):
 		g.add("write", pick(g.Rand, markers), g.time())
-	case g.job.has("marker"):
+	case g.hasMarkers():
 		g.add("remove", pick(g.Rand, markers))
 	case copies(g.job):
 		g.add("take", name)

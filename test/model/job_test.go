@@ -60,6 +60,7 @@ type job struct {
 
 // patterns gives each glob, wildcard and path that is drawn as a regular expression.
 var patterns = map[string]string{
+	"**":                             ``,
 	"**/*.csv":                       `\.csv$`,
 	"*.csv":                          `^[^/]*\.csv$`,
 	"**/a_*":                         `(^|/)a_`,
@@ -70,12 +71,17 @@ var patterns = map[string]string{
 	"k=x":                            `^k=x/`,
 }
 
+const defaultGlob = "**/*.csv"
+
 var compiled = map[string]*regexp.Regexp{}
 
 // matches leaves out the time window.
 func (j job) matches(name string) bool {
 	for _, option := range []string{"globs", "wildcard", "pathNames"} {
 		expression := patterns[j.get(option)]
+		if option == "globs" && !j.hasAny("globs", "wildcard") {
+			expression = patterns[defaultGlob]
+		}
 		if j.has("ignoreCase") && option != "pathNames" {
 			expression = "(?i)" + expression
 		}
@@ -96,10 +102,16 @@ func (j job) matches(name string) bool {
 func (j job) hasDates() bool { return strings.Contains(j.get("globs"), "{YYYY}") }
 
 // day returns the day of January that a name holds.
-func day(name string) int { return int(name[strings.Index(name, "2026010")+7] - '0') }
+func day(name string) int {
+	_, rest, dated := strings.Cut(name, "2026010")
+	if !dated {
+		return 0
+	}
+	return int(rest[0] - '0')
+}
 
 func (j job) selects(name string, f file) bool {
-	if slices.Contains(markers, name) || !j.matches(name) {
+	if !j.matches(name) {
 		return false
 	}
 	hour := f.hour
@@ -163,12 +175,7 @@ func (j job) table(name string) string {
 	return strings.Replace(j.tableTemplate(), "{kind}", strings.ToLower(strings.TrimPrefix(path.Base(name), ".")[:1]), 1)
 }
 
-func (j job) tableTemplate() string {
-	if j.has("table") {
-		return j.get("table")
-	}
-	return "t"
-}
+func (j job) tableTemplate() string { return j.getOr("table", "t") }
 
 func (j job) byTable(names []string) map[string][]string {
 	groups := map[string][]string{}
@@ -182,9 +189,6 @@ const hashKey = "the-key-of-the-model-and-nothing-else"
 
 // rows returns what a file brings to the destination.
 func (j job) rows(name string, f file) (rows []row) {
-	if !j.to.takesRows {
-		return []row{{name: name, values: strconv.Quote(j.bytes(f))}}
-	}
 	for line := range strings.FieldsSeq(f.rows) {
 		values := map[string]string{}
 		for i, value := range strings.Split(line, ",") {

@@ -1,7 +1,6 @@
 package model_test
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,8 +18,8 @@ type state struct {
 	rows    []row
 	// loads has the files whose rows count, including those that have lost all their keys.
 	loads []load
-	// superseded has the rows that were moved aside, and archive each file that was moved away.
-	superseded, archive []string
+	// These have the rows that were moved aside, the files that were moved away, and the lines of all manifests.
+	superseded, archive, manifests []string
 	// upserted has the options of each table's latest upsert.
 	upserted map[string]settings
 	// failed says that the latest run must end with status 1.
@@ -63,7 +62,7 @@ type row struct {
 func (s state) clone() state {
 	s.source, s.records, s.upserted = maps.Clone(s.source), maps.Clone(s.records), maps.Clone(s.upserted)
 	s.rows, s.loads = slices.Clone(s.rows), slices.Clone(s.loads)
-	s.superseded, s.archive = slices.Clone(s.superseded), slices.Clone(s.archive)
+	s.superseded, s.archive, s.manifests = slices.Clip(s.superseded), slices.Clip(s.archive), slices.Clip(s.manifests)
 	return s
 }
 
@@ -100,13 +99,16 @@ func (j job) run(s state) (ended, stopped []state) {
 	}
 	for i, s := range ended {
 		stopped = append(stopped, s)
-		if j.has("mirror") {
-			var partly []state
-			ended[i], partly = j.mirror(s)
-			stopped = append(stopped, partly...)
-		} else if j.has("archiveTo") {
-			ended[i] = j.moveAway(s, selected)
+		var marking, mirroring []state
+		if j.has("doneMarker") {
+			s, marking = j.markDone(s)
 		}
+		if j.has("mirror") {
+			s, mirroring = j.mirror(s)
+		} else if j.has("archiveTo") {
+			s = j.moveAway(s, selected)
+		}
+		ended[i], stopped = s, slices.Concat(stopped, marking, mirroring)
 	}
 	return ended, stopped
 }
@@ -123,9 +125,8 @@ func (j job) deliverAll(start state, selected []string) (ended, stopped []state)
 		visited[id], stopped = true, append(stopped, s)
 		done := true
 		for _, name := range selected {
-			missing := j.has("repair") && s.records[name].current == s.source[name] && !s.setAside(name) &&
-				!slices.ContainsFunc(s.rows, func(r row) bool { return r.name == name })
-			if !s.due(name) && !missing || slices.Contains(tried, name) || j.waits(s.source, name) {
+			held := slices.Contains(markers, name) && !j.has("markDelivered") && j.isOpen(s, name)
+			if !s.due(name) && !j.needsRepair(s, name) || slices.Contains(tried, name) || j.waits(s.source, name) || held {
 				continue
 			}
 			done = false
@@ -139,7 +140,7 @@ func (j job) deliverAll(start state, selected []string) (ended, stopped []state)
 			if j.stopped && !j.to.isDatabase() { // a file that was in flight is in doubt
 				from(s.with(name, "failed"), append(slices.Clip(tried), name))
 			}
-			if !j.stopped && j.get("mode") != "upsert" && !j.has("skipDuplicates") && !j.has("replaceBy") {
+			if !j.stopped && j.get("mode") != "upsert" && !j.hasAny("skipDuplicates", "replaceBy", "as") {
 				break // no other order can differ
 			}
 		}
@@ -182,11 +183,14 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 		s.records[name] = r
 		return []state{s}
 	}
+	if copies(j) {
+		return j.copy(before, name)
+	}
 	next := load{name: name, file: f, rank: f.hour, upserted: upserts(j), rows: j.rows(name, f)}
 	if r.loaded.rows == f.rows {
 		next.rank = r.rank
 	}
-	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, rank: next.rank, sent: true}
+	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, rank: next.rank}
 	includes := r.loaded != none && j.includes(f, r.loaded)
 	switch {
 	case upserts(j):
@@ -286,81 +290,6 @@ func (j job) takeGroup(s *state, next load) bool {
 	return wins
 }
 
-// upsert merges a file's rows. It reports false if that may need a file which cannot be read again.
-func (j job) upsert(s *state, next load, earlier record, includes bool) (readable bool) {
-	var vacated []row
-	wentBack := earlier.loaded != none && next.rank < earlier.rank && j.get("orderBy") != "name"
-	if j.get("onChange") == "replace" && (!includes || earlier.current == none) {
-		vacated = j.retire(s, next.name, true)
-	}
-	for i, r := range s.rows {
-		if wentBack && r.ranked && r.name == next.name && !r.kept {
-			vacated, s.rows[i].rank, s.rows[i].sequence = append(vacated, r), next.rank, 0
-		}
-	}
-	s.loads = slices.DeleteFunc(s.loads, func(l load) bool { return l.name == next.name && !l.kept })
-	if next.file.rows != earlier.loaded.rows {
-		j.revive(s, next.name)
-	}
-	readable = j.giveBack(s, vacated)
-	for i, r := range s.rows {
-		s.rows[i].ranked = r.ranked && (!wentBack || r.name != next.name || r.kept)
-	}
-	for _, r := range next.rows {
-		j.offer(s, r, next)
-	}
-	s.loads, s.upserted[j.table(next.name)] = append(s.loads, next), j.settings
-	return readable
-}
-
-// giveBack offers some keys to every file that has them.
-func (j job) giveBack(s *state, vacated []row) (readable bool) {
-	readable, vacated = true, slices.DeleteFunc(vacated, func(r row) bool { return !r.ranked })
-	for _, l := range s.loads {
-		for _, r := range l.rows {
-			if slices.ContainsFunc(vacated, r.sameKey) {
-				j.offer(s, r, l)
-			}
-		}
-		readable = readable && (len(vacated) == 0 || l.upserted && s.source[l.name].rows == l.file.rows)
-	}
-	return readable
-}
-
-func (r row) sameKey(other row) bool { return r.table == other.table && r.key == other.key }
-
-// offer lets a row take its key, unless a newer one has it.
-func (j job) offer(s *state, incoming row, from load) {
-	incoming.rank, incoming.ranked, incoming.kept = from.rank, true, from.kept
-	for _, r := range s.rows {
-		byFile := j.compare(r.name, r.rank, incoming.name, incoming.rank)
-		if r.name == incoming.name && r.kept == incoming.kept && !r.kept { // a file's latest version speaks for it
-			byFile = 0
-		}
-		if r.sameKey(incoming) && r.ranked && cmp.Or(r.sequence-incoming.sequence, byFile) > 0 {
-			return
-		}
-	}
-	s.rows = append(slices.DeleteFunc(s.rows, incoming.sameKey), incoming)
-}
-
-// unload returns what may come of that command.
-func (j job) unload(before state, name string) (outcomes []state) {
-	s, r := before.clone(), before.records[name]
-	if r.current == none && (r.loaded == none || r.original != "" || r.state == "superseded") {
-		return []state{before}
-	}
-	if r.seen == r.current || r.state == "archived" || r.state == "forgotten" {
-		r.state, r.seen = "unloaded", cmp.Or(r.current, r.seen)
-	}
-	s.records[name] = record{state: r.state, seen: r.seen}
-	vacated := j.retire(&s, name, true)
-	if j.settings = s.upserted[j.table(name)]; j.settings != nil && !j.giveBack(&s, vacated) {
-		outcomes = append(outcomes, before)
-	}
-	return append(outcomes, s)
-}
-
 // replace makes each table the rows of its selected files, or leaves it as it was.
 func (j job) replace(start state, selected []string) (ended, stopped []state) {
 	ended, stopped = []state{start}, []state{start}
@@ -419,40 +348,11 @@ func (s state) partlyFailedAs(other state) []state {
 	return all
 }
 
-// mirror deletes the copies whose source is gone, unless that is all of them.
-func (j job) mirror(s state) (ended state, partly []state) {
-	var copies int
-	var orphans []string
-	for name, r := range s.records {
-		if !r.sent || r.moved || !j.matches(name) {
-			continue
-		}
-		if _, present := s.source[name]; !present {
-			orphans = append(orphans, name)
-		}
-		copies++
-	}
-	if len(orphans) == copies && copies > 0 && !j.has("force") {
-		s.failed = true
-		return s, nil
-	}
-	partly = []state{s}
-	for _, name := range orphans {
-		for _, s := range partly {
-			ended = s.clone()
-			j.retire(&ended, name, false)
-			delete(ended.records, name)
-			partly = append(partly, ended)
-		}
-	}
-	return partly[len(partly)-1], partly
-}
-
 // moveAway archives the files that were received and are old enough. A replace moves all of a table's or none.
 func (j job) moveAway(s state, selected []string) state {
 	s = s.clone()
 	for _, names := range j.byTable(selected) {
-		names = slices.DeleteFunc(names, s.setAside)
+		names = slices.DeleteFunc(names, func(name string) bool { return s.setAside(name) || j.has("marker") && slices.Contains(markers, name) })
 		ready := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			return s.due(name) || s.source[name].isYoung() || !slices.Contains([]string{"delivered", "duplicate", "superseded"}, s.records[name].state)
 		})
@@ -498,9 +398,9 @@ func (r row) String() string { return r.name + " " + r.values }
 
 // id is the same for equal states.
 func (s state) id() string {
-	parts := slices.Clone(s.superseded)
+	parts := slices.Concat(s.superseded, s.manifests)
 	for _, r := range s.rows {
-		parts = append(parts, fmt.Sprint(r.name, r.values, r.kept, r.rank, r.ranked))
+		parts = append(parts, fmt.Sprint(r.name, r.key, r.values, r.deleted, r.kept, r.rank, r.ranked))
 	}
 	for _, l := range s.loads {
 		parts = append(parts, fmt.Sprint(l.name, l.file.hour, l.rank, l.kept, l.upserted))

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -51,9 +52,9 @@ func (r rule) with(needs settings) rule { r.needs = needs; return r }
 // rules has every option of an entry, by its name in JSON. One that changes what a
 // destination holds is drawn, and the model asks for it with job.has or job.get.
 var rules = map[string]rule{
-	// Selection. With no other pattern a run takes **/*.csv.
-	"globs": {values: oneOf("*.csv", "**/a_*", "**/*.csv;!**/*r.csv", "**/*_{YYYY}{MM}{DD}*.csv"), percent: 30, valid: func(j job) bool {
-		return !j.has("wildcard")
+	// Selection. With no other pattern a run takes defaultGlob.
+	"globs": {values: oneOf("**", "**", "*.csv", "**/a_*", "**/*.csv;!**/*r.csv", "**/*_{YYYY}{MM}{DD}*.csv"), percent: 45, valid: func(j job) bool {
+		return !j.has("wildcard") && j.isModelled()
 	}},
 	"wildcard":       {values: oneOf("^[a-z]_[0-9]{8}.csv"), percent: 4},
 	"pathNames":      {values: oneOf("k=x"), percent: 3},
@@ -82,9 +83,9 @@ var rules = map[string]rule{
 	}},
 
 	// Copies.
-	"as":         {testedIn: "internal/engine"},
-	"doneMarker": {testedIn: "internal/engine"},
-	"manifest":   {testedIn: "internal/engine"},
+	"as":         {values: oneOf("flat/{file}", "dt={YYYY}-{MM}-{DD}/all.csv"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv"}, valid: copies},
+	"doneMarker": {values: oneOf("READY"), percent: 25, constant: true, valid: copies},
+	"manifest":   {values: oneOf("manifests"), percent: 25, constant: true, valid: copies},
 	"repair":     {values: on, percent: 25, valid: copies},
 	"mirror":     {values: on, percent: 35, valid: copies},
 	"force":      {values: on, percent: 15, valid: func(j job) bool { return copies(j) && j.has("mirror") }},
@@ -194,6 +195,8 @@ func (s settings) get(name string) string { return s[name] }
 
 func (s settings) hasAny(names ...string) bool { return slices.ContainsFunc(names, s.has) }
 
+func (s settings) getOr(name, fallback string) string { return cmp.Or(s[name], fallback) }
+
 func (s settings) number(name string) int {
 	n, _ := strconv.Atoi(s[name])
 	return n
@@ -230,7 +233,7 @@ func (s settings) flags() (flags []string) {
 		}
 	}
 	if !s.has("globs") && !s.has("wildcard") {
-		flags = append(flags, "--glob", "**/*.csv")
+		flags = append(flags, "--glob", defaultGlob)
 	}
 	return flags
 }
@@ -249,6 +252,12 @@ func (j job) isValid() bool {
 		}
 	}
 	return true
+}
+
+// isModelled is false for the few sets of options that sluice takes and the model has no rule for.
+func (j job) isModelled() bool {
+	takesMarkers := j.get("globs") == "**"
+	return !(j.has("globs") && j.has("wildcard") || j.has("table") && j.has("ignoreCase") || takesMarkers && (loads(j) || j.hasAny("latest", "maxObjects")))
 }
 
 // set returns the job with a value of an option, and what that needs.

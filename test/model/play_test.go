@@ -181,14 +181,21 @@ func (w *world) step(words []string) error {
 			w.rollBack()
 		}
 	case "lose-state":
+		if w.stopped && w.writer.has("manifest") { // it has what is owed to the next manifest
+			return nil
+		}
 		w.must(os.RemoveAll("state"))
 		if !w.to.takesRows { // a table has its ledger with it
-			w.edit(func(s *state) { clear(s.records) })
+			w.edit(func(s *state) {
+				clear(s.records)
+				s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return r.deleted })
+			})
 		}
 	case "take":
 		if !w.to.takesRows {
-			w.must(os.RemoveAll(filepath.Join(w.to.url, name)))
-			w.edit(func(s *state) { s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return r.name == name }) })
+			path := w.writer.copyPath(name)
+			w.must(os.RemoveAll(filepath.Join(w.to.url, path)))
+			w.edit(func(s *state) { s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return r.key == path }) })
 		}
 	case "write":
 		w.put(name, file{strings.Join(rest[1:], " "), hour(0)})
@@ -390,6 +397,11 @@ func (w *world) observe(allowed []state, stopped bool) error {
 	for name := range w.files(w.source) {
 		got = append(got, "source "+name)
 	}
+	for _, body := range w.files("manifests") {
+		for line := range strings.FieldsSeq(body) {
+			got = append(got, "manifest "+line)
+		}
+	}
 	var archive []string
 	for _, body := range w.files("done") {
 		archive = append(archive, "archive "+strconv.Quote(body))
@@ -397,9 +409,9 @@ func (w *world) observe(allowed []state, stopped bool) error {
 	got = append(got, slices.Compact(slices.Sorted(slices.Values(archive)))...)
 	slices.Sort(got)
 
-	// Iceberg's side table follows a commit, so it lags until a run ends.
+	// Manifests and Iceberg's side table follow a commit, so they lag until a run ends.
 	lags := func(line string) bool {
-		return stopped && w.to.name == "iceberg" && strings.HasPrefix(line, "superseded ")
+		return stopped && (strings.HasPrefix(line, "manifest ") || w.to.name == "iceberg" && strings.HasPrefix(line, "superseded "))
 	}
 	got = slices.DeleteFunc(got, lags)
 
@@ -426,9 +438,14 @@ func (s state) view() (lines []string) {
 		lines = append(lines, "source "+name)
 	}
 	for _, r := range s.rows {
-		if !r.deleted {
+		if r.table == "" && !r.deleted {
+			lines = append(lines, "copy "+r.key+" "+strconv.Quote(r.values))
+		} else if !r.deleted {
 			lines = append(lines, r.table+" "+r.String())
 		}
+	}
+	for _, line := range s.manifests {
+		lines = append(lines, "manifest "+line)
 	}
 	for _, r := range s.superseded {
 		lines = append(lines, "superseded "+r)
