@@ -295,6 +295,9 @@ func (w *world) run(verb string, stopAt int, options settings) error {
 		if stopped {
 			return partly
 		}
+		if s.failed = false; j.has("mirror") && len(w.roots) > 1 && len(j.selection(s)) == 0 {
+			return append(ended, s) // a link is noticed only once it leads to a selected file
+		}
 		return ended
 	})
 	if verb == "twice" { // one may see what the other has archived, and fail where the other did not
