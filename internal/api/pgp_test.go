@@ -26,7 +26,7 @@ func TestPGPKeysAreUsedButNeverShown(t *testing.T) {
 	s.run(transfer, 1)
 	equal(t, "the value", query(t, s.path("w.sqlite"), "SELECT n FROM t"), "7")
 	report := call[service.ScanReport](s, "POST /v1/datastores/"+datastore+"/scan", "")
-	equal(t, "the scan's columns", len(report.Result.Loose[0].Sample.Columns), 1)
+	equal(t, "the scan's columns", len(report.Loose[0].Sample.Columns), 1)
 
 	s.write("in/b.csv", "n\n8\n") // which nobody has signed
 	s.await(s.startRun(transfer), catalog.Failed, 0)

@@ -44,9 +44,10 @@ func TestOneFaultInManyFilesIsSaidOnce(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	out := &polls{each: func(done int) {
-		if done == 2 {
+		switch done {
+		case 2:
 			write("good.csv", "a,b\n1,2\n")
-		} else if done == 4 {
+		case 4:
 			stop()
 		}
 	}}

@@ -73,7 +73,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 		}
 		counted = listing
 	}
-	if err := source.CheckLimit(counted, opts.Selection.MaxObjects); err != nil {
+	if err := source.CheckLimit(counted, opts.MaxObjects); err != nil {
 		return err
 	}
 

@@ -69,6 +69,9 @@ func (r *Run) rootOf(o store.Object) string {
 // otherSources returns the roots of the sources that a target has had files from,
 // or none if the source of this file is among them.
 func (r *Run) otherSources(ctx context.Context, t *target, o store.Object) ([]string, error) {
+	if t.followedLink.Load() {
+		return nil, nil
+	}
 	own := r.rootOf(o)
 	if known, err := t.hasEntries(ctx, own); known || err != nil {
 		return nil, err

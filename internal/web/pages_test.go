@@ -3,10 +3,15 @@ package web_test
 import (
 	"database/sql"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
+
+	"example.com/sluice/internal/cli"
 	"example.com/sluice/internal/testkit/s3sim"
 )
 
@@ -160,6 +165,35 @@ func TestFailedFilesCanBeSkippedOrForgotten(t *testing.T) {
 	b.click("#run")
 	b.expectRun("succeeded", "Loaded 1 file (2 rows)")
 	s.expectRows("SELECT count(*) FROM people", 2)
+}
+
+func TestADatastoreThatMovedCanBeRelocated(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t)
+	s.write("in/a.csv", "n\n1\n")
+	s.write("in/b.csv", "n\n2\n")
+	transfer := s.transfer("warehouse.sqlite", `{"transferEntity": [{"table": "t"}]}`)
+	must(t, os.Rename(s.data+"/in", s.data+"/old"))
+	if status := cli.Run(t.Context(), []string{"load", s.data + "/old", "--to", s.data + "/warehouse.sqlite", "--table", "t", "--state", t.TempDir()}, nil, io.Discard, io.Discard); status != 0 {
+		t.Fatal("status", status)
+	}
+	must(t, os.Rename(s.data+"/old", s.data+"/in"))
+	b := openBrowser(t, s.link)
+	b.visit(transfer)
+	b.click("#run")
+	b.expectRun("failed", "use “Relocate” in the ledger. If they are others, use “New source”")
+
+	b.visit(s.url + "/runs/ledger")
+	b.expectText("tbody, h3", "No records")
+	b.click("details.more summary")
+	b.click("#from")
+	b.run(input.InsertText(s.data + "/old"))
+	b.clickText("button", "Relocate")
+	b.expectText("tbody", "b.csv")
+	b.visit(transfer)
+	b.click("#run")
+	b.expectRun("succeeded", "2 files already loaded")
+	s.expectRows("SELECT count(*) FROM t", 2)
 }
 
 func TestABackfillRunsOverAnotherWindow(t *testing.T) {
