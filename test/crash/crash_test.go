@@ -83,6 +83,11 @@ func TestNarrowWindows(t *testing.T) {
 		{"serve an append to Parquet", []blow{{harm: noSpace, point: "parquet.rewrite", nth: 1}}},
 		// Each kill leaves unfinished files in the archive.
 		{"append to SQLite and archive", []blow{killAt("local.rename"), killAt("local.rename")}},
+		// A ledger's segment is stored and never counts, and then a commit is made and never heard of.
+		{"append to Iceberg over REST", []blow{killAt("iceberg.ledger"), killAt("iceberg.committed")}},
+		{"append to Iceberg over REST", []blow{killAt("iceberg.journal"), killAt("iceberg.commit")}},
+		{"upsert to Iceberg over REST", []blow{killAt("iceberg.commit"), {harm: rivalRun, point: "iceberg.ledger", nth: 1}}},
+		{"serve a replace in Iceberg over REST", []blow{killAt("iceberg.ledger"), killAt("iceberg.committed")}},
 	}
 	sideBySide(t, len(cases), func(i int) string { return fmt.Sprint(cases[i]) }, func(t *testing.T, i int) {
 		named := slices.IndexFunc(scenarios, func(s *scenario) bool { return s.name == cases[i].scenario })

@@ -39,6 +39,8 @@ type scenario struct {
 	large bool
 	// served has the service make the second day's runs.
 	served bool
+	// rest puts an Iceberg table in a REST catalog.
+	rest bool
 
 	mu    sync.Mutex
 	clean *cleanRun
@@ -70,6 +72,9 @@ var scenarios = []*scenario{
 	{name: "append to MariaDB", from: folder, to: mariaDB, mode: "append", large: true},
 	{name: "append to MariaDB and archive", from: folder, to: mariaDB, mode: "append", archive: true},
 	{name: "append to Iceberg", from: bucket, to: iceberg, mode: "append"},
+	{name: "append to Iceberg over REST", from: folder, to: iceberg, mode: "append", rest: true},
+	{name: "upsert to Iceberg over REST", from: bucket, to: iceberg, mode: "upsert", rest: true},
+	{name: "serve a replace in Iceberg over REST", from: folder, to: iceberg, mode: "replace", rest: true, served: true},
 	{name: "upsert to Iceberg", from: folder, to: iceberg, mode: "upsert"},
 	{name: "replace in Iceberg", from: folder, to: iceberg, mode: "replace"},
 	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},

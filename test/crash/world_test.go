@@ -91,7 +91,9 @@ func (w *world) chooseDestination() {
 		server := servers.FTP(w.T, servers.FTPOddities{})
 		w.destination, w.stored = server.URL(""), server.Dir
 	case duckDB, sqlite, parquet, iceberg:
-		w.destination = string(w.to) + ":" + w.stored
+		if w.destination = string(w.to) + ":" + w.stored; w.rest {
+			w.destination = servers.Iceberg(w.T).URL()
+		}
 	case postgres, mariaDB, mySQL:
 		w.stored = serverOf[w.to](w.T)
 		address, err := url.Parse(w.stored)

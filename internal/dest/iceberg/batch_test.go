@@ -117,8 +117,8 @@ func spellRow(names []string, values []*string) string {
 	return strings.Join(fields, " ")
 }
 
-func icebergRows(t *testing.T, where, table string) (rows []string) {
-	content := read(t, where, table)
+func icebergRows(t *testing.T, url, table string) (rows []string) {
+	content := read(t, url, table)
 	var names []string
 	for _, c := range content.Columns {
 		names = append(names, c.Name)

@@ -94,7 +94,7 @@ func TestRacingLoaders(t *testing.T) {
 			for racer := range 4 {
 				racers.Go(func() {
 					summary, err := l.elsewhere(racer % 3).try()
-					if loaded.Add(int64(summary.Delivered)); err != nil {
+					if loaded.Add(summary.Delivered); err != nil {
 						l.Error(err)
 					}
 				})

@@ -27,7 +27,7 @@ const (
 
 // compact merges small files after a commit. The rows are safe either way, so it only reports a failure.
 func (t *Table) compact(ctx context.Context, v *version) {
-	table, err := compact(ctx, v.table, v.shape, t.fileSize, func(edit *snapshot.Edit) { v.pointer.attach(ctx, edit, v) })
+	table, err := compact(ctx, v.table, v.shape, t.fileSize, func(edit *snapshot.Edit) { v.attach(ctx, edit, v) })
 	var next *version
 	if table != nil {
 		next, err = t.versionOf(ctx, table)

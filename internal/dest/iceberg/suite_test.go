@@ -14,15 +14,8 @@ import (
 	"example.com/sluice/internal/testkit/servers"
 )
 
-// The suite knows a destination by one text, so a namespace comes before the URL.
-func split(where, table string) (url, name string) {
-	namespace, url, _ := strings.Cut(where, " ")
-	return url, namespace + "." + table
-}
-
-func read(t testing.TB, where, table string) icebergtest.Table {
-	url, name := split(where, table)
-	content, err := icebergtest.Read(t.Context(), url, name)
+func read(t testing.TB, url, table string) icebergtest.Table {
+	content, err := icebergtest.Read(t.Context(), url, table)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,16 +25,15 @@ func read(t testing.TB, where, table string) icebergtest.Table {
 func destination(create func(testing.TB) string) *desttest.Destination {
 	return &desttest.Destination{
 		New: create,
-		Open: func(ctx context.Context, where, table string, config load.Config) (*load.Loader, error) {
-			url, name := split(where, table)
-			opened, err := iceberg.Open(ctx, iceberg.Config{URL: url, Table: name, Options: config.Options, ReadOnly: config.ReadOnly})
+		Open: func(ctx context.Context, url, table string, config load.Config) (*load.Loader, error) {
+			opened, err := iceberg.Open(ctx, iceberg.Config{URL: url, Table: table, Options: config.Options, ReadOnly: config.ReadOnly})
 			if err != nil {
 				return nil, err
 			}
 			return load.New(ctx, opened, config)
 		},
-		Rows: func(t testing.TB, where, table string, columns []string) (rows []string) {
-			content := read(t, where, table)
+		Rows: func(t testing.TB, url, table string, columns []string) (rows []string) {
+			content := read(t, url, table)
 			for _, row := range content.Rows {
 				values := slices.Repeat([]string{"NULL"}, len(columns))
 				for i, name := range columns {
@@ -56,9 +48,9 @@ func destination(create func(testing.TB) string) *desttest.Destination {
 			}
 			return rows
 		},
-		Types: func(t testing.TB, where, table string) string {
+		Types: func(t testing.TB, url, table string) string {
 			var types []string
-			for _, c := range read(t, where, table).Columns {
+			for _, c := range read(t, url, table).Columns {
 				if c.Name != "_file" && c.Name != "_loaded_at" {
 					types = append(types, c.Name+" "+c.Type.String())
 				}
@@ -68,14 +60,11 @@ func destination(create func(testing.TB) string) *desttest.Destination {
 	}
 }
 
-func inFolder(t testing.TB) string { return "main iceberg:" + t.TempDir() }
+func inFolder(t testing.TB) string { return "iceberg:" + t.TempDir() }
 
 func TestSuite(t *testing.T) {
 	t.Run("sql", func(t *testing.T) { desttest.Run(t, destination(inFolder)) })
 	t.Run("rest", func(t *testing.T) {
-		desttest.Run(t, destination(func(t testing.TB) string {
-			c := servers.Iceberg(t)
-			return c.Namespace + " " + c.URL()
-		}))
+		desttest.Run(t, destination(func(t testing.TB) string { return servers.Iceberg(t).URL() }))
 	})
 }

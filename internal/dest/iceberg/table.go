@@ -89,7 +89,7 @@ func Open(ctx context.Context, config Config) (*Table, error) {
 		return nil, invalid.Under("destination.url", err)
 	}
 	t := &Table{config: config, gate: wait.NewGate(), refreshing: wait.NewGate(), ledgers: map[string]*segmentStore{}}
-	if t.name, err = catalog.ParseName(config.Table); err != nil {
+	if t.name, err = address.Name(config.Table); err != nil {
 		return nil, err
 	}
 	if t.partitionBy, err = config.Options.Partitions(); err != nil {
@@ -110,7 +110,7 @@ func Open(ctx context.Context, config Config) (*Table, error) {
 
 func (t *Table) start(ctx context.Context) error {
 	v, err := t.refresh(ctx, 0)
-	if lower, _ := catalog.ParseName(strings.ToLower(t.config.Table)); err == nil && v.table == nil && lower.String() != t.name.String() {
+	if lower, _ := catalog.ParseName(strings.ToLower(t.name.String())); err == nil && v.table == nil && lower.String() != t.name.String() {
 		if _, err := t.catalog.Load(ctx, lower); !errors.Is(err, catalog.ErrNoTable) {
 			t.name = lower
 		}

@@ -32,8 +32,8 @@ type IcebergCatalog struct {
 
 // URL returns the catalog as a destination, with its credentials.
 func (c IcebergCatalog) URL() string {
-	return fmt.Sprintf("iceberg:%s?warehouse=%s&sigv4=s3&region=us-east-1&endpoint=%s&accessKeyId=%s&secretAccessKey=%s",
-		c.Server, c.Warehouse, c.Endpoint, S3AccessKey, S3SecretKey)
+	return fmt.Sprintf("iceberg:%s?warehouse=%s&namespace=%s&sigv4=s3&region=us-east-1&endpoint=%s&accessKeyId=%s&secretAccessKey=%s",
+		c.Server, c.Warehouse, c.Namespace, c.Endpoint, S3AccessKey, S3SecretKey)
 }
 
 var (

@@ -57,12 +57,12 @@ func connect(ctx context.Context, c driver.Config, readOnly bool) (catalog.Catal
 }
 
 func tables(ctx context.Context, c driver.Config) ([]string, error) {
-	opened, _, err := connect(ctx, c, true)
+	opened, address, err := connect(ctx, c, true)
 	if err != nil {
 		return nil, err
 	}
 	defer opened.Close()
-	return iceberg.Tables(ctx, opened)
+	return iceberg.Tables(ctx, opened, address)
 }
 
 func probe(ctx context.Context, c driver.Config) (found driver.Probed, err error) {
@@ -74,7 +74,7 @@ func probe(ctx context.Context, c driver.Config) (found driver.Probed, err error
 	if found.Server = "an Iceberg REST catalog"; address.Server == "" {
 		found.Server = "an Iceberg SQL catalog, which the first load creates if need be"
 	}
-	if found.Tables, err = iceberg.Tables(ctx, opened); err == nil {
+	if found.Tables, err = iceberg.Tables(ctx, opened, address); err == nil {
 		found.CannotWrite = opened.TryWriting(ctx)
 	}
 	return found, err

@@ -20,8 +20,8 @@ const Scheme = "iceberg:"
 
 // The options of a URL.
 var (
-	folderOptions  = []string{"warehouse", "catalog"}
-	serverOptions  = []string{"warehouse", "oauth2-server-uri", "scope", "sigv4", "vended"}
+	folderOptions  = []string{"warehouse", "namespace", "catalog"}
+	serverOptions  = []string{"warehouse", "namespace", "oauth2-server-uri", "scope", "sigv4", "vended"}
 	storageOptions = []string{"endpoint", "region", "profile", "role", "virtual-hosted", "account", "key-file", "billing-project"}
 )
 
@@ -132,6 +132,22 @@ func unknown(what, name string, names []string) error {
 		hint = fmt.Sprintf(" (did you mean %s?)", meant)
 	}
 	return fmt.Errorf("unknown %s %.40q%s; the choices are %s", what, name, hint, strings.Join(names, ", "))
+}
+
+// Namespace returns the one that the URL names, or nil.
+func (a Address) Namespace() []string {
+	if a.options["namespace"] == "" {
+		return nil
+	}
+	return strings.Split(a.options["namespace"], ".")
+}
+
+// Name is [ParseName], but puts a name with no dot in the URL's namespace.
+func (a Address) Name(text string) (Name, error) {
+	if !strings.Contains(text, ".") {
+		text = strings.Join(append(a.Namespace(), text), ".")
+	}
+	return ParseName(text)
 }
 
 // LocalFolders returns the folders of this machine that tables may be in.

@@ -64,7 +64,7 @@ type Catalog interface {
 	// TryWriting finds out whether a table could be made and filled, and leaves nothing behind.
 	TryWriting(ctx context.Context) error
 
-	// Tables lists the tables of every top-level namespace, or more.
+	// Tables lists at least the tables of the URL's namespace, or else of every top-level one.
 	Tables(ctx context.Context) ([]Name, error)
 
 	// Storage reaches the files of a table.

@@ -151,7 +151,7 @@ func (c *restCatalog) Commit(ctx context.Context, name Name, change Change) (*Me
 }
 
 func (c *restCatalog) TryWriting(ctx context.Context) (err error) {
-	top, err := c.list(ctx, c.root+"/namespaces")
+	top, err := c.namespaces(ctx)
 	if err != nil {
 		return err
 	}
@@ -205,8 +205,21 @@ func (c *restCatalog) list(ctx context.Context, target string) (all page, err er
 	}
 }
 
+// namespaces returns all the top-level ones, or else the URL's if that exists.
+func (c *restCatalog) namespaces(ctx context.Context) (page, error) {
+	own := c.address.Namespace()
+	if own == nil {
+		return c.list(ctx, c.root+"/namespaces")
+	}
+	err := c.call(ctx, http.MethodGet, c.namespaceURL(own), nil, nil)
+	if statusOf(err) == http.StatusNotFound {
+		return page{}, nil
+	}
+	return page{Namespaces: [][]string{own}}, err
+}
+
 func (c *restCatalog) Tables(ctx context.Context) (tables []Name, err error) {
-	top, err := c.list(ctx, c.root+"/namespaces")
+	top, err := c.namespaces(ctx)
 	if err != nil {
 		return nil, err
 	}

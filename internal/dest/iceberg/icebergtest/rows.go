@@ -19,7 +19,7 @@ func With(ctx context.Context, url, table string, use func(*snapshot.Table) erro
 	if err != nil {
 		return err
 	}
-	name, err := catalog.ParseName(table)
+	name, err := address.Name(table)
 	if err != nil {
 		return err
 	}
