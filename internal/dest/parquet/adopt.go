@@ -62,8 +62,12 @@ func (t *table) adopt(ctx context.Context, folder *files.Folder, tx *ledger.Tx, 
 	if err != nil {
 		return nil, err
 	}
-	if err := describeOutputs(ctx, folder, a.unknown, a.add); err != nil && (a.listed > 0 || !errors.Is(err, store.ErrDenied)) {
+	// Putting is the only permission needed, unless there are outputs of which nothing is known.
+	known := a.Exists
+	if err := describeOutputs(ctx, folder, a.unknown, a.add); err != nil && (a.listed > 0 && !known || !errors.Is(err, store.ErrDenied)) {
 		return nil, err
+	} else if err != nil {
+		a.listed = 0
 	}
 	if a.Loader == nil && (a.Exists || len(a.runs) > 0) {
 		a.Loader = load.StateOf(a.schema(), a.revision, a.runs...)

@@ -44,6 +44,13 @@ func (s server) Stat(ctx context.Context, key string) (store.Object, error) {
 	return s.Tree.Stat(ctx, key)
 }
 
+func (s server) Open(ctx context.Context, version store.Object, offset, length int64) (io.ReadCloser, error) {
+	if err := s.before("get", version.Key); err != nil {
+		return nil, err
+	}
+	return s.Tree.Open(ctx, version, offset, length)
+}
+
 func (s server) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	if err := s.before("put", key); err != nil {
 		return err
@@ -237,6 +244,23 @@ func TestPuttingIsTheOnlyPermission(t *testing.T) {
 		t.Errorf("a wider column got %v and %v", err, r.failed)
 	}
 	l.expect(rows, "2", "3")
+}
+
+func TestListingWithoutReading(t *testing.T) {
+	l := newLake(t)
+	l.server = func(op, _ string) error {
+		if op == "get" {
+			return store.ErrDenied
+		}
+		return nil
+	}
+	for _, n := range []string{"1", "2", "3"} {
+		l.put("a.csv", "n\n"+n+"\n")
+		l.load("a.csv")
+		l.archive("a.csv")
+		check(os.RemoveAll(l.table(store.JournalFolder)))
+	}
+	l.expect(rows, "1", "2", "3")
 }
 
 func TestReadingWithoutListing(t *testing.T) {

@@ -23,6 +23,9 @@ func (t *table) rewriteAll(ctx context.Context, w *journal.Writer, s state) erro
 	if !s.Uneven && s.Move == nil {
 		return nil
 	}
+	if w.Blind() {
+		return fmt.Errorf("some files in %s have earlier columns, and may not be read; allow reading them, so that they can be rewritten", t.URL(""))
+	}
 	var rewritten atomic.Int64
 	fields := s.outputFields()
 	rewriteEach := func(outputs []store.Object) error {
