@@ -106,9 +106,6 @@ func (r *Rig) WantTypes(want string) {
 // Unload unloads some files of the folder, whether or not they are still there.
 func (r *Rig) Unload(keys ...string) (unloaded []ledger.Entry, err error) {
 	r.Helper()
-	if r.Destination.Drops {
-		r.Skip("the destination has nowhere to put unloaded rows")
-	}
 	var ids []string
 	for _, e := range r.Entries(ledger.Query{}) {
 		if slices.Contains(keys, e.Path) {

@@ -50,8 +50,9 @@ type adoption struct {
 	revision int64
 	// runs are those that had put files off.
 	runs []string
-	// listed counts all outputs, and adopted those that the ledger lacked.
-	listed, adopted int
+	// some is any output that was listed, and adopted counts those that the ledger lacked.
+	some    store.Object
+	adopted int
 }
 
 func (t *table) adopt(ctx context.Context, folder *files.Folder, tx *ledger.Tx, remains journal.Remains) (_ json.RawMessage, err error) {
@@ -64,16 +65,16 @@ func (t *table) adopt(ctx context.Context, folder *files.Folder, tx *ledger.Tx, 
 	}
 	// Putting is the only permission needed, unless there are outputs of which nothing is known.
 	known := a.Exists
-	if err := describeOutputs(ctx, folder, a.unknown, a.add); err != nil && (a.listed > 0 && !known || !errors.Is(err, store.ErrDenied)) {
+	if err := describeOutputs(ctx, folder, a.unknown, a.add); err != nil && (a.some.Key != "" && !known || !errors.Is(err, store.ErrDenied)) {
 		return nil, err
-	} else if err != nil {
-		a.listed = 0
 	}
 	if a.Loader == nil && (a.Exists || len(a.runs) > 0) {
 		a.Loader = load.StateOf(a.schema(), a.revision, a.runs...)
 	}
-	if remains.State != nil && a.listed > 0 {
-		a.Uneven = true // they may have been restored from before a change of columns
+	if remains.State != nil && a.some.Key != "" {
+		if _, err := folder.Store.Stat(ctx, a.some.Key); err == nil {
+			a.Uneven = true // they may have been restored from before a change of columns
+		}
 		t.notef("its journal is missing, so it goes on from the state folder; if it was restored from a copy without %s, load it with a new state folder", store.JournalFolder)
 	}
 	if a.adopted > 0 {
@@ -121,7 +122,7 @@ func (a *adoption) upgrade(settings []byte) error {
 
 // unknown leaves out the outputs that an entry or a pending change names.
 func (a *adoption) unknown(outputs []store.Object) ([]store.Object, error) {
-	a.listed += len(outputs)
+	a.some = outputs[0]
 	slots := make([]string, len(outputs))
 	for i, o := range outputs {
 		slots[i] = ledger.Slot(o.Key[len(a.folder.Prefix):])

@@ -146,8 +146,11 @@ func (t *table) finish(ctx context.Context, w *journal.Writer, s state, outcomes
 			}
 		}
 	})
-	if err := cmp.Or(errs...); err != nil {
-		return err // the table stays busy, since the ledger could not name that output
+	for i, err := range errs {
+		if err != nil && s.Pending[i].Put != "" {
+			return err // the table stays busy, since the ledger cannot name both outputs
+		}
+		outcomes[i].done = outcomes[i].done && err == nil
 	}
 	var entries []ledger.Entry
 	for i, p := range s.Pending {
@@ -171,7 +174,7 @@ func (t *table) finish(ctx context.Context, w *journal.Writer, s state, outcomes
 			return err
 		}
 		return segment.Put(entries)
-	}), rewriting)
+	}), rewriting, cmp.Or(errs...))
 }
 
 // unconfirmed returns the entry of a file whose output may be the new one, an

@@ -1,6 +1,7 @@
 package parquet_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -473,4 +474,28 @@ func TestRelocateRewritesOutputsResumably(t *testing.T) {
 		l.load("old/a.csv")
 		l.expect("select n, _file[14:] from t order by n", "1|new/a.csv", "3|other.csv", "4|new/a.csv", "5|old/a.csv", "6|old/a.csv")
 	})
+}
+
+func TestUnloadKeepsTheOutputAndSurvivesARefusedDelete(t *testing.T) {
+	l := newLake(t)
+	l.server = func(op, _ string) error {
+		if op == "delete" {
+			return store.ErrDenied
+		}
+		return nil
+	}
+	l.put("a.csv", "n\n1\n")
+	l.load("a.csv")
+	body := must(os.ReadFile(l.outputs()[0]))
+	ids := []string{l.source.ID("a.csv")}
+	if _, err := l.open().Unload(t.Context(), ids); !errors.Is(err, store.ErrDenied) || l.history(l.open()) != "a.csv delivered 1" {
+		t.Fatalf("got %v, and %s", err, l.history(l.open()))
+	}
+	l.server = allowAll
+	must(l.open().Unload(t.Context(), ids))
+	kept := must(filepath.Glob(l.table(store.JournalFolder, "unloaded", "*")))
+	if len(l.outputs()) > 0 || len(kept) != 1 || !bytes.Equal(must(os.ReadFile(kept[0])), body) {
+		t.Errorf("the table has %q, and keeps %q", l.outputs(), kept)
+	}
+	l.load()
 }

@@ -106,19 +106,32 @@ func (r reader) Page(q ledger.Query, size int) ([]ledger.Entry, error) {
 
 func (reader) WithHash([]string, bool) ([]ledger.Entry, error) { return nil, nil }
 
-// Census reads every output. One that a consumer has taken counts for nothing.
+// Census goes by the ledger and whether each output is there, and reads them only
+// to count all. One that a consumer has taken counts for nothing.
 func (r reader) Census(ids []string) (counts []load.Count, err error) {
-	wanted := map[string]bool{}
-	for _, id := range ids {
-		wanted[id] = true
-	}
-	err = describeOutputs(r.ctx, r.Folder, nil, func(outputs []description) error {
-		for _, o := range outputs {
-			if o.Rows > 0 && (ids == nil || wanted[o.ID]) {
+	if ids == nil {
+		err = describeOutputs(r.ctx, r.Folder, nil, func(outputs []description) error {
+			for _, o := range outputs {
 				counts = append(counts, o.Count)
 			}
+			return nil
+		})
+		return counts, err
+	}
+	entries, err := r.Get(ids)
+	if err != nil {
+		return nil, err
+	}
+	counts = make([]load.Count, len(ids))
+	return counts, eachAtOnce(len(ids), func(i int) error {
+		e := entries[ids[i]]
+		if e.Copy == "" {
+			return nil
 		}
-		return nil
+		_, err := r.Store.Stat(r.ctx, r.Prefix+e.Copy)
+		if err == nil {
+			counts[i] = load.Count{ID: e.ID, LoadedAt: e.LoadedAt, Rows: e.Rows}
+		}
+		return unlessTaken(err)
 	})
-	return counts, err
 }

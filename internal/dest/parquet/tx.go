@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/remedy"
+	"example.com/sluice/store"
 )
 
 // A tx implements [load.Tx]. Its entries go into the commit's first segment,
@@ -27,6 +29,8 @@ type tx struct {
 // A change is a pending one with its output, if it puts one.
 type change struct {
 	pending
+	// loads says that the file brings rows in place of any that go.
+	loads  bool
 	output *output
 	// kept is the earlier entry, if its output has these very rows and stays.
 	kept *ledger.Entry
@@ -132,9 +136,6 @@ func (tx *tx) Write(w load.Write) (err error) {
 		if r.Rows && r.Entry.Copy != "" {
 			tx.changeOf(r.Entry.ID).Remove = r.Entry.Copy
 		}
-		if r.Aside {
-			r.Count = 0 // there is nowhere to set rows aside
-		}
 	}
 	var encoders errgroup.Group
 	encoders.SetLimit(runtime.GOMAXPROCS(0))
@@ -142,10 +143,32 @@ func (tx *tx) Write(w load.Write) (err error) {
 		l := tx.staged.layout(insert.Columns)
 		for _, file := range insert.Files {
 			c := tx.changeOf(file.Entry.ID)
+			c.loads = true
 			encoders.Go(func() error { return tx.stage(c, file, l) })
 		}
 	}
-	return encoders.Wait()
+	if err := encoders.Wait(); err != nil {
+		return err
+	}
+	return eachAtOnce(len(w.Remove), func(i int) error {
+		r := w.Remove[i]
+		if c := tx.byID[r.Entry.ID]; r.Aside && c != nil && !c.loads {
+			return tx.keepUnloaded(r.Entry)
+		} else if r.Aside {
+			r.Count = 0 // a changed file's earlier rows are not kept
+		}
+		return nil
+	})
+}
+
+// keepUnloaded copies an output that is about to go, to where no reader takes it for data.
+func (tx *tx) keepUnloaded(e ledger.Entry) error {
+	there, err := tx.Store.Stat(tx.ctx, tx.Prefix+e.Copy)
+	if err == nil {
+		key := fmt.Sprintf("%s%sunloaded/%s.%d", tx.Prefix, store.JournalFolder, e.Copy, e.LoadedAt)
+		_, err = store.Transfer(tx.ctx, tx.Store, there, tx.Store, key, store.TransferOptions{})
+	}
+	return unlessTaken(err)
 }
 
 // stage encodes a file's output, and decides where it goes.
