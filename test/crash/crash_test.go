@@ -78,6 +78,8 @@ func TestNarrowWindows(t *testing.T) {
 	}{
 		// The table has asked for another pass, and the catalog has yet to hear of it.
 		{"serve an append to Parquet", []blow{killAt("jobs.left")}},
+		{"append to Parquet over SFTP", []blow{killAt("parquet.put"), killAt("journal.appended")}},
+		{"append to Parquet over SFTP", []blow{killAt("parquet.rewrite"), killAt("journal.put")}},
 		{"serve an append to PostgreSQL", []blow{killAt("jobs.left")}},
 		{"serve a replace in SQLite", []blow{killAt("jobs.left")}},
 		{"serve an append to Parquet", []blow{{harm: noSpace, point: "parquet.rewrite", nth: 1}}},

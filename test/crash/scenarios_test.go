@@ -37,6 +37,8 @@ type scenario struct {
 	mirror, archive bool
 	// large adds a file that is sent in parts, or streamed into its table.
 	large bool
+	// overSFTP puts a Parquet table on a server, where nothing is staged.
+	overSFTP bool
 	// served has the service make the second day's runs.
 	served bool
 	// rest puts an Iceberg table in a REST catalog.
@@ -78,6 +80,7 @@ var scenarios = []*scenario{
 	{name: "upsert to Iceberg", from: folder, to: iceberg, mode: "upsert"},
 	{name: "replace in Iceberg", from: folder, to: iceberg, mode: "replace"},
 	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},
+	{name: "append to Parquet over SFTP", from: folder, to: parquet, mode: "append", overSFTP: true},
 	{name: "append to Parquet and archive", from: folder, to: parquet, mode: "append", archive: true},
 
 	{name: "serve a mirror", from: bucket, to: folder, mirror: true, served: true},

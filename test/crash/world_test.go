@@ -102,6 +102,10 @@ func (w *world) chooseDestination() {
 		address.Host = w.relay.Host
 		w.destination = address.String()
 	}
+	if w.overSFTP {
+		server := servers.SFTP(w.T)
+		w.destination, w.stored = "parquet:"+server.URL(""), server.Dir
+	}
 }
 
 func (w *world) archiveFolder() string { return filepath.Join(w.disk, "archive") }
