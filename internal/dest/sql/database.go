@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -23,6 +24,10 @@ type database struct {
 	traits dialect.Traits
 	// label names it in errors, and holds no secret.
 	label string
+
+	// ledgers describes _sluice_files in each schema where it is known to be up to date.
+	ledgers   map[string]*dialect.Table
+	ledgersMu sync.Mutex
 
 	// These are guarded by shared.
 	sharing sharing

@@ -83,7 +83,7 @@ func connect(ctx context.Context, config Config) (*database, error) {
 	if open == nil {
 		return nil, stores.NotLinked(kind.Label, kind.Driver)
 	}
-	db := &database{label: kind.Label}
+	db := &database{label: kind.Label, ledgers: map[string]*dialect.Table{}}
 	if kind.Home == dest.InFile {
 		db.label = where
 	}

@@ -42,7 +42,10 @@ func (p *part) deleteOwn(table string) error {
 
 // findLedger describes _sluice_files, or returns nil if sluice has no tables here yet.
 func (p *part) findLedger() (*dialect.Table, error) {
-	if known := p.of.ledger.Load(); known != nil {
+	p.ledgersMu.Lock()
+	known := p.ledgers[p.name.Schema]
+	p.ledgersMu.Unlock()
+	if known != nil {
 		return known, nil
 	}
 	if states, err := p.describe(p.beside(stateTable)); states == nil {
@@ -52,7 +55,9 @@ func (p *part) findLedger() (*dialect.Table, error) {
 	if found == nil && err == nil {
 		err = fmt.Errorf("the table %s is missing beside %s; restore it, or drop both to start every ledger of this schema afresh", ledgerTable, stateTable)
 	} else if err == nil && isCurrent(found) {
-		p.of.ledger.Store(found)
+		p.ledgersMu.Lock()
+		defer p.ledgersMu.Unlock()
+		p.ledgers[p.name.Schema] = found
 	}
 	return found, err
 }

@@ -16,14 +16,14 @@ import (
 // renamed, or "". That is the name of a table which is gone, and whose ledger
 // records the very load that the newest row came from.
 func (p *part) formerKey() (string, error) {
-	own, err := p.findLedger()
-	if own == nil || err != nil {
+	var err error
+	if p.table, err = p.describe(p.name); p.table == nil {
+		return "", err
+	}
+	if own, err := p.findLedger(); own == nil || err != nil {
 		return "", err
 	}
 	if known, err := p.exists("FROM "+p.own(stateTable)+" WHERE table_name = ?", p.key); known || err != nil {
-		return "", err
-	}
-	if p.table, err = p.describe(p.name); p.table == nil {
 		return "", err
 	}
 	file, loadedAt := p.stamps()

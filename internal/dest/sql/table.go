@@ -39,8 +39,7 @@ type Table struct {
 	key     string
 	upserts bool
 
-	// ledger describes sluice's own tables, once they are known to be up to date.
-	ledger   atomic.Pointer[dialect.Table]
+	// prepared says that sluice's own tables are ready for an update.
 	prepared bool
 	closed   atomic.Bool
 }
