@@ -65,7 +65,7 @@ func (db *DB) Join(ctx context.Context, waiting func()) (*Writer, error) {
 	return w, nil
 }
 
-// enrol settles which folder the writer serves and records that it is at work.
+// enrol decides which folder the writer serves and records that it is at work.
 func (w *Writer) enrol(tx *Tx) error {
 	_, existed, err := w.db.current(tx.ctx, tx.on)
 	if err != nil {
