@@ -31,7 +31,7 @@ type destination struct {
 	runs int
 }
 
-var destinationNames = []string{"copies", "parquet", "sqlite", "duckdb", "postgres", "mariadb", "mysql", "iceberg"}
+var destinationNames = []string{"copies", "parquet", "sqlite", "duckdb", "postgres", "mariadb", "mysql", "iceberg", "iceberg-rest"}
 
 func openDestination(t *testing.T, name string) *destination {
 	d := &destination{name: name, takesRows: name != "copies"}
@@ -53,6 +53,8 @@ func openDestination(t *testing.T, name string) *destination {
 		open("duckdb", "?threads=1")
 	case "iceberg":
 		d.url = "iceberg:lake"
+	case "iceberg-rest":
+		d.url = servers.Iceberg(t).URL()
 	case "sqlite":
 		d.url, d.inFile, d.listTables = "w.sqlite", true, "SELECT name FROM sqlite_schema WHERE type = 'table'"
 	case "duckdb":
@@ -80,7 +82,12 @@ func openDestination(t *testing.T, name string) *destination {
 
 func (d *destination) isDatabase() bool { return d.takesRows && d.name != "parquet" }
 
+func (d *destination) isIceberg() bool { return strings.HasPrefix(d.url, "iceberg:") }
+
 func (d *destination) clear(w *world) {
+	if d.name == "iceberg-rest" {
+		d.url = servers.Iceberg(w.T).URL() // with a new namespace
+	}
 	if d.empty != "" {
 		_, err := d.db.Exec(d.empty)
 		w.must(err)
@@ -158,7 +165,7 @@ func (d *destination) readParquet(stopped bool) (tables map[string]table, err er
 func (d *destination) readTables(w *world, wanted []string) (map[string]table, error) {
 	db := d.db
 	switch _, missing := os.Stat(d.url); {
-	case d.name == "iceberg":
+	case d.isIceberg():
 		return d.readIceberg(w, wanted)
 	case !d.isDatabase(), d.inFile && missing != nil:
 		return nil, nil

@@ -115,11 +115,11 @@ var rules = map[string]rule{
 	}},
 	"partitionBy": {values: oneOf("myTag", "_date"), percent: 40, constant: true, valid: func(j job) bool {
 		if j.get("partitionBy") == "_date" {
-			return (j.to.name == "iceberg" || j.to.name == "parquet") && j.has("pathColumns") && j.hasDates()
+			return (j.to.isIceberg() || j.to.name == "parquet") && j.has("pathColumns") && j.hasDates()
 		}
-		return j.to.name == "iceberg" && !j.hasAny("names", "rename", "drop")
+		return j.to.isIceberg() && !j.hasAny("names", "rename", "drop")
 	}},
-	"fileSize": {values: oneOf("1MB"), percent: 5, valid: func(j job) bool { return j.to.name == "iceberg" }},
+	"fileSize": {values: oneOf("1MB"), percent: 5, valid: func(j job) bool { return j.to.isIceberg() }},
 
 	// Columns.
 	"names":  reading("snake"),

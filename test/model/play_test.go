@@ -414,7 +414,7 @@ func (w *world) observe(allowed []state, stopped bool) error {
 
 	// Manifests and Iceberg's side table follow a commit, so they lag until a run ends.
 	lags := func(line string) bool {
-		return stopped && (strings.HasPrefix(line, "manifest ") || w.to.name == "iceberg" && strings.HasPrefix(line, "superseded "))
+		return stopped && (strings.HasPrefix(line, "manifest ") || w.to.isIceberg() && strings.HasPrefix(line, "superseded "))
 	}
 	got = slices.DeleteFunc(got, lags)
 

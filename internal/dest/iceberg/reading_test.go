@@ -136,9 +136,13 @@ func TestFilesHaveTheSizeAskedFor(t *testing.T) {
 	})
 }
 
-func TestManyPollsLeaveFewFiles(t *testing.T) {
-	l := newLake(t)
-	const polls = 70
+func TestManyPollsLeaveFewFiles(t *testing.T) { onEachCatalog(t, manyPolls) }
+
+func manyPolls(l *lake) {
+	polls, isLocal := 70, !strings.Contains(l.url, "://")
+	if !isLocal {
+		polls = 26 // enough for both tables to expire snapshots
+	}
 	var want []string
 	for i := range polls {
 		l.put(fmt.Sprint(i, ".csv"), fmt.Sprint("n ", 100+i))
@@ -153,7 +157,13 @@ func TestManyPollsLeaveFewFiles(t *testing.T) {
 for snapshot in table.snapshots():
     table.scan(snapshot_id=snapshot.snapshot_id).to_arrow()`), &files, &manifests, &snapshots)
 	if err != nil || files > 8 || manifests > 16 || snapshots > 12 {
-		t.Errorf("%d files, %d manifests and %d snapshots: %v", files, manifests, snapshots, err)
+		l.Errorf("%d files, %d manifests and %d snapshots: %v", files, manifests, snapshots, err)
+	}
+	// The ledger of every snapshot that is left must be left too.
+	l.rollBack(l.python(`print(table.snapshots()[0].snapshot_id)`))
+	l.load(polls - len(strings.Fields(l.python(`print(*table.scan().to_arrow()["n"])`))))
+	if l.expect("", strings.Join(want, " ")); !isLocal {
+		return
 	}
 	stored := 0
 	l.must(filepath.WalkDir(strings.TrimPrefix(l.url, "iceberg:"), func(_ string, entry fs.DirEntry, err error) error {
@@ -163,9 +173,8 @@ for snapshot in table.snapshots():
 		return err
 	}))
 	if stored > 3*polls { // each poll wrote nine
-		t.Errorf("%d files are stored", stored)
+		l.Errorf("%d files are stored", stored)
 	}
-	l.load(0)
 }
 
 func TestMetadataDoesNotGrowWithTheSourceFiles(t *testing.T) {
