@@ -7,6 +7,7 @@ import (
 	"iter"
 	"path"
 	"strings"
+	"sync"
 
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/dest/files"
@@ -102,11 +103,16 @@ func (v *verifier) pairs(ctx context.Context) iter.Seq2[pair, error] {
 	return func(yield func(pair, error) bool) {
 		next, stop := iter.Pull2(v.folder.Files(ctx))
 		defer stop()
-		there, listErr, more := next()
+		var there store.Object
+		var listErr error
+		var more bool
+		var first sync.WaitGroup // so that both listings start at once
+		first.Go(func() { there, listErr, more = next() })
+		defer first.Wait()
 		pathThere := func() string { return there.Key[len(v.folder.Prefix):] }
 		// strays yields the copies that sort before a path or, with nil, all that are left.
 		strays := func(before *string) bool {
-			for ; more && listErr == nil && (before == nil || pathThere() < *before); there, listErr, more = next() {
+			for first.Wait(); more && listErr == nil && (before == nil || pathThere() < *before); there, listErr, more = next() {
 				if !yield(pair{path: pathThere(), copy: there}, nil) {
 					return false
 				}
