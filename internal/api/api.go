@@ -42,11 +42,12 @@ func Mount(mux *http.ServeMux, s *service.Service, version string) {
 	a.durations = promauto.With(s.Metrics).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "sluice_api_request_duration_seconds", Help: "Time taken to answer API requests.",
 	}, []string{"operation", "status"})
-	a.huma.UseMiddleware(a.observe, a.authorize)
+	a.huma.UseMiddleware(a.observe, a.authorize, ifMatch)
 	a.addDatastores()
 	a.addShares()
 	a.addTransfers()
 	a.addRuns()
+	a.addStatus()
 	a.addTokens()
 
 	mux.Handle("GET /openapi.json", operations)
@@ -116,6 +117,13 @@ type reply[T any] struct{ Body T }
 
 // handle adds an operation that answers with a body.
 func handle[In, Out any](a *api, op operation, call func(context.Context, *In) (Out, error)) {
+	if reflect.TypeFor[Out]().Implements(reflect.TypeFor[tagged]()) {
+		register(a, op, func(ctx context.Context, in *In) (*taggedReply[Out], error) {
+			out, err := call(ctx, in)
+			return &taggedReply[Out]{any(out).(tagged).ETag(), out}, err
+		})
+		return
+	}
 	register(a, op, func(ctx context.Context, in *In) (*reply[Out], error) {
 		out, err := call(ctx, in)
 		return &reply[Out]{out}, err
@@ -136,7 +144,7 @@ func register[In, Out any](a *api, op operation, call func(context.Context, *In)
 	method, path, _ := strings.Cut(op.route, " ")
 	huma.Register(a.huma, huma.Operation{
 		OperationID: op.id, Method: method, Path: path, Summary: op.summary, Tags: []string{strings.Split(path, "/")[2]},
-		DefaultStatus: op.status, MaxBodyBytes: largestBody, BodyReadTimeout: 30 * time.Second,
+		DefaultStatus: op.status, MaxBodyBytes: largestBody, BodyReadTimeout: 30 * time.Second, Parameters: conditions(method, path),
 		Metadata: map[string]any{harmless: op.harmless || method == http.MethodGet},
 	}, func(ctx context.Context, in *In) (*Out, error) {
 		ctx, cancel := context.WithTimeout(ctx, longestRequest)

@@ -21,6 +21,7 @@ func commands(app *app) []*cobra.Command {
 		newCheckCommand(app),
 		newServeCommand(app),
 		newWorkerCommand(app),
+		newStatusCommand(app),
 		newTokenCommand(app),
 		newVersionCommand(app),
 	}

@@ -48,6 +48,9 @@ func (s *Service) UpdateDatastore(ctx context.Context, id string, edit func(*cat
 		if d, err = catalog.Datastores.Lock(ctx, tx, id); err != nil {
 			return err
 		}
+		if err := checkETag(ctx, d); err != nil {
+			return err
+		}
 		record, stored := d.Record, d.Stored
 		if err := edit(&d); err != nil {
 			return err
@@ -102,7 +105,7 @@ func (s *Service) DeleteWildcard(ctx context.Context, id, alias string) (catalog
 // DeleteDatastore deletes a datastore that has no shares. Its files are not touched.
 func (s *Service) DeleteDatastore(ctx context.Context, id string) error {
 	return s.catalog.Write(ctx, func(tx *sql.Tx) error {
-		if _, err := catalog.Datastores.Lock(ctx, tx, id); err != nil {
+		if err := lockUnchanged(ctx, tx, catalog.Datastores.Lock, id); err != nil {
 			return err
 		}
 		shares, err := catalog.Shares.All(ctx, tx, catalog.SharesOf(id))

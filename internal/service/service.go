@@ -2,8 +2,8 @@
 // web pages both call it, and hold no rules of their own.
 //
 // An error that a user can act on is an [*invalid.Field], [ErrNotFound],
-// [ErrBadToken], a [Conflict] or an [Unreachable]. Any other is the service's own
-// fault, and belongs in the log rather than in a reply.
+// [ErrBadToken], [ErrStale], a [Conflict] or an [Unreachable]. Any other is the
+// service's own fault, and belongs in the log rather than in a reply.
 //
 // No method checks who is calling: see [Service.Authenticate].
 package service
@@ -66,6 +66,8 @@ func HTTPStatus(err error) int {
 		return http.StatusBadGateway
 	case errors.As(err, new(Conflict)):
 		return http.StatusConflict
+	case errors.Is(err, ErrStale):
+		return http.StatusPreconditionFailed
 	case errors.Is(err, ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, ErrBadToken):

@@ -54,6 +54,9 @@ func (s *Service) UpdateShare(ctx context.Context, id string, edit func(*catalog
 		if share, err = catalog.Shares.Lock(ctx, tx, id); err != nil {
 			return err
 		}
+		if err := checkETag(ctx, share); err != nil {
+			return err
+		}
 		record, stored := share.Record, share.Stored
 		if err := edit(&share); err != nil {
 			return err
@@ -73,7 +76,7 @@ func (s *Service) UpdateShare(ctx context.Context, id string, edit func(*catalog
 // DeleteShare deletes a share that has no transfers. Its destination is not touched.
 func (s *Service) DeleteShare(ctx context.Context, id string) error {
 	return s.catalog.Write(ctx, func(tx *sql.Tx) error {
-		if _, err := catalog.Shares.Lock(ctx, tx, id); err != nil {
+		if err := lockUnchanged(ctx, tx, catalog.Shares.Lock, id); err != nil {
 			return err
 		}
 		transfers, err := catalog.Transfers.All(ctx, tx, catalog.TransfersOf(id))

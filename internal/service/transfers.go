@@ -106,6 +106,9 @@ func (s *Service) Transfers(ctx context.Context, shareID string, paging catalog.
 // to the old definition, and the next one lists the whole window again.
 func (s *Service) UpdateTransfer(ctx context.Context, id string, edit func(*catalog.Transfer) error) (catalog.Transfer, error) {
 	return s.runner.Edit(ctx, id, func(tx *sql.Tx, t *catalog.Transfer) error {
+		if err := checkETag(ctx, t); err != nil {
+			return err
+		}
 		record, share := t.Record, t.Share
 		if err := edit(t); err != nil {
 			return err
@@ -123,6 +126,9 @@ func (s *Service) UpdateTransfer(ctx context.Context, id string, edit func(*cata
 // one that is under way goes on.
 func (s *Service) SetPaused(ctx context.Context, id string, paused bool) (catalog.Transfer, error) {
 	return s.runner.Edit(ctx, id, func(_ *sql.Tx, t *catalog.Transfer) error {
+		if err := checkETag(ctx, t); err != nil {
+			return err
+		}
 		t.Paused = paused
 		return nil
 	})
@@ -131,7 +137,12 @@ func (s *Service) SetPaused(ctx context.Context, id string, paused bool) (catalo
 // DeleteTransfer deletes a transfer with its runs, and stops one that is under
 // way. What it has delivered stays, and so does the destination's ledger.
 func (s *Service) DeleteTransfer(ctx context.Context, id string) error {
-	return s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.Transfers.Delete(ctx, tx, id) })
+	return s.catalog.Write(ctx, func(tx *sql.Tx) error {
+		if err := lockUnchanged(ctx, tx, catalog.Transfers.Lock, id); err != nil {
+			return err
+		}
+		return catalog.Transfers.Delete(ctx, tx, id)
+	})
 }
 
 // engineOptions returns the options of whatever the service does outside a run.

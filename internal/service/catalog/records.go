@@ -111,6 +111,10 @@ type TransferMemory struct {
 	Swept     string    `json:"swept,omitempty"`
 	// Arrived names the tables that have had a file since the last deadline.
 	Arrived []string `json:"arrived,omitempty"`
+	// Overdue names the tables that missed a deadline, and have had no file since.
+	Overdue []string `json:"overdue,omitempty"`
+	// LastDelivery is when a file was last delivered.
+	LastDelivery time.Time `json:"lastDelivery,omitzero"`
 	// LastAlert keeps a poll from raising the same alert each time.
 	LastAlert string `json:"lastAlert,omitempty"`
 }

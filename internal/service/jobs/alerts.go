@@ -89,6 +89,8 @@ func (c *change) alertIfFailed(ctx context.Context, run catalog.Run) error {
 // noteArrivals remembers which of the transfer's tables have had a file.
 func (c *change) noteArrivals(did engine.Summary) {
 	t := &c.transfer
+	t.Memory.LastDelivery, c.edited = catalog.Now(), true
+	t.Memory.Overdue = slices.DeleteFunc(t.Memory.Overdue, func(table string) bool { return did.Of(table).Delivered > 0 })
 	if t.ExpectedBy.IsZero() {
 		return
 	}
@@ -120,7 +122,7 @@ func (c *change) alertIfOverdue(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	t.ExpectedBy, t.Memory.Arrived, c.edited = t.Expect.Deadlines().Next(now), nil, true
-	if len(missing) == 0 {
+	if t.Memory.Overdue = missing; len(missing) == 0 {
 		return nil
 	}
 	alert, what := Alert{Event: "file.overdue"}, "no file had arrived by "+deadline.UTC().Format(time.RFC3339)

@@ -61,9 +61,9 @@ func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
 		t.NextRunAt = now // no event will come for what is there already
 	}
 	if t.Paused {
-		t.ExpectedBy = time.Time{}
+		t.ExpectedBy, t.Memory.Overdue = time.Time{}, nil
 	} else if t.Expect != before.Expect || before.Paused {
-		t.ExpectedBy, t.Memory.Arrived = t.Expect.Deadlines().Next(now), nil
+		t.ExpectedBy, t.Memory.Arrived, t.Memory.Overdue = t.Expect.Deadlines().Next(now), nil, nil
 	}
 }
 
