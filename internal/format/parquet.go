@@ -93,7 +93,7 @@ func (r *Reader) checkParquet(footer *metadata.FileMetaData, size int64) error {
 			switch {
 			case chunk.CryptoMetadata != nil:
 				return errParquetEncrypted
-			case chunk.GetFilePath() != "":
+			case chunk.GetFilePath() != "" && size <= int64(footer.Size()+len("PAR1sizePAR1")): // nothing but a footer
 				return refusal("it only describes other Parquet files, as _metadata does; leave it out of the selection")
 			case chunk.MetaData == nil || chunk.MetaData.TotalCompressedSize > size:
 				return errors.New("a column is larger than the file")

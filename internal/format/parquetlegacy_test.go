@@ -29,7 +29,10 @@ func rawParquet(t *testing.T, field schema.Node, codec compress.Compression, col
 	var out bytes.Buffer
 	root := schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, schema.FieldList{field}, -1))
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(parquet.NewWriterProperties(parquet.WithCompression(codec))))
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range columns {
 		chunk, err := group.NextColumn()
 		switch chunk := chunk.(type) {
