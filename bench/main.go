@@ -72,7 +72,7 @@ func main() {
 
 // choose returns the workloads whose names match any of the patterns, or all.
 func choose(patterns []string, seed uint64) ([]workload, error) {
-	all := slices.Concat(localWorkloads(), copyWorkloads(), verifyWorkloads(), sendWorkloads(), loadWorkloads(), againWorkloads(), listingWorkloads(seed))
+	all := slices.Concat(localWorkloads(), copyWorkloads(), verifyWorkloads(), sendWorkloads(), loadWorkloads(), columnWorkloads(), againWorkloads(), listingWorkloads(seed))
 	if len(patterns) == 0 {
 		return all, nil
 	}
