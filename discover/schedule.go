@@ -15,7 +15,7 @@ const (
 	crowded = 100_000
 	// readyWeight makes files that wait for the consumer count for more, since to run
 	// further ahead of a slow one gains nothing.
-	readyWeight = 3
+	readyWeight = 6
 )
 
 // A job is one step of a listing, such as reading a page. It runs on a
