@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/sluice/internal/testkit/s3sim"
@@ -48,6 +49,7 @@ func loadWorkloads() (list []workload) {
 	list = append(list, workload{
 		name: "load-tables", about: "`load`, 2,000 CSV files into 40 DuckDB tables, against one table", needs: "duckdb", prepare: prepareTables,
 	})
+	list = slices.Concat(list, logWorkloads(), decryptWorkloads())
 	return append(list, icebergWorkloads()...)
 }
 
