@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -61,7 +62,8 @@ func (j job) copy(before state, name string) []state {
 		s.rows = append(s.rows, row{key: marker, deleted: true}) // it is owed
 	}
 	if j.has("manifest") {
-		s.manifests = append(s.manifests, fmt.Sprintf(`{"path":%q,"size":%d,"checksum":"sha256:%x"}`, to, len(j.bytes(f)), sha256.Sum256([]byte(j.bytes(f)))))
+		s.unlisted = slices.DeleteFunc(s.unlisted, func(line string) bool { return strings.Contains(line, strconv.Quote(to)) })
+		s.unlisted = append(s.unlisted, fmt.Sprintf(`{"path":%q,"size":%d,"checksum":"sha256:%x"}`, to, len(j.bytes(f)), sha256.Sum256([]byte(j.bytes(f)))))
 	}
 	return append(outcomes, s)
 }

@@ -165,7 +165,7 @@ func (j job) waits(source map[string]file, name string) bool {
 	}
 	_, beside := source[path.Join(path.Dir(name), markers[0])]
 	above, isAbove := source[markers[0]]
-	return !beside && (!isAbove || above.hour < source[name].hour)
+	return !beside && (!isAbove || above.hour < min(source[name].hour, youngHour)) // young files share their second
 }
 
 func (j job) table(name string) string {

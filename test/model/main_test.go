@@ -21,6 +21,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 	_ "time/tzdata"
 
 	"example.com/sluice/internal/cli"
@@ -34,6 +35,7 @@ var (
 	destinations = flag.String("to", strings.Join(destinationNames, ","), "the destinations")
 	killPercent  = flag.Int("kills", 4, "how many runs in a hundred are real processes that get SIGKILL; half as many are two at once")
 	maxFailures  = flag.Int("failures", 3, "stop a destination after this many histories have failed")
+	maxTime      = flag.Duration("for", time.Hour, "stop a destination after this long")
 	saved        = flag.String("replay", "testdata/*.txt", "the `files` of histories that TestSavedHistories plays")
 )
 
@@ -83,8 +85,8 @@ func eachDestination(t *testing.T, test func(*testing.T, *destination)) {
 
 func TestRandomHistories(t *testing.T) {
 	eachDestination(t, func(t *testing.T, to *destination) {
-		seed, failures := *firstSeed, 0
-		for ; seed < *firstSeed+*histories && failures < *maxFailures; seed++ {
+		seed, failures, began := *firstSeed, 0, time.Now()
+		for ; seed < *firstSeed+*histories && failures < *maxFailures && time.Since(began) < *maxTime; seed++ {
 			steps := generate(seed, to)
 			if err := play(t, to, steps); err != nil {
 				steps, err = shrink(t, to, steps, err)

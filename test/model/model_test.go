@@ -20,6 +20,8 @@ type state struct {
 	loads []load
 	// These have the rows that were moved aside, the files that were moved away, and the lines of all manifests.
 	superseded, archive, manifests []string
+	// unlisted has the lines that the next manifest is to have.
+	unlisted []string
 	// upserted has the options of each table's latest upsert.
 	upserted map[string]settings
 	// failed says that the latest run must end with status 1.
@@ -61,7 +63,7 @@ type row struct {
 
 func (s state) clone() state {
 	s.source, s.records, s.upserted = maps.Clone(s.source), maps.Clone(s.records), maps.Clone(s.upserted)
-	s.rows, s.loads = slices.Clone(s.rows), slices.Clone(s.loads)
+	s.rows, s.loads, s.unlisted = slices.Clone(s.rows), slices.Clone(s.loads), slices.Clone(s.unlisted)
 	s.superseded, s.archive, s.manifests = slices.Clip(s.superseded), slices.Clip(s.archive), slices.Clip(s.manifests)
 	return s
 }
@@ -99,6 +101,10 @@ func (j job) run(s state) (ended, stopped []state) {
 	}
 	for i, s := range ended {
 		stopped = append(stopped, s)
+		if len(s.unlisted) > 0 {
+			s.manifests, s.unlisted = slices.Concat(s.manifests, s.unlisted), nil
+			stopped = append(stopped, s)
+		}
 		var marking, mirroring []state
 		if j.has("doneMarker") {
 			s, marking = j.markDone(s)
@@ -398,7 +404,7 @@ func (r row) String() string { return r.name + " " + r.values }
 
 // id is the same for equal states.
 func (s state) id() string {
-	parts := slices.Concat(s.superseded, s.manifests)
+	parts := slices.Concat(s.superseded, s.manifests, s.unlisted)
 	for _, r := range s.rows {
 		parts = append(parts, fmt.Sprint(r.name, r.key, r.values, r.deleted, r.kept, r.rank, r.ranked))
 	}
@@ -409,7 +415,7 @@ func (s state) id() string {
 		parts = append(parts, fmt.Sprint(name, r.state, r.seen.hour, r.current.hour, r.loaded.hour, r.rank, r.original, r.sent, r.moved))
 	}
 	slices.Sort(parts)
-	return fmt.Sprint(parts, len(s.source), s.upserted, s.failed)
+	return fmt.Sprint(parts, len(s.source), len(s.unlisted), s.upserted, s.failed)
 }
 
 // each returns all that may come of any of the states, without repeats.
