@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net"
 	"sync/atomic"
 	"time"
+
+	"example.com/sluice/internal/wait"
 )
 
 // A RetryPolicy says how long a failing store is borne with. All its fields
@@ -89,6 +92,9 @@ func (a *attempts) again(ctx context.Context, err error) (bool, error) {
 	}
 	if errors.Is(err, errStalled) {
 		a.stall *= 2
+	}
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && !a.answered.Load() {
+		wait.Report(ctx, wait.Obstacle{What: fmt.Sprintf("a server that cannot be reached (%v)", dial), Since: a.firstFailure, Unreachable: true})
 	}
 	if a.exhausted() {
 		a.down.Store(silent)

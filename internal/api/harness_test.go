@@ -40,6 +40,9 @@ func TestMain(m *testing.M) {
 	if config := os.Getenv(workerVariable); config != "" {
 		runWorker(config)
 	}
+	if path := os.Getenv(holderVariable); path != "" {
+		runHolder(path)
+	}
 	// Every test names its own endpoint. One that forgets reaches a closed port.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {

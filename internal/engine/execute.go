@@ -80,7 +80,7 @@ func (r *Run) pass(ctx context.Context, from Cursor) error {
 // Finish ends a run, given the sum of all that its jobs did. It completes each
 // table, and then mirrors and archives. Its own work adds to [Run.Summary].
 //
-// If it returns true, the run needs another pass: see [Pass].
+// If it returns true, even with an error, the run needs another pass: see [Pass].
 func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error) {
 	if err := fault.At("transfer.finish"); err != nil {
 		return false, err
@@ -100,7 +100,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		})
 	}
 	if err := group.Wait(); err != nil || more.Load() {
-		return err == nil, err
+		return more.Load(), err
 	}
 	for _, t := range targets {
 		if n := total.Of(t.table).ReadOtherwise; n > 0 {

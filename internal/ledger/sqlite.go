@@ -123,13 +123,14 @@ func (sqlite) yield(context.Context, *sql.Conn, WriterID) error { return nil }
 
 // await calls try until it succeeds, and waiting after its first failure.
 func await(ctx context.Context, try func() (bool, error), waiting func()) error {
-	for first := true; ; first = false {
+	for began, first := time.Now(), true; ; first = false {
 		if ok, err := try(); ok || err != nil {
 			return err
 		}
 		if first {
 			waiting()
 		}
+		wait.Report(ctx, wait.Obstacle{What: "another run that is writing to the destination", Since: began})
 		if !wait.For(ctx, lockPoll) {
 			return context.Cause(ctx)
 		}

@@ -41,6 +41,9 @@ func runNotices(run catalog.Run) (bad, notes []string) {
 	if run.Error != "" {
 		bad = append(bad, forPage(run.Error, run.Remedies))
 	}
+	if run.Waiting != nil {
+		notes = append(notes, "Waiting for "+run.Waiting.For)
+	}
 	for _, fault := range run.Summary.Faults {
 		if alike := fault.Alike(); fault.File == "" || alike != "" || len(run.Summary.Templates) > 0 {
 			bad = append(bad, strings.TrimSuffix(forPage(fault.String(), run.Summary.Remedies)+"; "+alike, "; "))

@@ -66,6 +66,8 @@ func resultInWords(run catalog.Run) string {
 	switch {
 	case run.Status == catalog.Queued:
 		return "Waiting to start"
+	case run.Waiting != nil:
+		return "Waiting, with " + count(run.Summary.Delivered, "file") + " delivered so far"
 	case !run.Finished():
 		return count(run.Summary.Delivered, "file") + " delivered so far"
 	case run.Status == catalog.Succeeded && run.Summary.Selected+run.Summary.Deleted == 0:

@@ -29,12 +29,8 @@ type session struct {
 // use calls work with a connection, and again while it fails for a transient reason.
 func (db *database) use(ctx context.Context, work func(*session) error) error {
 	var firstFailure time.Time
-	for {
-		conn, err := db.Pool().Conn(ctx)
-		if err == nil {
-			err = work(&session{db, ctx, conn})
-			_ = conn.Close() // it fails only if the connection was given up
-		}
+	for began := time.Now(); ; {
+		err := db.withConn(ctx, work)
 		_, inInput := errors.AsType[*invalid.Field](err)
 		_, refused := errors.AsType[*load.Refusal](err)
 		switch {
@@ -52,6 +48,7 @@ func (db *database) use(ctx context.Context, work func(*session) error) error {
 		if db.Classify(err) != dialect.Transient || time.Since(firstFailure) > patience {
 			return fmt.Errorf("%s: %w", db.label, oneLine{dialect.Explain(db, err)})
 		}
+		db.reportIfLocked(ctx, err, began)
 		time.Sleep(rand.N(50 * time.Millisecond))
 	}
 }

@@ -54,6 +54,7 @@ type Run struct {
 	Stopping   Status          `json:"stopping,omitempty" enum:"failed,canceled" doc:"how the run will end, once its jobs have stopped"`
 	Error      string          `json:"error,omitempty" doc:"why the run failed, or why one of its jobs is being tried again"`
 	Remedies   []remedy.Remedy `json:"remedies,omitempty" doc:"the options and commands that the error names"`
+	Waiting    *Waiting        `json:"waiting,omitempty" doc:"the lock or server that is holding the run up"`
 	StartedAt  time.Time       `json:"startedAt,omitzero"`
 	FinishedAt time.Time       `json:"finishedAt,omitzero"`
 
@@ -61,6 +62,20 @@ type Run struct {
 	MovedBytes int64          `json:"movedBytes" doc:"source bytes handled, those of unfinished files included"`
 
 	Work Work `json:"-"`
+}
+
+// Waiting says what is holding a run up.
+type Waiting struct {
+	For   string    `json:"for" doc:"such as: another program to close /data/w.duckdb"`
+	Since time.Time `json:"since"`
+}
+
+// A Wait is what a run's jobs know of its [Waiting].
+type Wait struct {
+	// Job finds out when it is over.
+	Job         string `json:"job"`
+	Unreachable bool   `json:"unreachable,omitempty"`
+	Alerted     bool   `json:"alerted,omitempty"`
 }
 
 // SetError says why the run failed or is being tried again. Nil clears that.
@@ -90,6 +105,13 @@ type Work struct {
 
 	// Busy holds the jobs under way, whose work is not yet in Counted.
 	Busy map[string]engine.Progress `json:"busy,omitempty"`
+	// Blocked holds the jobs that have given up waiting, and Crashes counts the
+	// processes that have died under each.
+	Blocked map[string]bool `json:"blocked,omitempty"`
+	Crashes map[string]int  `json:"crashes,omitempty"`
+	Wait    Wait            `json:"wait,omitzero"`
+	// GaveUp says that the run will wait for no more servers.
+	GaveUp bool `json:"gaveUp,omitempty"`
 
 	// Recorded says that the run reached its end, with every outcome in the ledger.
 	Recorded bool `json:"recorded,omitempty"`

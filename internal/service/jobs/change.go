@@ -112,11 +112,7 @@ func (c *change) advance(ctx context.Context, run *catalog.Run) error {
 		return c.enqueue(ctx, queueSteps, endJob{passOf(*run)})
 	}
 	for ; w.Enqueued < w.Batches && w.Enqueued-w.Done < batchesAhead; w.Enqueued++ {
-		queue := queueBatches
-		if w.Enqueued == 0 { // most polls and events have no other
-			queue = queueSteps
-		}
-		if err := c.enqueue(ctx, queue, deliverJob{passOf(*run), w.Enqueued}); err != nil {
+		if _, err := c.river.InsertTx(ctx, c.tx, deliverJob{passOf(*run), w.Enqueued}, placeOfBatch(w)); err != nil {
 			return err
 		}
 	}
@@ -125,6 +121,19 @@ func (c *change) advance(ctx context.Context, run *catalog.Run) error {
 	}
 	w.Finishing = true
 	return c.enqueue(ctx, queueSteps, finishJob{passOf(*run)})
+}
+
+// placeOfBatch keeps a run's next batch from standing in line behind those of larger runs.
+func placeOfBatch(w *catalog.Work) *river.InsertOpts {
+	switch small := w.Counted.Due <= batchFiles && w.Counted.DueBytes <= batchBytes; {
+	case w.Enqueued == 0 || small: // as most polls and events are
+		return &river.InsertOpts{Queue: queueSteps}
+	case w.Enqueued < batchesAhead/16:
+		return &river.InsertOpts{Queue: queueBatches, Priority: 1}
+	case w.Enqueued < batchesAhead/4:
+		return &river.InsertOpts{Queue: queueBatches, Priority: 2}
+	}
+	return &river.InsertOpts{Queue: queueBatches, Priority: 3}
 }
 
 func (c *change) enqueue(ctx context.Context, queue string, job river.JobArgs) error {

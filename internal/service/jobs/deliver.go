@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/store"
 )
 
 // A deliverJob delivers one batch of a run's manifest.
@@ -34,10 +35,39 @@ func (j deliverJob) do(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
+	s.batch = batch
+	if s.wasBlocked && len(batch.Objects) > 1 { // one file finds out whether the rest are worth reading
+		first := batch
+		first.Objects, batch.Objects = batch.Objects[:1], batch.Objects[1:]
+		if err := s.engine.Deliver(ctx, slices.Values([]engine.Batch{first})); err != nil {
+			return err
+		}
+	}
 	return s.engine.Deliver(ctx, slices.Values([]engine.Batch{batch}))
 }
 
+// addRest makes a batch of the files that a blocked job did not come to, so that
+// the others are not read again.
+func (s *step) addRest(ctx context.Context, c *change, run *catalog.Run) error {
+	done := map[string]bool{}
+	for _, report := range s.reports {
+		done[report.Key] = true
+	}
+	rest := s.batch
+	rest.Objects = slices.DeleteFunc(slices.Clone(rest.Objects), func(o store.Object) bool { return done[o.Key] })
+	if len(rest.Objects) == 0 {
+		return nil
+	}
+	run.Work.Batches++
+	return catalog.AddBatch(ctx, c.tx, run.ID, run.Work.Batches-1, rest)
+}
+
 func (j deliverJob) conclude(ctx context.Context, c *change, run *catalog.Run, s *step) error {
+	if s.blocked {
+		if err := s.addRest(ctx, c, run); err != nil {
+			return err
+		}
+	}
 	run.Work.Done++
 	return catalog.CompleteBatch(ctx, c.tx, j.Run, j.Batch, s.outcomes)
 }
@@ -70,7 +100,7 @@ func (finishJob) do(ctx context.Context, s *step) (err error) {
 		}
 	}
 	s.again, err = s.engine.Finish(ctx, s.run.Work.Counted)
-	s.again = s.again || s.resumed && err == nil
+	s.again = s.again || (s.resumed || s.wasBlocked) && err == nil
 	return cmp.Or(err, unstored)
 }
 

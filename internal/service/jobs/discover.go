@@ -22,6 +22,8 @@ const (
 	// checkpointInterval bounds the listing that a kill can waste, and how long
 	// a due file waits for others to fill its batch.
 	checkpointInterval = 500 * time.Millisecond
+	// listingTurn is how long a listing keeps a worker that others may be waiting for.
+	listingTurn = 5 * time.Second
 )
 
 // A discoverJob writes a run's due files to its manifest.
@@ -48,6 +50,9 @@ func (discoverJob) do(ctx context.Context, s *step) error {
 		if m.files >= batchFiles || len(m.batches) > 1 || time.Since(m.savedAt) > checkpointInterval {
 			if err := m.checkpoint(ctx); err != nil {
 				return err
+			}
+			if len(s.plan.Keys) == 0 && time.Since(s.began) > listingTurn && s.crew.full() {
+				return errTurnOver
 			}
 		}
 	}
@@ -124,6 +129,8 @@ func (m *manifest) checkpoint(ctx context.Context) error {
 			w.Batches++
 		}
 		w.Cursor = m.next
+		delete(w.Crashes, m.task.name()) // it is getting somewhere
+		m.endWait(run)
 		counts := m.engine.TakeSummary()
 		m.showProgress(run)
 		return c.count(ctx, run, counts)

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -74,6 +75,9 @@ type Runner struct {
 	river    *river.Client[*sql.Tx]
 	sessions sessions
 	metrics  metrics
+	crews    map[string]*crew // by queue
+	// suspects is held by a job that may have caused crashes.
+	suspects sync.Mutex
 	// stopping ends when the process begins to shut down.
 	stopping context.Context
 }
@@ -98,6 +102,10 @@ func New(config Config) (*Runner, error) {
 		queueBatches: {MaxWorkers: cmp.Or(config.Batches, DefaultBatches)},
 		queueListen:  {MaxWorkers: 1000},
 		queueChores:  {MaxWorkers: 2},
+	}
+	r.crews = map[string]*crew{}
+	for name, queue := range queues {
+		r.crews[name] = &crew{size: queue.MaxWorkers}
 	}
 	if config.Webhook != "" {
 		queues[queueAlerts] = river.QueueConfig{MaxWorkers: 4}

@@ -56,10 +56,12 @@ func (all *sessions) join(ctx context.Context, run catalog.Run) (*session, error
 		lasting, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 		release := context.AfterFunc(ctx, interrupt)
 		s.engine, s.plan, s.err = all.open(lasting, run)
-		release()
+		if !release() && s.err != nil {
+			s.err = context.Cause(ctx)
+		}
 		close(s.opened)
 	}
-	<-s.opened // whatever interrupts this job interrupts the one that is opening too
+	<-s.opened // whatever holds this job up or interrupts it does so to the one that is opening too
 	if s.err != nil {
 		return nil, errors.Join(s.err, all.leaveForGood(s))
 	}

@@ -1,10 +1,12 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -25,11 +27,12 @@ const (
 	// A job that fails is tried again for 5 s if its run has yet to find a file,
 	// so that a mistake shows soon, and otherwise for 55 s.
 	earlyTries, laterTries = 3, 6
-	// maxAttempts ends a run whose job keeps killing the process that takes it.
-	maxAttempts = 25
 )
 
-var errStopping = errors.New("the run is stopping")
+var (
+	errStopping = errors.New("the run is stopping")
+	errTurnOver = errors.New("other jobs are waiting for a worker")
+)
 
 // A task is a job that does part of a run with the engine.
 type task interface {
@@ -53,6 +56,15 @@ type step struct {
 	run catalog.Run
 	// resumed says that there was an earlier attempt, and cutShort that it never said how it ended.
 	resumed, cutShort bool
+	// suspect says that it holds the Runner's suspects.
+	suspect bool
+
+	crew  *crew
+	began time.Time
+	// wasBlocked says that an earlier attempt gave up waiting, and blocked that this one has.
+	wasBlocked, blocked bool
+	waitsForServers     bool
+	sighting            atomic.Pointer[sighting]
 
 	plan   catalog.Plan
 	engine *engine.Run // nil unless the run could be opened
@@ -60,13 +72,21 @@ type step struct {
 	onFile   func(engine.Report)
 	reports  []engine.Report
 	outcomes catalog.Outcomes
+	// batch is what a deliverJob was given.
+	batch engine.Batch
 	// again is what the engine's Finish returned.
 	again bool
 }
 
 func stepWork[T task](r *Runner) func(context.Context, *river.Job[T]) error {
 	return func(ctx context.Context, job *river.Job[T]) error {
-		s := &step{Runner: r, task: job.Args, job: job.JobRow}
+		s := &step{Runner: r, task: job.Args, job: job.JobRow, crew: r.crews[job.Queue], began: time.Now()}
+		s.crew.busy.Add(1)
+		defer func() {
+			if s.crew.busy.Add(-1); s.suspect {
+				r.suspects.Unlock()
+			}
+		}()
 		s.onFile = func(report engine.Report) { s.reports = append(s.reports, report) }
 		return unlessStale(s.attempt(ctx))
 	}
@@ -77,25 +97,41 @@ func (s *step) attempt(ctx context.Context) error {
 		return err
 	}
 	err := s.work(ctx)
+	obstacle, blocked := s.obstacleIn(err)
 	switch {
 	case ctx.Err() != nil:
+		if s.stopping.Err() != nil {
+			s.excuseShutdown(ctx)
+		}
 		return context.Cause(ctx) // the task stays busy, and whoever takes it next resumes it
 	case errors.Is(err, errStale), errors.Is(err, errTakenOver):
 		return err
+	case errors.Is(err, errTurnOver):
+		return s.goToBack(ctx)
+	case blocked && (s.again || len(s.batch.Objects) > 0 && len(s.reports) > 0):
+		s.blocked, err = true, nil // it has got somewhere, and leaves the rest to another job
+	case blocked:
+		return s.snoozeFor(ctx, obstacle)
 	case err != nil && !errors.Is(err, errStopping) && s.worthRetrying(err):
 		return s.retryLater(ctx, err)
 	}
 	return s.leave(ctx, err)
 }
 
-// enter marks the task as busy, unless the run is stopping.
+// enter marks the task as busy, unless the run is stopping. It may snooze instead.
 func (s *step) enter(ctx context.Context) error {
-	return s.update(ctx, func(_ *change, run *catalog.Run) error {
+	return s.update(ctx, func(c *change, run *catalog.Run) error {
 		w := &run.Work
+		if run.Waiting != nil && w.Wait.Job != s.task.name() && run.Stopping == "" {
+			return snoozeOf(run)
+		}
+		s.wasBlocked, s.waitsForServers = w.Blocked[s.task.name()], c.mayWaitForServers(run)
 		_, s.cutShort = w.Busy[s.task.name()]
 		s.resumed = s.cutShort || s.job.Attempt > 1
-		if s.job.Attempt > maxAttempts {
-			fail(run, fmt.Errorf("%s was cut short %d times; look for crashes or lack of memory in the workers", s.task.name(), maxAttempts))
+		if s.cutShort {
+			if err := s.countCrash(c, run); err != nil {
+				return err
+			}
 		}
 		if w.Busy == nil {
 			w.Busy = map[string]engine.Progress{}
@@ -120,6 +156,8 @@ func (s *step) update(ctx context.Context, edit func(*change, *catalog.Run) erro
 
 // work does the task in the run's session, for as long as the run wants it.
 func (s *step) work(ctx context.Context) error {
+	ctx, stop := s.impatient(ctx)
+	defer stop(nil)
 	var shared *session
 	err := watched(ctx, progressInterval, func(ctx context.Context) (err error) {
 		shared, err = s.sessions.join(ctx, s.run) // it may wait for another run's lock
@@ -145,11 +183,11 @@ func (s *step) work(ctx context.Context) error {
 // publish stores the task's progress, and returns an error if it should stop.
 func (s *step) publish(ctx context.Context) error {
 	var stop error
-	err := s.update(ctx, func(_ *change, run *catalog.Run) error {
+	err := s.update(ctx, func(c *change, run *catalog.Run) error {
 		if s.showProgress(run); run.Stopping != "" {
 			stop = errStopping
 		}
-		return nil
+		return s.showWait(ctx, c, run)
 	})
 	if errors.Is(err, errStale) {
 		return err
@@ -185,12 +223,22 @@ func (s *step) retryLater(ctx context.Context, cause error) error {
 	s.Log.Warn("job failed, and will be tried again", "run", s.run.ID, "job", s.task.name(), "error", cause)
 	err := s.update(ctx, func(_ *change, run *catalog.Run) error {
 		delete(run.Work.Busy, s.task.name())
+		s.endWait(run)
 		if run.Stopping == "" {
 			run.SetError(cause)
 		}
 		return nil
 	})
 	return errors.Join(fmt.Errorf("%s: %w", s.task.name(), cause), err)
+}
+
+// goToBack puts a task that has saved its progress at the end of its queue.
+func (s *step) goToBack(ctx context.Context) error {
+	err := s.update(ctx, func(_ *change, run *catalog.Run) error {
+		delete(run.Work.Busy, s.task.name())
+		return nil
+	})
+	return cmp.Or(err, river.JobSnooze(0))
 }
 
 // leave records the attempt as the task's last. A failure fails the run.
@@ -209,6 +257,8 @@ func (s *step) leave(ctx context.Context, failure error) (err error) {
 			run.SetError(nil)
 		}
 		delete(run.Work.Busy, s.task.name())
+		delete(run.Work.Blocked, s.task.name())
+		s.endWait(run)
 		if err := c.count(ctx, run, did); err != nil {
 			return err
 		}

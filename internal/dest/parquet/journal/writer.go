@@ -90,7 +90,7 @@ func (w *Writer) prepare(ctx context.Context) error {
 	}
 	var holder string
 	var expiry time.Time
-	for {
+	for began := time.Now(); ; {
 		if err := w.sync(ctx, killed); errors.Is(err, ErrConflict) {
 			continue
 		} else if err != nil || !w.at.Busy || w.Disk != nil || w.at.Owner == w.owner {
@@ -103,6 +103,7 @@ func (w *Writer) prepare(ctx context.Context) error {
 			return nil
 		}
 		w.config.Waiting()
+		wait.Report(ctx, wait.Obstacle{What: "another run that is writing to " + w.URL(""), Since: began})
 		if w.lastID = ""; !wait.For(ctx, Lease/100) {
 			return context.Cause(ctx)
 		}

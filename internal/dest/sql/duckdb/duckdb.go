@@ -10,11 +10,13 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"time"
 
 	duck "github.com/duckdb/duckdb-go/v2"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/wait"
 )
 
 var traits = dialect.Traits{
@@ -89,10 +91,20 @@ func (*database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, r
 
 // Begin locks the whole file, since no other process can have it open.
 func (d *database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func() error, error) {
-	if err := d.writer.Enter(ctx); err != nil {
+	began := time.Now()
+	stop := wait.Meanwhile(ctx, wait.ReportInterval, func(ctx context.Context) {
+		if d.writing.Load() != d { // a run's own tables are no obstacle to it
+			wait.Report(ctx, wait.Obstacle{What: "another run that is writing to " + d.path, Since: began})
+		} else {
+			began = time.Now()
+		}
+	})
+	err := d.writer.Enter(ctx)
+	if stop(); err != nil {
 		return nil, err
 	}
-	_, err := conn.ExecContext(ctx, "BEGIN")
+	d.writing.Store(d)
+	_, err = conn.ExecContext(ctx, "BEGIN")
 	return func() error { d.writer.Leave(); return nil }, err
 }
 

@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	duck "github.com/duckdb/duckdb-go/v2"
@@ -48,12 +50,15 @@ const (
 // An instance is a file that this process holds. The operating system's lock
 // does not keep a process from itself, so all users of a file must share one.
 type instance struct {
+	path     string
 	file     fs.FileInfo
 	readOnly bool
 	users    int
 	pool     *sql.DB
 	writer   wait.Gate
-	feed     feed
+	// writing is the latest to have entered writer.
+	writing atomic.Pointer[database]
+	feed    feed
 	// memory is the limit in force, and maxMemory the default.
 	memoryMu          sync.Mutex
 	memory, maxMemory int64
@@ -62,13 +67,26 @@ type instance struct {
 var (
 	instancesMu sync.Mutex
 	instances   = map[*instance]bool{}
+	// refusals has the files that were found held just now. Finding out takes a new
+	// instance, so the many runs that may be waiting for one file share the answer.
+	refusals = map[attachment]refusal{}
 )
+
+type attachment struct {
+	path     string
+	readOnly bool
+}
+
+type refusal struct {
+	err   error
+	until time.Time
+}
 
 var errHeld = errors.New("held by a reader in this process")
 
 // Open opens or creates a file, and holds it until its last user closes it.
 func Open(ctx context.Context, config Config) (dialect.Database, error) {
-	giveUp := time.Now().Add(config.Patience)
+	began := time.Now()
 	for attempt := 0; ; attempt++ {
 		shared, err := acquire(ctx, config)
 		if err == nil {
@@ -77,12 +95,13 @@ func Open(ctx context.Context, config Config) (dialect.Database, error) {
 		if !isHeld(err) {
 			return nil, err
 		}
-		if time.Now().After(giveUp) {
+		if time.Since(began) > config.Patience {
 			return nil, fmt.Errorf("still in use after %s; close the other program and run again: %w", config.Patience, err)
 		}
 		if attempt == 0 && config.Waiting != nil {
 			config.Waiting()
 		}
+		wait.Report(ctx, wait.Obstacle{What: "another program to close " + config.Path, Since: began})
 		if !wait.For(ctx, min(20*time.Millisecond<<min(attempt, 8), 500*time.Millisecond)) {
 			return nil, context.Cause(ctx)
 		}
@@ -115,6 +134,10 @@ func acquire(ctx context.Context, config Config) (*instance, error) {
 			return shared, nil
 		}
 	}
+	maps.DeleteFunc(refusals, func(_ attachment, r refusal) bool { return time.Now().After(r.until) })
+	if recent, ok := refusals[attachment{path, config.ReadOnly}]; ok {
+		return nil, recent.err
+	}
 	connector, err := duck.NewConnector(settings+threads(), func(conn driver.ExecerContext) error {
 		_, _ = conn.ExecContext(context.Background(), "USE "+catalog, nil) // the first connection comes before the catalog
 		return nil
@@ -122,8 +145,11 @@ func acquire(ctx context.Context, config Config) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := &instance{readOnly: config.ReadOnly, users: 1, pool: sql.OpenDB(connector), writer: wait.NewGate()}
+	shared := &instance{path: path, readOnly: config.ReadOnly, users: 1, pool: sql.OpenDB(connector), writer: wait.NewGate()}
 	if err := shared.attach(ctx, path, file == nil); err != nil {
+		if isHeld(err) {
+			refusals[attachment{path, config.ReadOnly}] = refusal{err, time.Now().Add(wait.ReportInterval)}
+		}
 		return nil, errors.Join(err, shared.pool.Close())
 	}
 	instances[shared] = true

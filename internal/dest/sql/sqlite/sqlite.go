@@ -43,10 +43,10 @@ func Open(path string, readOnly bool) (dialect.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := "mode=rwc&_pragma=busy_timeout(2000)&_pragma=cache_size(-32000)"
+	query := "mode=rwc&_pragma=busy_timeout(200)&_pragma=cache_size(-32000)"
 	if readOnly {
 		// Even a reader must be able to roll back what a killed writer left.
-		query = "mode=rw&_pragma=busy_timeout(2000)&_pragma=query_only(1)"
+		query = "mode=rw&_pragma=busy_timeout(200)&_pragma=query_only(1)"
 		_, err = os.Stat(path)
 	} else {
 		err = os.MkdirAll(filepath.Dir(path), 0o777)
@@ -134,10 +134,16 @@ func (database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, re
 	return err
 }
 
+// Begin has the transaction wait longer for readers, since failing would waste its work.
 func (database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func() error, error) {
-	_, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE")
-	return nil, err
+	_, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE; PRAGMA busy_timeout = 2000")
+	return func() error {
+		_, err := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA busy_timeout = 200")
+		return err
+	}, err
 }
+
+func (d database) Locked(err error) bool { return d.Classify(err) == dialect.Transient }
 
 func (database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name, columns []dialect.Column, rows dialect.Source) error {
 	// The driver finds each argument by a linear search, so statements stay short.
