@@ -54,7 +54,9 @@ func openDestination(t *testing.T, name string) *destination {
 	case "iceberg":
 		d.url = "iceberg:lake"
 	case "iceberg-rest":
-		d.url = servers.Iceberg(t).URL()
+		catalog := servers.Iceberg(t)
+		servers.SetAWSEnvironment(t, catalog.Endpoint)
+		d.url = catalog.URL()
 	case "sqlite":
 		d.url, d.inFile, d.listTables = "w.sqlite", true, "SELECT name FROM sqlite_schema WHERE type = 'table'"
 	case "duckdb":

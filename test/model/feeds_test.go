@@ -106,9 +106,10 @@ func (v *vendor) changes() (send func()) {
 				change()
 			}
 		})
-		if v.day == 9 {
+		switch v.day {
+		case 9:
 			ninth = body
-		} else if v.day == 14 {
+		case 14:
 			v.send("delta_20260309_resent.csv", ninth, 0, func() {})
 		}
 	}

@@ -170,6 +170,30 @@ func TestEveryOptionHasARule(t *testing.T) {
 			t.Errorf("no test in %s has the option %s", r.testedIn, o.Name)
 		}
 	}
+	for name := range rules {
+		if name != "table" && !slices.ContainsFunc(product, func(o option.Option) bool { return o.Name == name }) {
+			t.Errorf("there is a rule for %s, but no such option", name)
+		}
+	}
+}
+
+// An option that the generator never manages to set would only seem to be tested.
+func TestEveryRuleIsDrawn(t *testing.T) {
+	used := settings{}
+	for _, to := range []*destination{{name: "copies"}, {name: "iceberg", takesRows: true}} {
+		for seed := range 500 {
+			for _, step := range generate(seed, to) {
+				if options := settingsOf(step); (job{settings: options, to: to}).isValid() {
+					maps.Copy(used, options)
+				}
+			}
+		}
+	}
+	for name, r := range rules {
+		if r.testedIn == "" && !used.has(name) {
+			t.Errorf("no history has the option %s", name)
+		}
+	}
 }
 
 func testsMention(t *testing.T, folder string, o option.Option) (found bool) {
@@ -257,7 +281,8 @@ func (j job) isValid() bool {
 // isModelled is false for the few sets of options that sluice takes and the model has no rule for.
 func (j job) isModelled() bool {
 	takesMarkers := j.get("globs") == "**"
-	return !(j.has("globs") && j.has("wildcard") || j.has("table") && j.has("ignoreCase") || takesMarkers && (loads(j) || j.hasAny("latest", "maxObjects")))
+	unknown := j.has("globs") && j.has("wildcard") || j.has("table") && j.has("ignoreCase") || takesMarkers && (loads(j) || j.hasAny("latest", "maxObjects"))
+	return !unknown
 }
 
 // set returns the job with a value of an option, and what that needs.
