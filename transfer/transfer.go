@@ -72,6 +72,7 @@ var ErrEmpty = engine.ErrEmpty
 type Options struct {
 	// State is the folder for the ledgers of remote folders. It defaults to the
 	// command's: $SLUICE_STATE, or sluice in the user's state directory.
+	// With the postgres driver, it may be a postgres:// URL.
 	State string
 	// DryRun reports what would happen, and changes nothing.
 	DryRun bool
@@ -79,7 +80,8 @@ type Options struct {
 	OnFile func(Report)
 }
 
-// ReadFile reads and validates a Spec that is written as JSON or YAML.
+// ReadFile reads and validates a Spec that is written as JSON or YAML. It fills in
+// ${NAME} from the environment, and reads each credential that is {file: PATH}.
 func ReadFile(name string) (Spec, error) { return engine.ReadFile(name) }
 
 // Validate returns the Spec's first mistake, as a [*FieldError]. It sends no request.
@@ -89,7 +91,7 @@ func Validate(spec Spec) error { return spec.Validate() }
 // file that was due has been dealt with. Otherwise the Summary says how far the run
 // got, and the next one takes up the rest, as it does after ctx ends or a kill.
 func Run(ctx context.Context, spec Spec, opts Options) (Summary, error) {
-	state, err := engine.StateFolder(opts.State)
+	state, err := engine.FindState(opts.State)
 	if err != nil {
 		return Summary{}, err
 	}

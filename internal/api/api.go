@@ -48,6 +48,7 @@ func Mount(mux *http.ServeMux, s *service.Service, version string) {
 	a.addTransfers()
 	a.addRuns()
 	a.addStatus()
+	a.addApply()
 	a.addTokens()
 
 	mux.Handle("GET /openapi.json", operations)
@@ -84,6 +85,7 @@ func config(version string) huma.Config {
 	c.RejectUnknownQueryParameters = true
 	c.Transformers = []huma.Transformer{withoutValues}
 	c.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[engine.Credential](), reflect.TypeFor[writtenCredential]())
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	c.Security = []map[string][]string{{"token": {}}}
 	return c
@@ -111,6 +113,8 @@ type operation struct {
 	status int
 	// harmless lets a read-only token use a route that is not a GET.
 	harmless bool
+	// maxBody is the limit on its body, if not the usual one.
+	maxBody int64
 }
 
 type reply[T any] struct{ Body T }
@@ -144,7 +148,7 @@ func register[In, Out any](a *api, op operation, call func(context.Context, *In)
 	method, path, _ := strings.Cut(op.route, " ")
 	huma.Register(a.huma, huma.Operation{
 		OperationID: op.id, Method: method, Path: path, Summary: op.summary, Tags: []string{strings.Split(path, "/")[2]},
-		DefaultStatus: op.status, MaxBodyBytes: largestBody, BodyReadTimeout: 30 * time.Second, Parameters: conditions(method, path),
+		DefaultStatus: op.status, MaxBodyBytes: max(op.maxBody, largestBody), BodyReadTimeout: 30 * time.Second, Parameters: conditions(method, path),
 		Metadata: map[string]any{harmless: op.harmless || method == http.MethodGet},
 	}, func(ctx context.Context, in *In) (*Out, error) {
 		ctx, cancel := context.WithTimeout(ctx, longestRequest)

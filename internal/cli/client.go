@@ -73,7 +73,7 @@ func call[Reply any](ctx context.Context, c *client, method, path string, body [
 	defer response.Body.Close()
 	decoder, refused := json.NewDecoder(response.Body), &refusal{}
 	switch {
-	case response.StatusCode == http.StatusOK && decoder.Decode(&reply) == nil:
+	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(&reply) == nil:
 		return reply, nil
 	case response.StatusCode == http.StatusUnauthorized:
 		return reply, errors.New("the service does not accept $SLUICE_TOKEN")

@@ -21,8 +21,11 @@ func commands(app *app) []*cobra.Command {
 		newCheckCommand(app),
 		newServeCommand(app),
 		newWorkerCommand(app),
+		newApplyCommand(app),
+		newExportCommand(app),
 		newStatusCommand(app),
 		newTokenCommand(app),
+		newRotateKeyCommand(app),
 		newVersionCommand(app),
 	}
 }

@@ -54,6 +54,7 @@ func bindDatabase(cmd *cobra.Command, config *service.Config) {
 func (a *app) openService(ctx context.Context, config service.Config) (*service.Service, error) {
 	config.State, config.DB = a.state, cmp.Or(config.DB, os.Getenv("SLUICE_DB"))
 	config.Webhook = cmp.Or(config.Webhook, os.Getenv("SLUICE_WEBHOOK"))
+	config.WebhookSecret = os.Getenv("SLUICE_WEBHOOK_SECRET")
 	config.Token, config.SecretKey = strings.TrimSpace(os.Getenv("SLUICE_TOKEN")), os.Getenv("SLUICE_SECRET_KEY")
 	return service.Open(ctx, config)
 }

@@ -15,6 +15,7 @@ import (
 type delivery struct {
 	app                          *app
 	dryRun, json, verbose, stats bool
+	onDelivery                   string
 	// failIfEmpty is about the whole run, where the field of that name is about its entry.
 	failIfEmpty bool
 	// said has what this poll has had to say, and before the last one. What is still
@@ -31,6 +32,8 @@ func (d *delivery) isNews(what string) bool {
 func (d *delivery) bind(cmd *cobra.Command, schedule *engine.Schedule) {
 	bindOptions(cmd, forPolling, schedule)
 	flags := cmd.Flags()
+	flags.StringVar(&d.onDelivery, "on-delivery", "", "a shell `command` to call after a delivery, with the summary as JSON on its input; if it fails, the next run calls it again")
+	inGroup(cmd, forDelivering, "on-delivery")
 	flags.BoolVarP(&d.dryRun, "dry-run", "n", false, "show what would happen, and change nothing")
 	flags.BoolVarP(&d.verbose, "verbose", "v", false, "print each file's outcome")
 	flags.BoolVar(&d.json, "json", false, "print the summary as JSON; with -v or --dry-run, each file's outcome too")
@@ -80,9 +83,17 @@ func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time)
 		terminal := isTerminal(d.app.stdout)
 		opts.OnFile = func(report engine.Report) { status.above(func() { d.printFile(report, terminal) }) }
 	}
+	hook, err := d.openHook(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	defer hook.close(&err)
 	run, err := engine.Open(ctx, t, opts)
 	if err != nil {
 		return false, err
+	}
+	if err := hook.begin(ctx); err != nil {
+		return false, errors.Join(err, run.Close())
 	}
 	verb := "copying"
 	if t.Destination.TakesRows() {
@@ -97,7 +108,8 @@ func (d *delivery) once(ctx context.Context, t engine.Transfer, since time.Time)
 	if d.stats {
 		d.app.sayStats(run.Source(), summary.Requests, summary.Scanned, time.Since(start))
 	}
-	if err := errors.Join(err, run.Close()); err != nil {
+	err = errors.Join(err, run.Close())
+	if err := errors.Join(err, hook.end(ctx, summary, err == nil)); err != nil {
 		return false, err
 	}
 	if err = summary.Err(t); err != nil && !errors.Is(err, engine.ErrEmpty) {

@@ -21,7 +21,7 @@ import (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// state is the folder that holds ledgers and the service's database.
+	// state is the folder, or PostgreSQL URL, that holds ledgers and the service's database.
 	state string
 	// args are as typed, secrets and all.
 	args []string
@@ -46,7 +46,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateRequiredFlags()
 		if started = err == nil; started {
-			a.state, err = engine.StateFolder(a.state)
+			a.state, err = engine.FindState(a.state)
 		}
 		return err
 	}
@@ -84,7 +84,7 @@ incomplete; 2 wrong usage; 3 nothing to deliver under --fail-if-empty.`,
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	groupHelp(root)
-	root.PersistentFlags().StringVar(&a.state, "state", "", "the `folder` for ledgers and other state (default $SLUICE_STATE, or sluice in your state directory)")
+	root.PersistentFlags().StringVar(&a.state, "state", "", "the `folder`, or postgres:// URL, for ledgers and other state (default $SLUICE_STATE, or sluice in your state directory)")
 	for _, cmd := range commands(a) {
 		cmd.Flags().SortFlags = false
 		root.AddCommand(cmd)

@@ -76,8 +76,10 @@ func (a *app) writeTransfer(o scanOptions, r *scan.Result) error {
 	if len(t.TransferEntity) == 0 {
 		return errors.New("no transfer was written, since no file there can be read as rows")
 	}
-	text, err := documentOf(t, strings.EqualFold(path.Ext(o.write), ".json"))
-	if err != nil {
+	written := t
+	written.Datastore.URL, written.Destination.URL = engine.Literal(t.Datastore.URL), engine.Literal(t.Destination.URL)
+	text, err := documentOf(written, strings.EqualFold(path.Ext(o.write), ".json"))
+	if err = errors.Join(t.Validate(), err); err != nil {
 		return fmt.Errorf("no transfer was written: %w", err)
 	}
 	if err := os.WriteFile(o.write, text, 0o666); err != nil {
@@ -125,20 +127,20 @@ func escapeGlob(name string) string {
 }
 
 // documentOf writes a transfer as YAML, or as JSON if that is asked for or YAML would not read back the same.
-func documentOf(t engine.Transfer, asJSON bool) ([]byte, error) {
+func documentOf[T engine.Transfer | engine.File](t T, asJSON bool) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := jsonLines(&text)
 	encoder.SetIndent("", "  ")
-	if err := errors.Join(t.Validate(), encoder.Encode(t)); err != nil {
+	if err := encoder.Encode(t); err != nil {
 		return nil, err
 	}
-	var want engine.Transfer
+	var want T
 	if err := json.Unmarshal(text.Bytes(), &want); err != nil || asJSON {
 		return text.Bytes(), err
 	}
 	plain, err := yaml.JSONToYAML(text.Bytes())
 	if err == nil {
-		if got, err := engine.Decode("", plain, engine.Transfer.Validate); err == nil && reflect.DeepEqual(got, want) {
+		if got, err := engine.Decode("", plain, func(T) error { return nil }); err == nil && reflect.DeepEqual(got, want) {
 			return plain, nil
 		}
 	}

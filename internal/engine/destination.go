@@ -53,8 +53,9 @@ func (t *target) copies() *files.Sink { return t.Sink.(*files.Sink) }
 // connect returns the destination's driver, and what to give it. The caller
 // closes the store of any Place.
 func (d Destination) connect(ctx context.Context, opts Options) (driver.Driver, driver.Config, error) {
+	state, ledgerDB := opts.ledgers()
 	config := driver.Config{
-		URL: d.URL, Credentials: d.Credentials, State: opts.State, LedgerDB: opts.LedgerDB, RunID: opts.RunID,
+		URL: d.URL, Credentials: d.Credentials, State: state, LedgerDB: ledgerDB, RunID: opts.RunID,
 		ReadOnly: opts.DryRun, Note: opts.OnNote, Reopen: opts.reopener.reopen,
 	}
 	drv, err := driver.Of(d.Kind())

@@ -48,11 +48,6 @@ func (e *DocumentError) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.Name, e.Line, e.Column, e.Problem)
 }
 
-// ReadFile reads and validates a transfer that is written as JSON or YAML.
-func ReadFile(name string) (Transfer, error) {
-	return readDocument(name, Transfer.Validate)
-}
-
 // ReadLayout reads the fields of a fixed-width layout, written as JSON or YAML.
 func ReadLayout(name string) ([]format.Field, error) {
 	return readDocument(name, func([]format.Field) error { return nil })

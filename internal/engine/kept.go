@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 	"example.com/sluice/store/readonce"
@@ -39,8 +40,11 @@ func (s *Source) keepIn(state string, delivers bool) (err error) {
 	if k.driver == nil {
 		return nil
 	}
-	if state, err = StateFolder(state); err != nil {
+	if state, err = FindState(state); err != nil {
 		return err
+	}
+	if InDatabase(state) {
+		state = usualState() // for the one file that shows a server to be read-once; see checkState
 	}
 	if k.folder = filepath.Join(state, "kept"); !k.readOnce {
 		s.Store = store.Retrying(readonce.NewGuard(k.driver, k.folder))
@@ -55,6 +59,14 @@ func (s *Source) keepIn(state string, delivers bool) (err error) {
 func (d Datastore) readsOnce() bool {
 	address, err := connect.Parse(d.URL)
 	return err == nil && address.IsSet("read-once")
+}
+
+// checkState refuses to use up files on a server when there is no lasting place to keep them.
+func (d Datastore) checkState(state string) error {
+	if d.readsOnce() && InDatabase(state) {
+		return invalid.Fieldf("state", "a read-once server's files must be kept on a disk until they are delivered; name a folder that lasts")
+	}
+	return nil
 }
 
 // releaseKept ends a run by deleting the kept files that no entry needs any more.

@@ -25,7 +25,7 @@ import (
 // Options say where a run keeps its records, and who hears of its progress.
 type Options struct {
 	// State is the folder that holds the ledgers of file destinations, unless
-	// LedgerDB names a PostgreSQL database for them.
+	// LedgerDB names a PostgreSQL database for them, or State itself does.
 	State, LedgerDB string
 	// RunID is shared by all the jobs of one run. Open makes one up if needed.
 	RunID string
@@ -123,6 +123,9 @@ func Open(ctx context.Context, t Transfer, opts Options) (*Run, error) {
 	}
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
+	}
+	if err := t.Datastore.checkState(opts.State); err != nil {
+		return nil, err
 	}
 	opts.reopener = &reopener{known: t.Datastore, permit: opts.Permit}
 	source, err := OpenSource(ctx, t.Datastore)
@@ -266,7 +269,7 @@ func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 		}
 		written[id] = "" // as a prefix, it takes in the database's journal too
 	}
-	if id, err := localID(r.opts.State); err == nil && r.opts.State != "" {
+	if id, err := localID(r.opts.State); err == nil && r.opts.State != "" && !InDatabase(r.opts.State) {
 		written[id+"/"] = ""
 	}
 

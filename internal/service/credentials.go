@@ -54,6 +54,7 @@ func (s *Service) seal(l login, earlier catalog.Stored) (err error) {
 		}
 	}
 	*l.url, *l.credentials, l.stored.CredentialNames = url, nil, slices.Sorted(maps.Keys(all))
+	l.stored.Written = nil
 	l.stored.Sealed, err = s.key.Seal(all, url)
 	return err
 }

@@ -51,11 +51,13 @@ func (s *Service) UpdateDatastore(ctx context.Context, id string, edit func(*cat
 		if err := checkETag(ctx, d); err != nil {
 			return err
 		}
-		record, stored := d.Record, d.Stored
+		record, stored, url := d.Record, d.Stored, d.URL
 		if err := edit(&d); err != nil {
 			return err
 		}
-		d.Record = record
+		if d.Record = record; d.URL != url {
+			stored.Written = nil
+		}
 		if err := cmp.Or(checkName(d.Name), s.acceptDatastore(&d, stored)); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ import (
 // A pathPolicy says which files of this machine the service's users may name.
 type pathPolicy struct {
 	allowed []string
-	// own is the folder with the service's key and catalog.
+	// own is the folder with the service's key and catalog, if it has one.
 	own string
 }
 
@@ -36,7 +36,9 @@ func newPathPolicy(allowed []string, own string) (policy pathPolicy, err error) 
 		}
 		policy.allowed = append(policy.allowed, real)
 	}
-	policy.own, err = realPath(own)
+	if own != "" {
+		policy.own, err = realPath(own)
+	}
 	return policy, err
 }
 
@@ -50,7 +52,7 @@ func (p pathPolicy) check(paths ...string) error {
 		if err != nil || !slices.ContainsFunc(p.allowed, func(folder string) bool { return within(folder, real) }) {
 			return fmt.Errorf("%q is not inside a folder that the service may use, once links are followed; start it with --allow-path FOLDER", path)
 		}
-		if within(p.own, real) || within(real, p.own) {
+		if p.own != "" && (within(p.own, real) || within(real, p.own)) {
 			return fmt.Errorf("%q overlaps the service's own files; name a narrower folder, or move --state", path)
 		}
 	}

@@ -78,7 +78,8 @@ func HTTPStatus(err error) int {
 
 // Config says how to run a service. Only State is needed.
 type Config struct {
-	// State is the folder for the catalog, the secret key and file ledgers.
+	// State is the folder for the catalog, the secret key and file ledgers. A
+	// PostgreSQL URL here stands for DB, and then nothing is kept on a disk.
 	State string
 	// DB is the URL of a PostgreSQL database that takes the catalog and the file
 	// ledgers instead, so that several processes can share them.
@@ -94,7 +95,9 @@ type Config struct {
 	Batches int
 	History time.Duration
 	Webhook string
-	Log     *slog.Logger
+	// WebhookSecret, if set, signs what is posted to Webhook.
+	WebhookSecret string
+	Log           *slog.Logger
 }
 
 // A Service is safe for concurrent use.
@@ -113,13 +116,19 @@ type Service struct {
 // Open opens the catalog. Runs stay queued until some process calls [Service.Start].
 func Open(ctx context.Context, config Config) (*Service, error) {
 	connect.ServeOthers()
+	folder, err := config.ownFolder()
+	if err != nil {
+		return nil, err
+	}
 	s := &Service{config: config, Log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), Metrics: prometheus.NewRegistry()}
 	s.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if u, err := url.Parse(config.Webhook); config.Webhook != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 		return nil, invalid.Fieldf("webhook", "give an https:// or http:// URL")
 	}
-	folder := filepath.Join(config.State, "service")
-	var err error
+	webhookKey, err := jobs.WebhookKey(config.WebhookSecret)
+	if err != nil {
+		return nil, err
+	}
 	if s.paths, err = newPathPolicy(config.AllowPaths, folder); err != nil {
 		return nil, err
 	}
@@ -136,12 +145,26 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s.runner, err = jobs.New(jobs.Config{
 		Catalog: s.catalog, Key: s.key, Folder: folder, State: config.State, LedgerDB: config.DB, Permit: s.permit,
-		Batches: config.Batches, History: config.History, Webhook: config.Webhook, Log: s.Log, Metrics: s.Metrics,
+		Batches: config.Batches, History: config.History, Webhook: config.Webhook, WebhookKey: webhookKey, Log: s.Log, Metrics: s.Metrics,
 	})
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// ownFolder returns the folder for the service's own files. If State is a database there is none, and it sets DB.
+func (c *Config) ownFolder() (string, error) {
+	switch {
+	case !engine.InDatabase(c.State):
+		return filepath.Join(c.State, "service"), nil
+	case c.DB != "" && c.DB != c.State:
+		return "", invalid.Fieldf("db", "it and the state name two databases; give only one")
+	case c.SecretKey == "":
+		return "", invalid.Fieldf("state", "a database has no place for the secret key; set $SLUICE_SECRET_KEY")
+	}
+	c.DB = c.State
+	return "", nil
 }
 
 // Start begins to carry out runs. When ctx ends it winds down, and wait returns.

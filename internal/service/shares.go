@@ -57,11 +57,13 @@ func (s *Service) UpdateShare(ctx context.Context, id string, edit func(*catalog
 		if err := checkETag(ctx, share); err != nil {
 			return err
 		}
-		record, stored := share.Record, share.Stored
+		record, stored, url := share.Record, share.Stored, share.Destination.URL
 		if err := edit(&share); err != nil {
 			return err
 		}
-		share.Record = record
+		if share.Record = record; share.Destination.URL != url {
+			stored.Written = nil
+		}
 		if err := s.putShare(ctx, tx, &share, stored); err != nil {
 			return err
 		}

@@ -1,5 +1,5 @@
-// Package postgres lets ledgers be kept in PostgreSQL. The service imports it for
-// that effect, and other programs are spared its driver.
+// Package postgres lets ledgers be kept in PostgreSQL. Import it for that
+// effect. Programs that do not are spared its driver.
 package postgres
 
 import (

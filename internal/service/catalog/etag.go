@@ -8,10 +8,16 @@ import (
 )
 
 // ETag changes whenever the datastore is edited, its credentials included.
-func (d Datastore) ETag() string { return etagOf(d, d.Sealed) }
+func (d Datastore) ETag() string {
+	d.Written = nil
+	return etagOf(d, d.Sealed)
+}
 
 // ETag changes whenever the share is edited, its credentials included.
-func (s Share) ETag() string { return etagOf(s, s.Sealed) }
+func (s Share) ETag() string {
+	s.Written = nil
+	return etagOf(s, s.Sealed)
+}
 
 // ETag changes whenever the transfer is edited, and not when it runs.
 func (t Transfer) ETag() string { return etagOf(t.Settings(), nil) }

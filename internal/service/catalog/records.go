@@ -33,6 +33,7 @@ func WithHash(hash string) Filter { return Filter{"hash = ?", hash} }
 // whose own Credentials field is always empty.
 type Stored struct {
 	CredentialNames []string      `json:"credentialNames,omitempty" readOnly:"true" doc:"the credentials that are stored; their values are never returned"`
+	Written         *engine.Login `json:"written,omitempty" readOnly:"true" doc:"the URL and credentials as they were applied, with references in place of secrets"`
 	Sealed          secret.Sealed `json:"-"`
 }
 
@@ -81,6 +82,8 @@ type Transfer struct {
 	Expect         Expectation     `json:"expect,omitzero" doc:"when files should arrive; the webhook hears of it if none does"`
 	Paused         bool            `json:"paused" required:"false" doc:"start no runs; one that is under way goes on"`
 
+	NotifyOnDelivery bool `json:"notifyOnDelivery,omitempty" doc:"post run.delivered to the webhook after each run that changes the destination"`
+
 	NextRunAt  time.Time `json:"nextRunAt,omitzero" readOnly:"true"`
 	ExpectedBy time.Time `json:"expectedBy,omitzero" readOnly:"true" doc:"the next deadline of expect"`
 	QueueError string    `json:"queueError,omitempty" readOnly:"true" doc:"why the queue cannot be read"`
@@ -88,17 +91,8 @@ type Transfer struct {
 	Memory TransferMemory `json:"-"`
 }
 
-// An Expectation says how often each of a transfer's tables, or its folder,
-// should receive a file.
-type Expectation struct {
-	Every string `json:"every,omitempty" doc:"the longest wait from one file to the next, such as 25h"`
-	Cron  string `json:"cron,omitempty" doc:"deadlines as a cron expression; a file must arrive between each and the next"`
-}
-
-// Deadlines returns the expectation's times as a schedule.
-func (e Expectation) Deadlines() engine.Schedule {
-	return engine.Schedule{Every: e.Every, Cron: e.Cron}
-}
+// An Expectation says when files should arrive.
+type Expectation = engine.Expectation
 
 // TransferMemory is what one run of a transfer leaves for the next.
 type TransferMemory struct {

@@ -18,6 +18,7 @@ type Record struct {
 	// IDs sort in order of creation.
 	ID        string    `json:"id" readOnly:"true" required:"false"`
 	CreatedAt time.Time `json:"createdAt" readOnly:"true" required:"false"`
+	AppliedBy string    `json:"appliedBy,omitempty" readOnly:"true" doc:"the owner whose apply made this datastore, share or transfer"`
 }
 
 // NewRecord returns the Record of a thing that is being made now.

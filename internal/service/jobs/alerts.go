@@ -32,7 +32,7 @@ const (
 type Alert struct {
 	// ID is the same each time that one alert is sent.
 	ID    string    `json:"id"`
-	Event string    `json:"event"` // run.failed, queue.failed or file.overdue
+	Event string    `json:"event"` // run.failed, run.delivered, queue.failed or file.overdue
 	At    time.Time `json:"at"`
 	// Text says it all in a sentence, under the name that chat services show.
 	Text     string `json:"text"`
@@ -43,6 +43,8 @@ type Alert struct {
 	// Remedies are the fields and commands that Error names.
 	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 	Tables   []string        `json:"tables,omitempty"`
+	// Delivered is what the run of a run.delivered did.
+	Delivered *engine.Tally `json:"summary,omitempty"`
 }
 
 // Kind makes an Alert the job that sends it.
@@ -137,7 +139,7 @@ func (c *change) alertIfOverdue(ctx context.Context, now time.Time) error {
 }
 
 func (r *Runner) postAlert(ctx context.Context, job *river.Job[Alert]) error {
-	err := post(ctx, r.Webhook, job.Args)
+	err := r.post(ctx, job.Args)
 	if located, ok := errors.AsType[*url.Error](err); ok {
 		err = located.Err // a webhook's URL is a secret
 	}
@@ -147,16 +149,17 @@ func (r *Runner) postAlert(ctx context.Context, job *river.Job[Alert]) error {
 	return err
 }
 
-func post(ctx context.Context, webhook string, alert Alert) error {
+func (r *Runner) post(ctx context.Context, alert Alert) error {
 	body, err := json.Marshal(alert)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, webhook, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.Webhook, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	sign(request.Header, r.WebhookKey, alert.ID, body, time.Now())
 	request.Close = true
 	client := http.Client{
 		Timeout: webhookTimeout,

@@ -65,8 +65,10 @@ type Config struct {
 	History time.Duration
 	// Webhook, if set, is the URL that this process posts alerts to.
 	Webhook string
-	Log     *slog.Logger
-	Metrics prometheus.Registerer
+	// WebhookKey, if set, signs them.
+	WebhookKey []byte
+	Log        *slog.Logger
+	Metrics    prometheus.Registerer
 }
 
 // A Runner queues runs and, once it is started, carries them out.

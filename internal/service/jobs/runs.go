@@ -228,6 +228,9 @@ func (c *change) end(ctx context.Context, run *catalog.Run, status catalog.Statu
 	c.edited = true
 	c.notePoll(*run)
 	c.committed = append(c.committed, func() { c.reportEnd(*run) })
+	if err := c.alertIfDelivered(ctx, *run); err != nil {
+		return err
+	}
 	return c.alertIfFailed(ctx, *run)
 }
 

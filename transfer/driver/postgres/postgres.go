@@ -1,4 +1,4 @@
-// Package postgres lets a transfer load PostgreSQL. Import it for that effect.
+// Package postgres lets a transfer load PostgreSQL, or keep its state there. Import it for that effect.
 package postgres
 
 import (
@@ -8,6 +8,7 @@ import (
 	"example.com/sluice/internal/dest/sql"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/dest/sql/postgres"
+	_ "example.com/sluice/internal/ledger/postgres"
 	"example.com/sluice/transfer/driver/internal/database"
 )
 
