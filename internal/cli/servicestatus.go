@@ -76,6 +76,8 @@ func stateOf(s service.TransferStatus) string {
 	switch {
 	case s.Overdue:
 		return "overdue"
+	case s.Waiting != nil:
+		return "waiting"
 	case len(s.Problems) > 0:
 		return "failing"
 	case s.Running:

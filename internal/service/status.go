@@ -24,11 +24,12 @@ const (
 
 // A TransferStatus says how a transfer is doing.
 type TransferStatus struct {
-	Transfer string `json:"transfer"`
-	Name     string `json:"name,omitempty"`
-	Share    string `json:"share"`
-	Paused   bool   `json:"paused"`
-	Running  bool   `json:"running" doc:"a run is queued or under way"`
+	Transfer string           `json:"transfer"`
+	Name     string           `json:"name,omitempty"`
+	Share    string           `json:"share"`
+	Paused   bool             `json:"paused"`
+	Running  bool             `json:"running" doc:"a run is queued or under way"`
+	Waiting  *catalog.Waiting `json:"waiting,omitempty" doc:"what is holding that run up"`
 
 	LastRun        string    `json:"lastRun,omitempty" doc:"the id of the latest run that succeeded or failed"`
 	LastDeliveryAt time.Time `json:"lastDeliveryAt,omitzero"`
@@ -101,6 +102,14 @@ func (s *Service) statusOf(ctx context.Context, t catalog.Transfer, ledgerDeadli
 		problem("a file is overdue for %s", tables)
 	} else if status.Overdue {
 		problem("a file is overdue")
+	}
+	for _, run := range unfinished {
+		if run.Waiting == nil {
+			continue
+		}
+		if status.Waiting = run.Waiting; run.Work.Wait.Alerted {
+			problem("its run has waited since %s for %s", run.Waiting.Since.UTC().Format(time.RFC3339), run.Waiting.For)
+		}
 	}
 	if t.QueueError != "" {
 		problem("its queue cannot be read: %s", t.QueueError)
