@@ -180,7 +180,7 @@ func TestEveryOptionHasARule(t *testing.T) {
 // An option that the generator never manages to set would only seem to be tested.
 func TestEveryRuleIsDrawn(t *testing.T) {
 	used := settings{}
-	for _, to := range []*destination{{name: "copies"}, {name: "iceberg", takesRows: true}} {
+	for _, to := range []*destination{{name: "copies"}, {name: "iceberg", url: "iceberg:lake", takesRows: true}} {
 		for seed := range 500 {
 			for _, step := range generate(seed, to) {
 				if options := settingsOf(step); (job{settings: options, to: to}).isValid() {
