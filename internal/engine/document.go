@@ -86,6 +86,9 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	if len(tokens) > maxTokens {
 		return value, mistake(tokens[maxTokens], tooLong)
 	}
+	if at := bareReference(tokens); at != nil {
+		return value, mistake(at, `inside { } or [ ], put text with a reference in quotes, as in "${NAME}"`)
+	}
 	if at := bareGlob(tokens); at != nil {
 		return value, mistake(at, "put the glob in quotes, since YAML has its own meaning for a leading !, * or {")
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -19,7 +20,13 @@ import (
 
 // A Credential is a secret as a transfer file gives it: text, which may hold
 // references, or the path of a file.
-type Credential struct{ Text, File string }
+type Credential struct {
+	Text, File string
+	// malformed is reported when it is resolved, so that the mistake has a line and a column.
+	malformed bool
+}
+
+var errMalformedCredential = errors.New("give text or {file: PATH}, and put text in quotes if it has brackets")
 
 type fileReference struct {
 	File string `json:"file"`
@@ -35,7 +42,10 @@ func (c Credential) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (c *Credential) UnmarshalJSON(text []byte) error {
-	return c.UnmarshalYAML(func(into any) error { return json.Unmarshal(text, into) })
+	if err := c.UnmarshalYAML(func(into any) error { return json.Unmarshal(text, into) }); err != nil || !c.malformed {
+		return err
+	}
+	return errMalformedCredential
 }
 
 // UnmarshalYAML is [Credential.UnmarshalJSON] for [Decode].
@@ -44,15 +54,16 @@ func (c *Credential) UnmarshalYAML(decode func(any) error) error {
 		return nil
 	}
 	var reference fileReference
-	if decode(&reference) != nil || reference.File == "" {
-		// The library's own error would quote a field's name, which here may be a secret in braces.
-		return errors.New(`a credential is text or {file: PATH}; put text in quotes if it has brackets, as in "${NAME}"`)
-	}
+	// The library's own error would quote a field's name, which here may be a secret in braces.
+	c.malformed = decode(&reference) != nil || reference.File == ""
 	c.File = reference.File
 	return nil
 }
 
 func (c Credential) resolve() (string, error) {
+	if c.malformed {
+		return "", errMalformedCredential
+	}
 	if c.File == "" {
 		return expand(c.Text, variable)
 	}
@@ -123,6 +134,16 @@ func (l Login) HoldsSecrets() bool {
 		texts = append(texts, text)
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Trim(text, mark) != "" })
+}
+
+// bareReference finds a reference whose brace YAML would take for the start of a mapping.
+func bareReference(tokens token.Tokens) *token.Token {
+	for _, t := range tokens {
+		if t.Type == token.StringType && strings.HasSuffix(t.Value, "$") && t.NextType() == token.MappingStartType {
+			return t
+		}
+	}
+	return nil
 }
 
 // Literal returns text as a transfer file must give it to be taken as it stands.

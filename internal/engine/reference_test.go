@@ -26,7 +26,8 @@ func TestReferences(t *testing.T) {
 		{written: "${NOT_SET_HERE}", mistake: "t.yaml:4:15: datastore.credentials.password: $NOT_SET_HERE is not set"},
 		{written: "${EMPTY}", mistake: "$EMPTY is empty"},
 		{written: "hush${hush-", mistake: "write $${"},
-		{written: "{hush}", mistake: "text or {file: PATH}"},
+		{written: "{hush}", mistake: "t.yaml:4:15: datastore.credentials.password: give text or {file: PATH}"},
+		{written: "{file: ${HOST}}", mistake: "put text with a reference in quotes"},
 		{written: "{file: blank}", mistake: "blank is empty"},
 		{written: "{file: missing}", mistake: "open missing"},
 	} {

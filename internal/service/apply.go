@@ -191,7 +191,7 @@ func (a *application) applyShare(ctx context.Context, share catalog.Share) error
 	written := share.Written
 	share.Record, share.Name, share.Datastore = record, name, a.datastoreIDs[share.Datastore]
 	share.Destination.Credentials = orNone(share.Destination.Credentials)
-	if err := a.acceptDestination(&share, catalog.Stored{}); err != nil {
+	if err := a.putShare(ctx, a.tx, &share, catalog.Stored{}); err != nil {
 		return err
 	}
 	fields := slices.Concat(
@@ -199,8 +199,11 @@ func (a *application) applyShare(ctx context.Context, share catalog.Share) error
 		diffField("destination.url", earlier.Destination.URL, share.Destination.URL),
 		a.reseal("destination.credentials.", shareLogin(&earlier), shareLogin(&share), written),
 	)
-	if err := a.note("share", record, earlier.ID == "", fields); err != nil || !a.mayRewrite(record) {
+	if err := a.note("share", record, earlier.ID == "", fields); err != nil {
 		return err
+	}
+	if !a.mayRewrite(record) {
+		share = earlier // putShare, which checks it, has sealed it afresh
 	}
 	return catalog.Shares.Put(ctx, a.tx, share)
 }
