@@ -17,7 +17,7 @@ import (
 const (
 	// Short commands are noisy, so each is repeated until it has taken enoughTime.
 	enoughTime = time.Second
-	mostRuns   = 25
+	maxRuns    = 25
 	// lanes is how many waiting peers run at once. Each needs a tenth to a quarter of a core.
 	lanes = 7
 	// ourLimit ends a run of sluice that hangs.
@@ -133,7 +133,7 @@ func (r *race) timeToBeat() time.Duration {
 // as one of that length, and any other failure is the result.
 func (r *race) median(ctx context.Context, e entrant, limit time.Duration) result {
 	var results []result
-	for spent := time.Duration(0); spent < enoughTime && len(results) < r.scaled(mostRuns); {
+	for spent := time.Duration(0); spent < enoughTime && len(results) < r.scaled(maxRuns); {
 		one := r.measure(ctx, e, limit)
 		if one.err != nil && !errors.Is(one.err, errCutOff) {
 			results = []result{one}

@@ -7,8 +7,8 @@ import (
 	"example.com/sluice/pattern"
 )
 
-// mostBranches is enough for a quarter of a year, hour by hour.
-const mostBranches = 2500
+// maxBranches is enough for a quarter of a year, hour by hour.
+const maxBranches = 2500
 
 // branches returns, in order, the prefixes that the pattern spells out beneath
 // one prefix: months, days, words in braces. It takes one level of folders at a
@@ -103,8 +103,8 @@ type flatness struct {
 	known map[pattern.State]bool
 }
 
-// mostFlatStates bounds both a search and what is remembered of searches.
-const mostFlatStates = 1000
+// maxFlatStates bounds both a search and what is remembered of searches.
+const maxFlatStates = 1000
 
 // isFlat reports whether it is certain that no selected key lies in a subfolder
 // beyond prefix. A listing there may as well roll subfolders up.
@@ -114,7 +114,7 @@ func (f *flatness) isFlat(p *pattern.Pattern, prefix string) bool {
 	defer f.mu.Unlock()
 	flat, ok := f.known[start]
 	if !ok {
-		if flat = neverMeetsSlash(start); f.known == nil || len(f.known) == mostFlatStates {
+		if flat = neverMeetsSlash(start); f.known == nil || len(f.known) == maxFlatStates {
 			f.known = map[pattern.State]bool{}
 		}
 		f.known[start] = flat
@@ -127,7 +127,7 @@ func neverMeetsSlash(start pattern.State) bool {
 	for pending := []pattern.State{start}; len(pending) > 0; {
 		s := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if len(seen) > mostFlatStates || !s.Step('/').Dead() {
+		if len(seen) > maxFlatStates || !s.Step('/').Dead() {
 			return false
 		}
 		previous := s

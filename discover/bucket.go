@@ -93,7 +93,7 @@ func (j *openingJob) run(context.Context) plan {
 			spans = append(spans, under(prefix).clip(all))
 		}
 	}
-	if len(branches(j.pattern, j.folder, mostBranches)) > manyBranches {
+	if len(branches(j.pattern, j.folder, maxBranches)) > manyBranches {
 		limit = j.pageSize / 10 // this page will hardly be the last, and all else waits for it
 	} else if live, ok := j.liveIn(all); ok && len(spans) == 1 && narrowsFurtherDown(j.pattern.Start().Walk(j.cover(live))) {
 		limit = j.pageSize / 4 // most of a full page would likely be jumped over

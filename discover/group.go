@@ -38,8 +38,8 @@ type density struct {
 const (
 	// samples is how many groups test a density that is in doubt.
 	samples = 8
-	// mostVouched is how many folders one large sample vouches for.
-	mostVouched = 256
+	// maxVouched is how many folders one large sample vouches for.
+	maxVouched = 256
 )
 
 // groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
@@ -72,12 +72,12 @@ func (j *rangeJob) groupSizes(n int, d density, pruned bool, idle int) []int {
 func (l *bucketListing) prunedGroupSizes(n int, d density, idle int) []int {
 	alone := l.credit.allows(n)
 	if d.sampled && d.perPage <= 1 {
-		alone = min(n, mostVouched)
+		alone = min(n, maxVouched)
 		l.credit += credit(alone) // for the pages that they skip
 	} else if alone < n {
 		alone = max(0, min(alone, idle)-samples) // so that the samples start at once
 	}
-	return append(evenSizes(alone, alone), evenSizes(n-alone, (n-alone+mostVouched-1)/mostVouched)...)
+	return append(evenSizes(alone, alone), evenSizes(n-alone, (n-alone+maxVouched-1)/maxVouched)...)
 }
 
 func evenSizes(n, groups int) []int {

@@ -25,8 +25,8 @@ type guess struct {
 	cautious bool
 }
 
-// mostPlaces is how many places get a cut of their own. Those before share one.
-const mostPlaces = 6
+// maxPlaces is how many places get a cut of their own. Those before share one.
+const maxPlaces = 6
 
 // newGuess takes the sorted entries of a page, of which the last is in folder.
 func newGuess(entries []string, folder string, pageSize, pages int) guess {
@@ -98,7 +98,7 @@ func (g guess) candidates(fixed int, origin string) (groups [][]string) {
 	if g.cautious {
 		ends = nil
 	}
-	return append(groups, ends[max(0, len(ends)-mostPlaces):], pages)
+	return append(groups, ends[max(0, len(ends)-maxPlaces):], pages)
 }
 
 // pageCuts returns cuts at the changing place and those after it, so far apart that

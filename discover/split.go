@@ -30,7 +30,7 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 	}
 	known, sampled := j.marks, true
 	if len(overlapping(known.prefixes, j.span)) < 2 && idle >= leastIdle {
-		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, mostBranches)}, false
+		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, maxBranches)}, false
 	}
 	if ahead := overlapping(known.prefixes, j.span); len(ahead) > 1 {
 		moves := known.passedBy(names)

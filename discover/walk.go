@@ -8,8 +8,8 @@ import (
 	"example.com/sluice/store"
 )
 
-// mostNames is how many names are worth looking up one by one instead of reading their folder.
-const mostNames = 128
+// maxNames is how many names are worth looking up one by one instead of reading their folder.
+const maxNames = 128
 
 // A folderJob reads one folder of a tree.
 type folderJob struct {
@@ -34,7 +34,7 @@ func (j *folderJob) run(ctx context.Context) plan {
 		return just(part{err: err})
 	}
 	req := store.FolderRequest{Folder: j.folder, Want: j.wants, KeysOnly: j.opts.KeysOnly && !j.pattern.NeedsTime()}
-	req.Names, _ = j.pattern.Names(j.folder, mostNames)
+	req.Names, _ = j.pattern.Names(j.folder, maxNames)
 	err := j.tree.ReadFolder(ctx, req, j.visit)
 	j.opts.Stats.Scanned.Add(j.scanned)
 

@@ -76,9 +76,9 @@ func BenchmarkHostile(b *testing.B) {
 }
 
 func TestHostileSelectionsDoBoundedWork(t *testing.T) {
-	const mostWork = 100 * searchWork
+	const maxWork = 100 * searchWork
 	for name, opts := range hostileSelections(16) {
-		if p := useEverything(t, opts, 40); p.m.work > mostWork {
+		if p := useEverything(t, opts, 40); p.m.work > maxWork {
 			t.Errorf("%s: %d instructions were run", name, p.m.work)
 		}
 	}

@@ -26,7 +26,7 @@ func (s State) Accepts() bool { return s.s.accepts() }
 // for an intricate selection, that a search within a budget did not rule it out.
 func (s State) Dead() bool {
 	if s.s.life.Load() == unknown {
-		s.m.settleLife(s.s)
+		s.m.proveLive(s.s)
 	}
 	return s.s.life.Load() == dead
 }
@@ -57,8 +57,8 @@ const (
 	dead
 )
 
-// settleLife searches from s for a state that accepts. If there is none, all that it visited are dead.
-func (m *machine) settleLife(s *state) {
+// proveLive searches from s for a state that accepts. If there is none, all that it visited are dead.
+func (m *machine) proveLive(s *state) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.trim()

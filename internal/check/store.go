@@ -124,7 +124,7 @@ func (c storeCheck) refusal(name string, err error) Step {
 	case errors.Is(err, store.ErrThrottled), errors.Is(err, store.ErrTransient):
 		return failed(name, err, "The server is busy or failing. Try again later.")
 	}
-	return failed(name, err, "Mend what the message names, and check again.")
+	return failed(name, err, "Fix what the message names, and check again.")
 }
 
 func (c storeCheck) selection() (*pattern.Pattern, error) {

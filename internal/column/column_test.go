@@ -128,7 +128,7 @@ func TestAmbiguityNamesItsFlagUntilSettled(t *testing.T) {
 		p.Merge(profileOf(e.later))
 		target, _ := Target{}.Adapt("c", p)
 		// A later run remembers.
-		target.Origin = Settled
+		target.Origin = Final
 		target, err := target.Adapt("c", profileOf(e.first))
 		if got := converted(batchOf(e.first), target); err != nil || got != e.want {
 			t.Errorf("%s: got %s and %v, want %s", e.first, got, err, e.want)
@@ -141,7 +141,7 @@ func TestConversionByOrigin(t *testing.T) {
 		origin          Origin
 		to, value, want string
 	}{
-		{Settled, "integer", "0071", `line 2, column "c": "0071" would lose its spelling`},
+		{Final, "integer", "0071", `line 2, column "c": "0071" would lose its spelling`},
 		{Given, "integer", "0071", "--type c=integer"},
 		{Chosen, "integer", "0071", "71"},
 		{Chosen, "decimal(9,2)", "$1,234.50", "1234.50"},
@@ -151,9 +151,9 @@ func TestConversionByOrigin(t *testing.T) {
 		{Chosen, "integer", "5$5", "not a valid integer"},
 		{Chosen, "integer", "CA$5", "values are in $"},
 		{Chosen, "float", "12.5%", "values are in $"},
-		{Settled, "integer", "$5", "--type c=integer"},
+		{Final, "integer", "$5", "--type c=integer"},
 		{Chosen, "integer", "2.6", "cannot be kept exactly"},
-		{Settled, "integer", "12.00", "12"},
+		{Final, "integer", "12.00", "12"},
 		{Open, "integer", "12.00", "cannot be kept exactly"},
 		{Given, "smallint", "-32768", "-32768"},
 		{Given, "smallint", "32768", "too large for int16"},
@@ -162,21 +162,21 @@ func TestConversionByOrigin(t *testing.T) {
 		{Given, "decimal(4,2)", "100", "too large"},
 		{Given, "decimal(4,2)", "0.001", "cannot be kept exactly"},
 		{Chosen, "decimal(9,2)", "(1,234.50)", "-1234.50"},
-		{Settled, "decimal(9,2)", "12,5", "--decimal-mark"},
+		{Final, "decimal(9,2)", "12,5", "--decimal-mark"},
 		{Given, "float", "-inf", "-Inf"},
 		{Given, "real", "1e+39", "too large"},
-		{Settled, "float", "9007199254740993", "cannot be kept exactly"},
-		{Settled, "boolean", "yes", "not a valid boolean"},
+		{Final, "float", "9007199254740993", "cannot be kept exactly"},
+		{Final, "boolean", "yes", "not a valid boolean"},
 		{Given, "boolean", "Y", "true"},
 		{Given, "varchar(2)", "üü", "üü"},
 		{Given, "varchar(2)", "abc", "too large"},
 		{Given, "json", `{"a": 1}`, `{"a": 1}`},
 		{Given, "json", `{a}`, "not a valid json"},
-		{Settled, "date", "09/25/2025", "no date in the column's order, dmy"},
-		{Settled, "date", "2026-01-01 00:00:00", "2026-01-01"},
+		{Final, "date", "09/25/2025", "no date in the column's order, dmy"},
+		{Final, "date", "2026-01-01 00:00:00", "2026-01-01"},
 		{Given, "date", "2026-01-01 00:00:01", "cannot be kept exactly"},
 		{Chosen, "date", "20260131", "2026-01-31"},
-		{Settled, "timestamptz", "2026-01-01 10:00", "--type c=timestamptz"},
+		{Final, "timestamptz", "2026-01-01 10:00", "--type c=timestamptz"},
 		{Given, "timestamp", "2026-01-01 10:00+01", "2026-01-01 09:00:00"},
 	} {
 		to := Target{Type: typeOf(t, e.to), Origin: e.origin, Notation: Notation{Dates: DayFirst, Mark: Point, Unit: "$"}}
@@ -201,7 +201,7 @@ func TestWidening(t *testing.T) {
 		{"decimal(38,2)", "0.125", "decimal(38,3)"},
 		{"date", "2026-01-01 10:00", "date"},
 	} {
-		got, err := Target{Type: typeOf(t, e.from), Origin: Settled}.Adapt("c", profileOf(strings.Split(e.values, "|")...))
+		got, err := Target{Type: typeOf(t, e.from), Origin: Final}.Adapt("c", profileOf(strings.Split(e.values, "|")...))
 		if err != nil || got.Type.String() != e.want {
 			t.Errorf("%s with %s: got %s and %v, want %s", e.from, e.values, got.Type, err, e.want)
 		}

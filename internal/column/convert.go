@@ -200,9 +200,9 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	case !ok:
 		return v.notANumber(row, text, class)
 	case n.marked && (mark == "" || v.presuming && class != Literal && v.column.markTrait(text) != suggestsPoint):
-		return unsettledMark
+		return unknownMark
 	case n.marked && v.doubting && class != Literal && v.column.doubts(text):
-		return unsettledMark
+		return unknownMark
 	case n.decorated && class != Literal && !v.isDeclared():
 		return decorated
 	case v.Type.Kind == Float:
@@ -260,7 +260,7 @@ func (v *converter) notANumber(row int, text []byte, class Class) fault {
 		other = Point
 	}
 	if _, ok := parseNumber(text, other); ok {
-		return faultIf(v.Notation.Mark == "", unsettledMark).or(otherMark)
+		return faultIf(v.Notation.Mark == "", unknownMark).or(otherMark)
 	}
 	return wrongKind
 }
@@ -294,7 +294,7 @@ func (v *converter) toMoment(row int, text []byte) fault {
 		_, asDayFirst := m.days()
 		_, asMonthFirst := m.inOrder(MonthFirst).days()
 		if asDayFirst || asMonthFirst {
-			return faultIf(order == "", unsettledOrder).or(otherOrder)
+			return faultIf(order == "", unknownOrder).or(otherOrder)
 		}
 	}
 	switch {

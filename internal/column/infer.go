@@ -8,7 +8,7 @@ import (
 	"example.com/sluice/internal/remedy"
 )
 
-// notation returns as much of the notation as the values settle.
+// notation returns as much of the notation as the values decide.
 func (p *Profile) notation() Notation {
 	n := Notation{Mark: p.mark()}
 	switch {

@@ -65,7 +65,7 @@ func (p *Profile) markClash() (point, comma string, clash bool) {
 	return point, comma, point != "" && comma != "" && (p.has(needsPoint) || p.has(needsComma))
 }
 
-// mark returns the decimal mark that the values settle, if any.
+// mark returns the decimal mark that the values decide, if any.
 func (p *Profile) mark() Mark {
 	switch point, comma, clash := p.markClash(); {
 	case clash:

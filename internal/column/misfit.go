@@ -13,9 +13,9 @@ const (
 	tooLarge
 	tooPrecise
 	holdsNUL
-	unsettledMark
+	unknownMark
 	otherMark
-	unsettledOrder
+	unknownOrder
 	doubtfulOrder
 	otherOrder
 	otherZone
@@ -71,7 +71,7 @@ func (v *converter) explain(f fault, value string) remedy.Message {
 		return remedy.Sprintf("%q cannot be kept exactly as %s; correct the file or give the column a finer type", value, v.Type)
 	case holdsNUL:
 		return remedy.Sprintf("%q has a NUL character, which this database cannot store; remove it from the file", value)
-	case unsettledMark:
+	case unknownMark:
 		return remedy.Sprintf("the file's values do not settle the decimal mark of %q; load it with %v or %v", value, tryPoint, tryComma)
 	case otherMark:
 		other := tryComma
@@ -79,7 +79,7 @@ func (v *converter) explain(f fault, value string) remedy.Message {
 			other = tryPoint
 		}
 		return remedy.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %v", value, v.Notation.Mark, other)
-	case unsettledOrder:
+	case unknownOrder:
 		return remedy.Sprintf("%q is in a column whose values do not settle the order of day and month; pass %v or %v", value, tryDayFirst, tryMonthFirst)
 	case doubtfulOrder:
 		return remedy.Sprintf("%q may not be in the column's order, %s, going by how this file writes dates; load it with %v or %v", value, v.Notation.Dates.order(), tryDayFirst, tryMonthFirst)

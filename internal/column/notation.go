@@ -9,7 +9,7 @@ import (
 // A Mark is the character before the fraction of a number, by name.
 type Mark string
 
-// The decimal marks. The empty Mark is one that nothing has settled yet.
+// The decimal marks. The empty Mark is one that nothing has decided yet.
 const (
 	Point Mark = "point"
 	Comma Mark = "comma"
@@ -37,7 +37,7 @@ func ParseMark(text string) (Mark, error) {
 // sign and a letter stand for each part of a date.
 type DateFormat string
 
-// The orders of day and month. The empty DateFormat is not settled yet.
+// The orders of day and month. The empty DateFormat is not decided yet.
 const (
 	DayFirst   DateFormat = "dmy"
 	MonthFirst DateFormat = "mdy"

@@ -15,8 +15,8 @@ const (
 	// Open is a type that this run is still inferring. It takes only the values
 	// that would not change it, so the outcome does not depend on their order.
 	Open Origin = iota
-	// Settled was inferred by an earlier run. It takes what it can hold exactly.
-	Settled
+	// Final was inferred by an earlier run. It takes what it can hold exactly.
+	Final
 	// Given is from a table that the user made. It also takes yes and no as
 	// booleans, and treats times without a zone as UTC.
 	Given
@@ -34,7 +34,7 @@ type Target struct {
 	NoNUL    bool `json:"noNUL,omitempty"`
 }
 
-// An Ambiguity is a column that can be read in two ways. More values may settle it.
+// An Ambiguity is a column that can be read in two ways. More values may decide it.
 type Ambiguity struct {
 	Column, Value string
 	// ofOrder says that the doubt is over day and month, not the decimal mark.
@@ -64,10 +64,10 @@ func (a *Ambiguity) problem() remedy.Message {
 }
 
 // Adapt returns the target for a column with the values of p. An Open target
-// takes its type and notation from p alone. A Settled number may widen, though
+// takes its type and notation from p alone. A Final number may widen, though
 // never to a float. Any target gains the notation that it lacked.
 //
-// With an [*Ambiguity], the target's notation is still unsettled.
+// With an [*Ambiguity], the target's notation is still unknown.
 func (t Target) Adapt(name string, p Profile) (Target, error) {
 	seen := p.notation()
 	if t.Origin == Open {
@@ -84,7 +84,7 @@ func (t Target) Adapt(name string, p Profile) (Target, error) {
 		if t.Origin == Chosen || !p.has(hasUnit) && !p.has(isString) {
 			t.Notation.Unit = cmp.Or(t.Notation.Unit, p.Unit)
 		}
-		if t.Origin == Settled && kind.IsExact() {
+		if t.Origin == Final && kind.IsExact() {
 			t.Type = p.widen(t.Type, t.Notation.Mark)
 		}
 		if t.Notation.Mark == "" && p.has(eitherMark) {

@@ -36,14 +36,14 @@ var (
 	nameFolder    = strings.NewReplacer("-", "", "_", "")
 )
 
-// mostGuesses bounds the question marks that are considered, each of which costs
+// maxGuesses bounds the question marks that are considered, each of which costs
 // a pass over the URL. No real glob has as many that look like options.
-const mostGuesses = 32
+const maxGuesses = 32
 
 // cutOptions cuts a URL at the question mark that starts its options. Any other
 // question mark is a glob's: "part-?.csv", "log?a" and "d?te=2026/*" hold none.
 func cutOptions(scheme, rest string) (before, query string) {
-	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, mostGuesses) {
+	for _, at := range optionStart.FindAllStringSubmatchIndex(rest, maxGuesses) {
 		name, query := rest[at[2]:at[3]], rest[at[0]+1:]
 		_, known := findOption(scheme, name)
 		_, misspelt := invalid.Nearest(name, optionNames(scheme))

@@ -137,7 +137,7 @@ type Run struct {
 	// Complete says that the whole selection was listed and that no file failed.
 	Complete bool
 	// Partial says that the source withheld some of the selection, by failing to
-	// list or to serve it. Those files have yet to have their say on types.
+	// list or to serve it. Those files have yet to count in type inference.
 	Partial bool
 	// Selected counts the files of the selection, due or not.
 	Selected int64

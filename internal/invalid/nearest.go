@@ -5,11 +5,11 @@ import "strings"
 // Nearest returns the name of which typed is the likeliest misspelling, if any.
 // Case, hyphens and underscores do not count, and nor does a further word at the end.
 func Nearest(typed string, names []string) (string, bool) {
-	const mostSlips = 2
+	const maxSlips = 2
 	joiner := strings.NewReplacer("-", "", "_", "")
 	fold := func(name string) string { return joiner.Replace(strings.ToLower(name)) }
 	typed = fold(typed)
-	for slips := range mostSlips + 1 {
+	for slips := range maxSlips + 1 {
 		for _, name := range names {
 			if withinEdits(typed, fold(name), min(slips, len(name)/3)) {
 				return name, true

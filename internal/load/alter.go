@@ -16,7 +16,7 @@ import (
 // some tables, it must come before any change to rows.
 func (t *txn) migrate(to *target, next schema.Schema, jobs []*job) error {
 	changes := schema.Changes(to.Schema, next)
-	established := slices.ContainsFunc(to.Schema.Columns, func(c schema.Column) bool { return c.Origin == column.Settled })
+	established := slices.ContainsFunc(to.Schema.Columns, func(c schema.Column) bool { return c.Origin == column.Final })
 	for _, change := range changes {
 		if note := change.Note(); note != "" && established && to.Stage == nil {
 			t.tell(remedy.Message{Text: note})

@@ -29,7 +29,7 @@ type verdict struct {
 }
 
 // deferred is the outcome of a file that waits for the run's next pass, since
-// another file may yet settle how it is to be read. It is not reported.
+// another file may yet decide how it is to be read. It is not reported.
 const deferred dest.Outcome = "deferred"
 
 func (j *job) fail(err error) { j.result = dest.Result{Outcome: dest.Failed, Err: err} }

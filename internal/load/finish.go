@@ -20,7 +20,7 @@ type runState struct {
 	Last  int64 `json:"last"`
 	// NeedsAnotherPass says that some of its files are due again.
 	NeedsAnotherPass bool `json:"owed,omitempty"`
-	// Surveyed says that some wait for the table's survey to be settled.
+	// Surveyed says that some wait for the table's survey to end.
 	Surveyed bool `json:"surveyed,omitempty"`
 	// Retried says that it has begun another pass, so no ambiguous file is put off again.
 	Retried bool `json:"retried,omitempty"`
@@ -111,10 +111,10 @@ func (t *txn) endPass(run dest.Run) (again bool, err error) {
 		return true, nil
 	}
 	if survey := live.Survey; survey != nil {
-		settled, notes := survey.Settle()
+		final, notes := survey.Finalize()
 		live.Survey = nil
 		live.Revision++
-		if err := t.migrate(live, settled, nil); err != nil {
+		if err := t.migrate(live, final, nil); err != nil {
 			return false, err
 		}
 		t.tell(notes...)
@@ -129,7 +129,7 @@ func (t *txn) endPass(run dest.Run) (again bool, err error) {
 		return true, t.identify(live)
 	}
 	if !run.Partial { // a partial run leaves the columns to the next, as a killed one does
-		t.settleTypes()
+		t.finalizeTypes()
 	}
 	if t.markIsBehind(live) {
 		return false, t.mark(live)
@@ -137,9 +137,9 @@ func (t *txn) endPass(run dest.Run) (again bool, err error) {
 	return false, nil
 }
 
-// settleTypes ends this run, and fixes the types of the open columns unless
+// finalizeTypes ends this run, and fixes the types of the open columns unless
 // another run is still adding to them.
-func (t *txn) settleTypes() {
+func (t *txn) finalizeTypes() {
 	live, began := t.live, t.openedAt
 	if run := live.Runs[t.RunID]; run != nil {
 		run.Ended, began = true, min(began, run.First)
@@ -154,7 +154,7 @@ func (t *txn) settleTypes() {
 	})
 	if live.Schema.Hints = nil; live.HasRows { // headers alone say nothing of types
 		var notes []remedy.Message
-		live.Schema, notes = live.Schema.Settle()
+		live.Schema, notes = live.Schema.Finalize()
 		t.tell(notes...)
 	}
 }

@@ -137,7 +137,7 @@ func (t *txn) regroup(to *target, jobs []*job) (*regrouping, error) {
 	return r, nil
 }
 
-// choose settles one group, given the files that arrive and those that have rows.
+// choose decides one group, given the files that arrive and those that have rows.
 func (r *regrouping) choose(o Options, group string, jobs []*job, present []ledger.Entry) {
 	rankOf := func(j *job) ledger.Entry { return ledger.Entry{ID: j.id, Rank: j.rank} }
 	newest := slices.MaxFunc(jobs, func(a, b *job) int { return o.compareRanks(rankOf(a), rankOf(b)) })

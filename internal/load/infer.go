@@ -42,12 +42,12 @@ func (t *txn) inferTypes(to *target, jobs []*job) (schema.Schema, error) {
 			return schema.Schema{}, context.Cause(t.ctx)
 		}
 	}
-	return schema.Schema{}, schema.ErrUnsettled
+	return schema.Schema{}, schema.ErrTypesKeepChanging
 }
 
 // counts reports whether a file has a bearing on the columns. A header alone says
-// nothing of types, so it cannot add a column that must be settled at once.
-func (l *Loader) counts(j *job) bool { return !l.traits.SettledOnly || !j.surveyed || !j.empty }
+// nothing of types, so it cannot add a column that must be final at once.
+func (l *Loader) counts(j *job) bool { return !l.traits.FinalTypesOnly || !j.surveyed || !j.empty }
 
 // admit sets next to base with the files that it takes, and returns what keeps
 // each of the others out. Ambiguous files leave their hints in base.
@@ -71,7 +71,7 @@ func (t *txn) admit(base, next *schema.Schema, jobs []*job, revision int64) []er
 		}
 	}
 	for i, j := range jobs { // a later file may have settled an earlier one
-		if j.err == nil && unsettled(refusals[i]) {
+		if j.err == nil && undecidable(refusals[i]) {
 			try(i)
 		}
 	}
@@ -80,7 +80,7 @@ func (t *txn) admit(base, next *schema.Schema, jobs []*job, revision int64) []er
 
 func (t *txn) judge(to *target, j *job, refusal error) {
 	switch {
-	case unsettled(refusal) && !to.join(t.RunID).Retried:
+	case undecidable(refusal) && !to.join(t.RunID).Retried:
 		to.join(t.RunID).NeedsAnotherPass = true
 		j.result = dest.Result{Outcome: deferred}
 	case refusal != nil:
@@ -88,9 +88,9 @@ func (t *txn) judge(to *target, j *job, refusal error) {
 	}
 }
 
-// mustSurvey reports whether files have to wait for the next schema to be settled.
+// mustSurvey reports whether files have to wait for the next schema to be final.
 func (t *txn) mustSurvey(to *target, next schema.Schema, taken []*job) bool {
-	return t.traits.SettledOnly && (to.Survey != nil || len(taken) > 0 && (next.IsOpen() || len(schema.Changes(to.Schema, next)) > 0))
+	return t.traits.FinalTypesOnly && (to.Survey != nil || len(taken) > 0 && (next.IsOpen() || len(schema.Changes(to.Schema, next)) > 0))
 }
 
 // survey notes what files need of the columns, and leaves them to the next pass,

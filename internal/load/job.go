@@ -177,8 +177,8 @@ func ambiguous(err error) bool {
 	return ok
 }
 
-// unsettled reports whether more files may yet let this one be read.
-func unsettled(err error) bool {
+// undecidable reports whether more files may yet let this one be read.
+func undecidable(err error) bool {
 	_, ok := errors.AsType[*schema.Unguarded](err)
 	return ok || ambiguous(err)
 }

@@ -97,10 +97,10 @@ func (j *job) survey() {
 	}
 }
 
-// failStream ends the reading of a large file. An ambiguity may yet be settled.
+// failStream ends the reading of a large file. An ambiguity may yet be decided.
 func (j *job) failStream(err error) {
 	against := j.against
-	if j.refuse(err); unsettled(err) {
+	if j.refuse(err); undecidable(err) {
 		j.against, j.unfit = against, true
 	}
 }

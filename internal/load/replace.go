@@ -68,11 +68,11 @@ func (t *txn) destination() (_ *target, err error) {
 		return nil, err
 	}
 	if t.stage.Stage == nil {
-		settled, _ := t.live.Schema.Settle()
+		final, _ := t.live.Schema.Finalize()
 		if !t.live.HasRows && !t.live.Fixed && t.live.Schema.IsOpen() {
-			settled = t.live.Schema
+			final = t.live.Schema
 		}
-		t.stage.state = state{Revision: t.live.Revision, Schema: settled, Fixed: t.live.Fixed, Stage: &staging{Base: t.live.Revision}}
+		t.stage.state = state{Revision: t.live.Revision, Schema: final, Fixed: t.live.Fixed, Stage: &staging{Base: t.live.Revision}}
 	}
 	if t.live.Stages[name] == nil {
 		if t.live.Stages == nil {
@@ -247,7 +247,7 @@ func (t *txn) swap(stager Stager) (again bool, removed int64, err error) {
 	next := stage.Schema
 	if live.HasRows = live.HasRows || stage.HasRows; live.HasRows {
 		var notes []remedy.Message
-		next, notes = next.Settle()
+		next, notes = next.Finalize()
 		t.tell(notes...)
 	}
 	if left.files > 0 {

@@ -21,7 +21,7 @@ type state struct {
 	// where altering commits, so that the next writer can finish the job.
 	Intent *schema.Schema `json:"intent,omitempty"`
 	// Survey is the schema that takes the files which a table with
-	// [Traits.SettledOnly] has had to put off.
+	// [Traits.FinalTypesOnly] has had to put off.
 	Survey *schema.Schema `json:"survey,omitempty"`
 
 	// Exists, Identity, Home and Mark are as the table was last seen. MarkedBy is
@@ -51,7 +51,7 @@ type state struct {
 }
 
 // StateOf returns the [Snapshot.State] of a table that sluice made, with these
-// settled columns, and of which nothing else is known but the runs that need another pass.
+// final columns, and of which nothing else is known but the runs that need another pass.
 func StateOf(columns schema.Schema, revision int64, runs ...string) []byte {
 	exists := len(columns.Columns) > 0
 	t := target{state: state{Revision: revision, Schema: columns, Exists: exists, Made: exists, HasRows: exists}}
@@ -161,7 +161,7 @@ func (l *Loader) adoptColumns(t *target) {
 		}
 		col, known := remembered[actual.Name]
 		if !known || t.Fixed || !l.holds(actual, col.Stored()) {
-			target := column.Target{Type: actual.Type, Notation: col.Notation, Origin: column.Settled}
+			target := column.Target{Type: actual.Type, Notation: col.Notation, Origin: column.Final}
 			if t.Fixed || actual.Foreign {
 				target.Origin = column.Given
 			}

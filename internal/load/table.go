@@ -65,10 +65,10 @@ type Traits struct {
 	// AlterCommits says that [Tx.Alter] and [Tx.Mark] commit all that was staged
 	// before them, and that a kill can leave Alter half done. It is then called again.
 	AlterCommits bool
-	// SettledOnly says that rows can be written only under their final types. A
+	// FinalTypesOnly says that rows can be written only under their final types. A
 	// run then surveys the files that do not fit, alters the table once, and reads
 	// them again.
-	SettledOnly bool
+	FinalTypesOnly bool
 }
 
 // A Reader reads a table. Within a [Tx] it sees what has been staged.

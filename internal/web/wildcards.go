@@ -17,7 +17,7 @@ import (
 const (
 	// namesToPropose is one page of a listing. A scan proposes from the whole folder.
 	namesToPropose = 1000
-	mostProposals  = 8
+	maxProposals   = 8
 	matchesShown   = 8
 )
 
@@ -86,7 +86,7 @@ func (a *app) proposeWildcards(r *request, v datastoreView) (templ.Component, er
 			names = append(names, e.Name)
 		}
 	}
-	return proposalList(v, firstFew(pattern.Propose(names), mostProposals), firstFew(folders, mostProposals)), err
+	return proposalList(v, firstFew(pattern.Propose(names), maxProposals), firstFew(folders, maxProposals)), err
 }
 
 func firstFew[T any](all []T, most int) []T { return all[:min(len(all), most)] }

@@ -22,9 +22,9 @@ import (
 const (
 	// parallelSyncs lets the file system serve many syncs with one commit.
 	parallelSyncs = 32
-	// mostSingleSyncs is where syncing the whole file system becomes quicker, at
+	// maxSingleSyncs is where syncing the whole file system becomes quicker, at
 	// the risk of waiting for what other programs have written.
-	mostSingleSyncs = 64
+	maxSingleSyncs = 64
 
 	manifestSuffix = ".manifest"
 )
@@ -86,7 +86,7 @@ func writeManifest(path string, m manifest) error {
 
 // syncAll makes the files or folders at paths durable, unless they are gone.
 func (s *Staging) syncAll(paths []string, syncOne func(path string) error) error {
-	if len(paths) > mostSingleSyncs {
+	if len(paths) > maxSingleSyncs {
 		if err := syncFileSystem(s.folder); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}

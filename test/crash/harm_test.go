@@ -52,7 +52,7 @@ type attempt struct {
 
 // attempt has the scenario's job done once, if the blow lets it.
 func (w *world) attempt(b blow) *attempt {
-	defer w.mend()
+	defer w.undoHarm()
 	if w.served {
 		return w.runService(b)
 	}

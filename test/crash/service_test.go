@@ -47,7 +47,7 @@ func (w *world) runService(b blow) *attempt {
 			if a.landed.harm == fillDisk && freeAt.IsZero() {
 				freeAt = now.Add(fullFor)
 			} else if a.landed.harm == fillDisk && now.After(freeAt) {
-				w.mend()
+				w.undoHarm()
 			}
 		}
 	}

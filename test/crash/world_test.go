@@ -161,8 +161,8 @@ func (w *world) fill() {
 	}
 }
 
-// mend ends whatever harm outlasts its blow.
-func (w *world) mend() {
+// undoHarm ends whatever harm outlasts its blow.
+func (w *world) undoHarm() {
 	w.cuts.Store(0)
 	w.denied.Store(false)
 	must(w.T, os.RemoveAll(w.ballast()))

@@ -25,7 +25,7 @@ import (
 )
 
 // The budget is processor time, which a busy machine does not stretch.
-const mostCPU, mostMemory = 10 * time.Second, 1_000_000_000
+const maxCPU, maxMemory = 10 * time.Second, 1_000_000_000
 
 const (
 	childVariable = "SLUICE_TEST_CHILD"
@@ -190,8 +190,8 @@ func wantWithinBudget(t *testing.T, state *os.ProcessState) {
 		memory <<= 10
 	}
 	t.Logf("%v of CPU, %d MB", cpu.Round(10*time.Millisecond), memory/1e6)
-	if (cpu > mostCPU || memory > mostMemory) && !underRaceDetector() {
-		t.Errorf("that is over %v or %d MB", mostCPU, mostMemory/1_000_000)
+	if (cpu > maxCPU || memory > maxMemory) && !underRaceDetector() {
+		t.Errorf("that is over %v or %d MB", maxCPU, maxMemory/1_000_000)
 	}
 }
 

@@ -73,13 +73,13 @@ func TestDiscoveryThroughTheDriversIsExact(t *testing.T) {
 			"gcs": {}, "azure": {order: utf16Order}, "azure hierarchical": {order: slashFirst, hierarchical: true},
 			"azure ignoring its start": {order: utf16Order, ignoresStart: true},
 		} {
-			s.keys, s.mostEntries = keys, 5+int(seed%4)*10
+			s.keys, s.maxEntries = keys, 5+int(seed%4)*10
 			t.Run(fmt.Sprint(kind, " ", seed), func(t *testing.T) {
 				url := azureURL
 				if kind == "gcs" {
 					url = gcsURL
 				}
-				bucket := smallPages{openFolder(t, url(s.start(t), "b")).Store.(store.Bucket), s.mostEntries}
+				bucket := smallPages{openFolder(t, url(s.start(t), "b")).Store.(store.Bucket), s.maxEntries}
 				var got []string
 				for file, err := range discover.Files(t.Context(), bucket, selection, discover.Options{}) {
 					must(t, err)

@@ -24,8 +24,8 @@ type simulator struct {
 	keys []string
 	// order is the service's. A nil one is byte order.
 	order func(a, b string) int
-	// mostEntries, if set, makes pages short.
-	mostEntries int
+	// maxEntries, if set, makes pages short.
+	maxEntries int
 	// hierarchical and ignoresStart are kinds of Azure account.
 	hierarchical, ignoresStart bool
 
@@ -64,7 +64,7 @@ func (s *simulator) start(t testing.TB) string {
 // page returns entries, of which folders end in a slash. Its tokens are indexes.
 func (s *simulator) page(prefix, from, before, delimiter, token, limit string, pageSize int) (entries []string, next string) {
 	most, _ := strconv.Atoi(limit)
-	most = min(cmp.Or(most, pageSize), cmp.Or(s.mostEntries, pageSize))
+	most = min(cmp.Or(most, pageSize), cmp.Or(s.maxEntries, pageSize))
 	i, _ := strconv.Atoi(token)
 	for _, least := range []string{prefix, from} {
 		at, _ := slices.BinarySearchFunc(s.keys, least, s.order)

@@ -22,7 +22,7 @@ type Destination struct {
 	Types func(t testing.TB, url, table string) string
 	// Refuse, if set, is the driver's. A test ends when it comes to refused options.
 	Refuse func(table string, options load.Options) error
-	// Drops says that it keeps no superseded rows, and Surveys that it has [load.Traits.SettledOnly].
+	// Drops says that it keeps no superseded rows, and Surveys that it has [load.Traits.FinalTypesOnly].
 	Drops, Surveys bool
 }
 

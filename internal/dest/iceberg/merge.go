@@ -15,7 +15,7 @@ import (
 	"example.com/sluice/internal/load"
 )
 
-// An upsert is settled in two steps. Each update ranks its rows against the
+// An upsert is made in two steps. Each update ranks its rows against the
 // winners of their keys, which are in the kv map, and sets them aside. The commit
 // then takes the keys that were won out of the table's files, and adds those rows
 // that no later one has beaten.

@@ -215,10 +215,10 @@ func commonType(a, b column.Type) column.Type {
 	return column.Type{Kind: column.Text}
 }
 
-// schema returns the columns as settled ones.
+// schema returns the columns as final ones.
 func (a *adoption) schema() (s schema.Schema) {
 	for i, f := range a.Columns {
-		c := schema.Column{Name: f.Name, Key: column.Key(f.Name), Target: column.Target{Origin: column.Settled}}
+		c := schema.Column{Name: f.Name, Key: column.Key(f.Name), Target: column.Target{Origin: column.Final}}
 		if i < len(a.inferred.Columns) {
 			c = a.inferred.Columns[i]
 		}

@@ -61,7 +61,7 @@ func (t *table) state(ctx context.Context) (state, error) {
 }
 
 func (t *table) Traits() load.Traits {
-	return load.Traits{Name: t.config.Table, NoHashes: true, SettledOnly: true}
+	return load.Traits{Name: t.config.Table, NoHashes: true, FinalTypesOnly: true}
 }
 
 func (t *table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {

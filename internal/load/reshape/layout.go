@@ -122,7 +122,7 @@ func (l *layout) apply(m *mention, number int) {
 	}
 }
 
-// resolveCollisions settles the columns that have come to one name. It never numbers
+// resolveCollisions decides the columns that have come to one name. It never numbers
 // two that the file tells apart, since the next file may have them in another order.
 func (l *layout) resolveCollisions() error {
 	first := map[string]int{}

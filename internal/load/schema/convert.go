@@ -95,7 +95,7 @@ func (c *Converter) aim(i int) {
 func (c *Converter) NeedsReread() bool { return c.reread }
 
 // End closes a reading that reached the end of the file. It returns a
-// [*column.Ambiguity] if neither the file nor the schema settles a column, and
+// [*column.Ambiguity] if neither the file nor the schema decides a column, and
 // an [*Unguarded] if a column to be hidden may have come under another name.
 func (c *Converter) End() error {
 	c.ended = true
@@ -138,7 +138,7 @@ func (c *Converter) Convert(b *column.Batch) (Rows, error) {
 	if err != nil {
 		return Rows{}, err
 	}
-	if c.inDoubt(b.Member) { // until a later batch has the column, or the file ends
+	if c.mayLeak(b.Member) { // until a later batch has the column, or the file ends
 		c.reread = true
 		return Rows{}, nil
 	}

@@ -44,7 +44,7 @@ func firstValue(s Schema, file string, opts format.Options, rules Rules) (string
 			return first, s, err
 		}
 	}
-	return "", s, ErrUnsettled
+	return "", s, ErrTypesKeepChanging
 }
 
 func TestAValueInDoubtIsNotReadAgainstItsFile(t *testing.T) {
@@ -84,7 +84,7 @@ func TestAValueInDoubtIsNotReadAgainstItsFile(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s, _ = s.Settle()
+			s, _ = s.Finalize()
 			got, _, err := firstValue(s, c.file, c.opts, c.rules)
 			if err == nil && got != c.want || err != nil && (!strings.HasPrefix(c.want, "--") || !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("got %q and the error %v, want %s", got, err, c.want)

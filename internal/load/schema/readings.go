@@ -6,5 +6,5 @@ import "example.com/sluice/internal/remedy"
 // changing. Types only widen, in a few steps, so it is a guard against a mistake.
 const MaxReadings = 24
 
-// ErrUnsettled is the error after [MaxReadings].
-var ErrUnsettled = remedy.Errorf("the types of the columns do not settle; give them with %v", remedy.Option("type"))
+// ErrTypesKeepChanging is the error after [MaxReadings].
+var ErrTypesKeepChanging = remedy.Errorf("the types of the columns keep changing; give them with %v", remedy.Option("type"))

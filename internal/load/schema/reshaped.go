@@ -14,7 +14,7 @@ import (
 
 // An Unguarded error says that a file lacks a column that an option names, and has a
 // new one, which may be that column under another name. Other files may yet bring the
-// new column, and so settle it.
+// new column, and so decide it.
 type Unguarded struct{ remedy.Message }
 
 func (u *Unguarded) Error() string { return u.Text }
@@ -39,9 +39,9 @@ func (c *Converter) matchReshaped(b *column.Batch) ([]int, error) {
 	return indexes, nil
 }
 
-// inDoubt reports whether the values of a member's batch may be some that must not be
+// mayLeak reports whether the values of a member's batch may be some that must not be
 // seen. Even an error about them could give one away.
-func (c *Converter) inDoubt(member string) bool {
+func (c *Converter) mayLeak(member string) bool {
 	if c.reshaped == nil {
 		return false
 	}

@@ -1,10 +1,10 @@
-// Package schema settles the columns of a table from the files that it is given.
+// Package schema infers the columns of a table from the files that it is given.
 // It knows nothing of SQL.
 //
 // A [Converter] reads one file against a [Schema] and finds what the file needs.
 // [Schema.Admit] gives the schema that takes the file too, and [Changes] says
 // what that means for the rows already stored. A new column stays open, so that
-// any file of the run can still change its type, until [Schema.Settle].
+// any file of the run can still change its type, until [Schema.Finalize].
 package schema
 
 import (
@@ -64,7 +64,7 @@ func stored(t column.Type) column.Type {
 type Schema struct {
 	Columns []Column `json:"columns,omitempty"`
 	// Hints has, by key, what was seen in files that wait for an ambiguity to be
-	// settled. Two such files may well settle each other.
+	// decided. Two such files may well decide each other.
 	Hints map[string]column.Profile `json:"hints,omitempty"`
 }
 
@@ -107,7 +107,7 @@ func (s Schema) find(name, key string, likely int) int {
 	return slices.IndexFunc(s.Columns, func(c Column) bool { return c.Key == key })
 }
 
-// IsOpen reports whether any column has yet to be settled.
+// IsOpen reports whether any column is not final yet.
 func (s Schema) IsOpen() bool {
 	return slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Origin == column.Open })
 }
@@ -186,7 +186,7 @@ func (s Schema) Admit(c *Converter, revision int64) (Schema, error) {
 // honours fails if a column would take a field as another type than the user declared for it.
 func (c Column) honours(declared column.Type) error {
 	from, to := declared.Kind, c.Type.Kind
-	if from == column.Unknown || c.Origin != column.Settled || from == to ||
+	if from == column.Unknown || c.Origin != column.Final || from == to ||
 		from == column.Integer && to == column.Decimal || from == column.Date && to == column.Timestamp {
 		return nil
 	}
@@ -319,11 +319,11 @@ func (s Schema) Hint(c *Converter) Schema {
 	return s
 }
 
-// Settle fixes the types of the open columns. Its notes name the values that
+// Finalize fixes the types of the open columns. Its notes name the values that
 // kept columns text, and the columns that may only have been renamed.
-func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
-	settled.Columns = slices.Clone(s.Columns)
-	for i, c := range settled.Columns {
+func (s Schema) Finalize() (final Schema, notes []remedy.Message) {
+	final.Columns = slices.Clone(s.Columns)
+	for i, c := range final.Columns {
 		if c.Origin != column.Open {
 			continue
 		}
@@ -335,8 +335,8 @@ func (s Schema) Settle() (settled Schema, notes []remedy.Message) {
 		if c.InsteadOf != "" {
 			notes = append(notes, renameOffer(c.Name, c.InsteadOf))
 		}
-		c.Type, c.Origin, c.Profile, c.Since, c.InKey, c.InsteadOf = c.Stored(), column.Settled, column.Profile{}, 0, false, ""
-		settled.Columns[i] = c
+		c.Type, c.Origin, c.Profile, c.Since, c.InKey, c.InsteadOf = c.Stored(), column.Final, column.Profile{}, 0, false, ""
+		final.Columns[i] = c
 	}
-	return settled, notes
+	return final, notes
 }

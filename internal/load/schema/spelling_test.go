@@ -87,7 +87,7 @@ func TestExactSpellingMatchesFirst(t *testing.T) {
 func TestAKeyIsNeverToldToBeNull(t *testing.T) {
 	const file = "id,n\n7,1\nX1299,2\n"
 	rules := Rules{Key: []string{"id"}}
-	s := Schema{Columns: []Column{{Name: "id", Key: "id", Target: column.Target{Type: column.Type{Kind: column.Integer}, Origin: column.Settled}}}}
+	s := Schema{Columns: []Column{{Name: "id", Key: "id", Target: column.Target{Type: column.Type{Kind: column.Integer}, Origin: column.Final}}}}
 	_, _, err := converted(t, s, "a.csv", file, rules)
 	if got, want := remedy.Of(err).Remedies, []remedy.Remedy{remedy.Set("type", "id=text"), remedy.Option("maxBadRows")}; !slices.Equal(got, want) {
 		t.Fatalf("got %v, which names %v", err, got)
@@ -103,7 +103,7 @@ func TestAKeyIsNeverToldToBeNull(t *testing.T) {
 	rules.Types = nil
 	c, _, _ := converted(t, Schema{}, "a.csv", file, rules)
 	s, _ = Schema{}.Admit(c, 0)
-	if _, notes := s.Settle(); len(notes) > 0 {
+	if _, notes := s.Finalize(); len(notes) > 0 {
 		t.Errorf("a new table has the notes %v", notes)
 	}
 }

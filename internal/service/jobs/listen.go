@@ -22,9 +22,9 @@ const (
 	receiveWait = 10 * time.Second
 	// gatherTime is how long a burst of messages is collected into one run.
 	gatherTime = 500 * time.Millisecond
-	// mostHeld bounds the messages that wait in memory for their runs. The rest
+	// maxHeld bounds the messages that wait in memory for their runs. The rest
 	// wait in the queue.
-	mostHeld = 20_000
+	maxHeld = 20_000
 
 	settleInterval = 100 * time.Millisecond
 	queueRetryWait = 5 * time.Second
@@ -102,7 +102,7 @@ func (l *listener) receive(ctx context.Context) error {
 		if slices.ContainsFunc(transfers, func(t catalog.Transfer) bool { return t.QueueError != "" }) {
 			l.report(ctx, nil)
 		}
-		for len(l.holding()) >= mostHeld && wait.For(ctx, time.Second) {
+		for len(l.holding()) >= maxHeld && wait.For(ctx, time.Second) {
 		}
 	}
 }
