@@ -56,7 +56,7 @@ func TestNotesOnTextNameARemedyThatWorks(t *testing.T) {
 		"1" + strings.Repeat("0", 38) + "1 & 2.5": "float 1e+39",
 	} {
 		_, s, err := firstValue(Schema{}, fileOf(values), format.Options{Delimiter: "|"}, Rules{})
-		_, notes := s.Settle()
+		_, notes := s.Finalize()
 		if err != nil || len(notes) != 1 || len(notes[0].Remedies) != 1 {
 			t.Errorf("%s: got %v and the notes %v", values, err, notes)
 			continue
@@ -79,7 +79,7 @@ func TestMisfitsNameRemediesThatWork(t *testing.T) {
 		{"2026-01-01 10:00Z", "2026-01-02 10:00 & 2026-01-03 10:00Z", "2026-01-02 10:00:00+00:00,2026-01-03 10:00:00+00:00"},
 	} {
 		_, s, _ := firstValue(Schema{}, fileOf(c.earlier), format.Options{Delimiter: "|"}, Rules{})
-		s, _ = s.Settle()
+		s, _ = s.Finalize()
 		_, _, refusal := firstValue(s, fileOf(c.values), format.Options{Delimiter: "|"}, Rules{})
 		var got []string
 		for _, r := range remedy.Of(refusal).Remedies {

@@ -70,7 +70,7 @@ func TestARenameIsOfferedForOneColumnInPlaceOfAnother(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, _ = s.Settle()
+	s, _ = s.Finalize()
 	for file, want := range map[string]string{
 		`{"x":1,"id":1,"b":1}`:       "--rename x=a",
 		`{"id":1,"x":1}`:             "--rename x=a",
@@ -79,8 +79,8 @@ func TestARenameIsOfferedForOneColumnInPlaceOfAnother(t *testing.T) {
 		`{"x":1,"id":1}`:             "",
 	} {
 		next, _, err := admitJSON(t, s, reshape.Options{}, file)
-		next, notes := next.Settle()
-		if _, again := next.Settle(); err != nil || len(again) > 0 || len(notes) != min(len(want), 1) || want != "" && !strings.HasSuffix(notes[0].Text, want) {
+		next, notes := next.Finalize()
+		if _, again := next.Finalize(); err != nil || len(again) > 0 || len(notes) != min(len(want), 1) || want != "" && !strings.HasSuffix(notes[0].Text, want) {
 			t.Errorf("%s: %v, %v", file, notes, err)
 		}
 	}
