@@ -75,6 +75,15 @@ func (o Option) ListsColumns() bool {
 	return slices.Contains([]string{"key", "replaceBy", "columns", "drop", "hash"}, o.Name)
 }
 
+// ListsTexts reports whether the option is one of those other lists. It goes by
+// the name, as a remedy has nothing else.
+func (o Option) ListsTexts() bool {
+	return slices.Contains([]string{"globs", "pathNames", "null", "where", "partitionBy"}, o.Name)
+}
+
+// IsMap reports, by its name, whether the option's values are NAME=VALUE.
+func (o Option) IsMap() bool { return o.Name == "type" || o.Name == "rename" }
+
 // Texts returns the option's values as a user would type them. An option that is
 // not set has none, and nor has one that is not text, a number or a list of texts.
 func (o Option) Texts() (texts []string) {

@@ -64,10 +64,28 @@ func AsField(r Remedy) string {
 		return r.String()
 	case r.Value == "":
 		return "`" + r.Option + "`"
-	case !IsWord(r.Value):
-		return "`" + r.Option + ": " + strconv.Quote(r.Value) + "`"
 	}
-	return "`" + r.Option + ": " + r.Value + "`"
+	return "`" + r.Option + ": " + fieldValue(option.Option{Name: r.Option}, r.Value) + "`"
+}
+
+// fieldValue writes a flag's value as the text, list or map that its field takes.
+func fieldValue(o option.Option, value string) string {
+	at := strings.LastIndexByte(value, '=')
+	switch {
+	case o.IsMap() && at > 0:
+		return "{" + strconv.Quote(value[:at]) + ": " + strconv.Quote(value[at+1:]) + "}"
+	case o.ListsColumns():
+		names := strings.Split(value, ",")
+		for i, name := range names {
+			names[i] = strconv.Quote(name)
+		}
+		return "[" + strings.Join(names, ", ") + "]"
+	case o.ListsTexts():
+		return "[" + strconv.Quote(value) + "]"
+	case !IsWord(value):
+		return strconv.Quote(value)
+	}
+	return value
 }
 
 // IsWord reports whether a value can stand in a sentence without quotes.
