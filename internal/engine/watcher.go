@@ -55,7 +55,11 @@ func (w *watcher) Done(result dest.Result) {
 		result.Outcome = dest.Delivered
 	}
 	if result.SameAs != "" && !result.Repeated {
-		w.run.note(remedy.Sprintf("%s has the same content as %s", result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)))
+		name, other := result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)
+		if other == name {
+			other = "an earlier file of that name"
+		}
+		w.run.note(remedy.Sprintf("%s has the same content as %s", name, other))
 	}
 	tally := tallyOf(result)
 	if tally.Delivered+tally.Marked > 0 && w.changed != nil && w.run.parts[w.entity].FailIfEmpty {
