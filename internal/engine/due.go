@@ -66,6 +66,12 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledg
 		}
 		switch {
 		case isDue:
+			if r.isEmptySnapshot(p, object) {
+				if err := r.failEmptySnapshot(ctx, t, r.file(p, object)); err != nil {
+					return nil, err
+				}
+				continue
+			}
 			if status.State == ledger.Archived && status.Version != "" && !r.opts.DryRun {
 				if err := r.recoverMove(ctx, t, object); err != nil {
 					r.fail(t, r.bareFile(object), err) // a guess could double or lose rows

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/sluice/discover"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
@@ -33,6 +34,8 @@ type Rank struct {
 	End   time.Time `json:"end,omitzero"`
 	// Key is set only without date tokens. It is bytes because keys need not be UTF-8.
 	Key []byte `json:"key,omitempty"`
+	// Empty says that no file of this rank has a byte. It plays no part in the order.
+	Empty bool `json:"empty,omitempty"`
 }
 
 func (a Rank) compare(b Rank) int {
@@ -70,6 +73,20 @@ func (r *Run) isLatest(p *part, o store.Object) bool {
 		return ok && string(latest.Key) == o.Key // even if it has changed since
 	}
 	return p.rank(o.Key, o.ModTime).compare(latest) == 0
+}
+
+// isEmptySnapshot reports whether a file belongs to a snapshot that has no bytes at all.
+// That is what a failed export leaves, and it would take the place of a good one.
+func (r *Run) isEmptySnapshot(p *part, o store.Object) bool {
+	return p.Latest && p.replaces() && o.Size == 0 && r.latest[r.seriesOf(p, o.Key)].Empty
+}
+
+// failEmptySnapshot fails such a file. The record lets the user set it aside.
+func (r *Run) failEmptySnapshot(ctx context.Context, t *target, f dest.File) error {
+	err := remedy.Errorf("the newest snapshot has no bytes, not even a header, and would empty the table; "+
+		"set it aside with %v or, to empty the table, load this file alone without %v", remedy.Command("skip"), remedy.Option("latest"))
+	r.fail(t, f, err)
+	return r.record(ctx, t, []ledger.Entry{f.Entry(ledger.Failed).Fail(err)})
 }
 
 // findLatest returns the rank of the newest files of each series that has any to deliver.
@@ -137,7 +154,9 @@ func (r *Run) searchLatest(ctx context.Context, p *part, selection *pattern.Patt
 	beats := func(o store.Object) (string, Rank, bool) {
 		series, rank := r.seriesOf(p, o.Key), p.rank(o.Key, o.ModTime)
 		best, ok := newest[series]
-		return series, rank, !ok || rank.compare(best.Rank) > 0
+		order := rank.compare(best.Rank)
+		rank.Empty = o.Size == 0
+		return series, rank, !ok || order > 0 || order == 0 && best.Empty && !rank.Empty
 	}
 	offer := func(t *target, o store.Object) {
 		if series, rank, better := beats(o); better {
