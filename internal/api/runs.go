@@ -45,7 +45,7 @@ func (a *api) addRuns() {
 	handle(a, operation{id: "listRunFiles", route: "GET /v1/runs/{id}/files", summary: "List a run's files, with each one's outcome"},
 		func(ctx context.Context, in *struct {
 			ID      string       `path:"id"`
-			Outcome dest.Outcome `query:"outcome" enum:"delivered,failed,unchanged,duplicate,ignored,marked,vanished,unsettled,deleted,archived"`
+			Outcome dest.Outcome `query:"outcome" enum:"delivered,held,failed,unchanged,duplicate,ignored,marked,vanished,unsettled,deleted,archived"`
 			catalog.Paging
 		}) (catalog.Page[engine.Report], error) {
 			return s.RunFiles(ctx, in.ID, in.Outcome, in.Paging)

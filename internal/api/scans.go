@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"example.com/sluice/internal/service"
 )
@@ -18,6 +19,12 @@ type ScanRequest struct {
 	Save bool `json:"save,omitempty" doc:"also save it, so that the next scan's changes count from this one"`
 }
 
+// A ScanToSave names a scan that has been looked at.
+type ScanToSave struct {
+	ScanFolder
+	ScannedAt time.Time `json:"scannedAt,omitzero" doc:"refuse if the latest scan is not the one from this time"`
+}
+
 func (a *api) addScans() {
 	s := a.service
 	handle(a, operation{id: "scanDatastore", route: "POST /v1/datastores/{id}/scan", summary: "Scan a folder for changes since its saved scan"},
@@ -25,7 +32,7 @@ func (a *api) addScans() {
 			request := cmp.Or(in.Body, &ScanRequest{})
 			report, err := s.Scan(ctx, in.ID, request.Path)
 			if err == nil && request.Save {
-				_, err = s.SaveScan(ctx, in.ID, request.Path)
+				_, err = s.SaveScan(ctx, in.ID, request.Path, report.ScannedAt)
 			}
 			return report, err
 		})
@@ -37,7 +44,8 @@ func (a *api) addScans() {
 			return s.LatestScan(ctx, in.ID, in.Path)
 		})
 	handle(a, operation{id: "saveScan", route: "POST /v1/datastores/{id}/scan/save", summary: "Save a folder's latest scan"},
-		func(ctx context.Context, in *byIDWithBody[*ScanFolder]) (service.ScanReport, error) {
-			return s.SaveScan(ctx, in.ID, cmp.Or(in.Body, &ScanFolder{}).Path)
+		func(ctx context.Context, in *byIDWithBody[*ScanToSave]) (service.ScanReport, error) {
+			request := cmp.Or(in.Body, &ScanToSave{})
+			return s.SaveScan(ctx, in.ID, request.Path, request.ScannedAt)
 		})
 }

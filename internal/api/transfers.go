@@ -9,11 +9,6 @@ import (
 	"example.com/sluice/internal/service/catalog"
 )
 
-// A Move names the alias that a transfer is to use.
-type Move struct {
-	Alias string `json:"alias"`
-}
-
 // Changed counts the files whose records an operation has changed.
 type Changed struct {
 	Files int64 `json:"files"`
@@ -44,8 +39,8 @@ func (a *api) addTransfers() {
 	handleID(a, operation{id: "resumeTransfer", route: "POST /v1/transfers/{id}/resume", summary: "Start runs again"},
 		func(ctx context.Context, id string) (catalog.Transfer, error) { return s.SetPaused(ctx, id, false) })
 	handle(a, operation{id: "moveToAlias", route: "POST /v1/transfers/{id}/move-to-alias", summary: "Take a wildcard's family in place of its named members"},
-		func(ctx context.Context, in *byIDWithBody[Move]) (catalog.Transfer, error) {
-			return s.MoveToAlias(ctx, in.ID, in.Body.Alias)
+		func(ctx context.Context, in *byIDWithBody[service.Move]) (catalog.Transfer, error) {
+			return s.MoveToAlias(ctx, in.ID, in.Body)
 		})
 	a.addLedger()
 }

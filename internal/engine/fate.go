@@ -15,6 +15,7 @@ import (
 // A Fate says what one entry of a transfer makes of a file.
 type Fate struct {
 	Entity   int             `json:"entity" doc:"the entry's place in transferEntity, from 0"`
+	Path     string          `json:"path" doc:"the file's, below the datastore"`
 	Exists   bool            `json:"exists"`
 	Selected bool            `json:"selected"`
 	Reason   string          `json:"reason" doc:"the glob or the window that decided"`
@@ -42,7 +43,7 @@ func (r *Run) Fates(ctx context.Context, key string) ([]Fate, error) {
 	fates := make([]Fate, len(r.parts))
 	for i, p := range r.parts {
 		decision := p.whole.Decide(key, object.ModTime)
-		fates[i] = Fate{Entity: i, Exists: exists, Selected: decision.Selected, Reason: decision.String()}
+		fates[i] = Fate{Entity: i, Path: r.source.Below(key), Exists: exists, Selected: decision.Selected, Reason: decision.String()}
 		verdict, err := r.verdict(ctx, p, object, &fates[i])
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/remedy"
+	"example.com/sluice/pattern"
 )
 
 // A History is the open ledgers of one destination.
@@ -32,6 +33,10 @@ type Filter struct {
 	// what it does in a transfer. Otherwise it applies to each record's path.
 	Source    Datastore
 	Selection Selection
+	// Within, if set, keeps the files that one of these selects in any window.
+	Within []Selection
+	// SourceMayBeAway lets the records of a Source that cannot be opened be told by their URLs.
+	SourceMayBeAway bool
 	// Files, if set, keeps these: each a record's path or ID, or a file's URL.
 	Files []string
 	// State, Contains and After are as in [ledger.Query].
@@ -171,19 +176,21 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 // compile splits a filter into what a ledger can answer and what is left.
 func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) bool, error) {
 	query := ledger.Query{State: f.State, Contains: f.Contains, After: f.After}
-	var within scope
-	keyOf := func(e ledger.Entry) string { return e.Path }
-	if f.Source.URL != "" {
-		source, err := OpenSource(ctx, f.Source)
+	from, err := f.origin(ctx)
+	if err != nil {
+		return query, nil, err
+	}
+	query.Prefix = from.prefix
+	var own []*pattern.Pattern
+	for _, sel := range f.Within {
+		sel.ModifiedAfter, sel.ModifiedBefore = "", ""
+		p, err := from.Compile(sel, time.Now())
 		if err != nil {
 			return query, nil, err
 		}
-		defer source.Close()
-		root := source.Store.ID("")
-		within, query.Prefix = source.scope, root+source.path
-		keyOf = func(e ledger.Entry) string { return strings.TrimPrefix(e.ID, root) }
+		own = append(own, p)
 	}
-	selection, err := within.Compile(f.Selection, time.Now())
+	selection, err := from.Compile(f.Selection, time.Now())
 	if err != nil {
 		return query, nil, err
 	}
@@ -195,7 +202,9 @@ func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) b
 		}
 	}
 	return query, func(e ledger.Entry) bool {
-		return (len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(keyOf(e), e.ModTime)
+		key, ok := from.keyOf(e)
+		return ok && (len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(key, e.ModTime) &&
+			(len(own) == 0 || slices.ContainsFunc(own, func(p *pattern.Pattern) bool { return p.Match(key) }))
 	}, nil
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/store"
 )
 
 // Relocate rewrites the ledgers, and the _file of each row, as if the files that came
@@ -19,10 +18,7 @@ func (h *History) Relocate(ctx context.Context, old string, to Datastore) (files
 		return 0, err
 	}
 	defer source.Close()
-	root := source.Store.ID(source.folder())
-	if _, isTree := source.Store.(store.Tree); isTree {
-		root = source.Store.ID("") // the folder, also of a single file
-	}
+	root := source.Root()
 	for prefix := range spellings(ctx, old, h.opts.Permit) {
 		if prefix == root {
 			continue

@@ -21,6 +21,7 @@ type scope struct {
 	roots     []string // spellings of the store's URL
 	glob      string   // the first glob, if the URL carries one
 	local     bool
+	oneFile   bool // path is known to be a file
 	wildcards map[string]string
 }
 
@@ -42,6 +43,9 @@ func (s scope) Below(key string) string {
 
 // key returns the key that one of an entity's pathNames stands for.
 func (s scope) key(name string) (string, error) {
+	if s.oneFile && (name == "." || name == s.Below(s.path)) {
+		return s.path, nil
+	}
 	outside := fmt.Errorf("%q is not inside the datastore; give a path below its URL", connect.Redact(name))
 	key := s.folder() + strings.TrimPrefix(name, "./")
 	if name == "." {

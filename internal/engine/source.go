@@ -46,6 +46,7 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 	}
 	source := &Source{Store: place.Store, keeper: newKeeper(address, place.Store), Keys: keys, url: url, lasting: lasting, scope: scope{
 		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
+		oneFile: place.Path != "" && (address.Scheme == "" || address.OnServer()),
 	}}
 	if err := source.UseState(""); err != nil {
 		return nil, errors.Join(err, source.Close())

@@ -90,14 +90,14 @@ func (r *Result) byName() map[string]*Group {
 }
 
 func compare(old, g *Group) (changes []Change) {
-	if old.Files != g.Files || old.Bytes != g.Bytes || old.Newest.Path != g.Newest.Path || !old.Newest.Modified.Equal(g.Newest.Modified) {
-		detail := fmt.Sprintf("%s, was %d; the newest is %s", engine.Count(g.Files, "file"), old.Files, g.Newest.Path)
+	if names := compareNames(old, g); names != "" || old.Files != g.Files || old.Bytes != g.Bytes || old.Newest.Path != g.Newest.Path || !old.Newest.Modified.Equal(g.Newest.Modified) {
+		detail := fmt.Sprintf("%s, was %d; the newest is %s", engine.Count(g.Files, "file"), old.Files, g.Newest.Path) + names
 		if g.Wildcard == "" && g.Files == 1 {
 			detail = "modified"
 		}
 		changes = append(changes, Change{FilesChanged, g.Name, detail})
 	}
-	if differences := compareSamples(old.Sample, g.Sample); len(differences) > 0 {
+	if differences := append(compareSamples(old.Sample, g.Sample), compareArrivals(old, g)...); len(differences) > 0 {
 		changes = append(changes, Change{ColumnsChanged, g.Name, strings.Join(differences, "; ")})
 	}
 	return changes

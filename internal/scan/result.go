@@ -49,6 +49,8 @@ type Group struct {
 	Names []string `json:"names,omitempty"`
 	// Sample is from the newest file.
 	Sample Sample `json:"sample,omitzero"`
+	// Arrivals have the columns of a few older files that the saved scan did not have.
+	Arrivals []Arrival `json:"arrivals,omitempty"`
 }
 
 // A Conflict is a file that would be delivered under each of several aliases.

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,6 +30,8 @@ type Options struct {
 	Reshaping reshape.Options
 	// Rows is the number of sample rows for each group.
 	Rows int
+	// Saved, if set, is the scan that this one will be compared with.
+	Saved *Result
 }
 
 // Run scans a source. It fails if the listing is incomplete, while a file that
@@ -139,7 +142,7 @@ func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options
 	}
 	var readers errgroup.Group
 	readers.SetLimit(atOnce)
-	groups := r.groups()
+	groups, saved := r.groups(), cmp.Or(opts.Saved, &Result{}).byName()
 	for _, g := range groups[:min(len(groups), len(r.Aliases)+maxSamples)] {
 		if g.Newest == nil {
 			continue
@@ -154,7 +157,11 @@ func (r *Result) sample(ctx context.Context, source *engine.Source, opts Options
 			reading := opts.Datastore.ReadingFor(entity)
 			reading.Keys = source.Keys
 			object := store.Object{Key: g.Newest.key, Size: g.Newest.Size, ModTime: g.Newest.Modified, ETag: g.Newest.etag}
-			g.Sample = SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, reshapers.of(object.Key), opts.Rows)
+			read := func(object store.Object) Sample {
+				return SampleOf(ctx, format.File{Store: source.Store, Object: object, Options: reading}, reshapers.of(object.Key), opts.Rows)
+			}
+			g.Sample = read(object)
+			g.sampleArrivals(ctx, source.Store, saved[g.identity()], read)
 			return ctx.Err()
 		})
 	}

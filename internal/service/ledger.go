@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/internal/wait"
 )
 
 // A LedgerQuery narrows a ledger. Its zero value picks every record.
@@ -21,9 +23,11 @@ type LedgerQuery struct {
 	Table    string       `query:"table"`
 }
 
-// Ledger lists what a transfer's destination knows of its datastore's files, by
-// table and then by URL.
-func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQuery, paging catalog.Paging) (catalog.Page[engine.Record], error) {
+// Ledger lists what a transfer's destination knows of the files that it selects in any
+// window, by table and then by URL. It does not need the source.
+func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQuery, paging catalog.Paging) (_ catalog.Page[engine.Record], err error) {
+	ctx, stop := briefly(ctx)
+	defer func() { err = orObstacle(ctx, err); stop(nil) }()
 	page := catalog.Page[engine.Record]{Items: []engine.Record{}}
 	t, err := s.definition(ctx, transferID)
 	if err != nil {
@@ -36,7 +40,7 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 	lastTable, lastID, _ := strings.Cut(string(cursor), "\x00")
 	tables, err := s.tablesOf(ctx, t, query.Table)
 	for _, table := range tables {
-		filter := engine.Filter{Source: t.Datastore, State: query.State, Contains: query.Contains}
+		filter := engine.Filter{Source: t.Datastore, SourceMayBeAway: true, Within: selectionsFor(t, table), State: query.State, Contains: query.Contains}
 		if table == lastTable {
 			filter.After = lastID
 		}
@@ -53,6 +57,16 @@ func (s *Service) Ledger(ctx context.Context, transferID string, query LedgerQue
 		page.Items, page.Next = page.Items[:size], base64.RawURLEncoding.EncodeToString([]byte(last.Table+"\x00"+last.ID))
 	}
 	return page, err
+}
+
+// selectionsFor returns those of a transfer's entries that may fill a table.
+func selectionsFor(t engine.Transfer, table string) (selections []engine.Selection) {
+	for _, e := range t.TransferEntity {
+		if e.MayFill(table) {
+			selections = append(selections, e.Selection)
+		}
+	}
+	return selections
 }
 
 // records returns the first few records that a filter picks from one table.
@@ -147,7 +161,7 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 		if len(own) == 0 {
 			continue
 		}
-		if choice.All {
+		if filter.Within = []engine.Selection{e.Selection}; choice.All {
 			filter.Selection = e.Selection
 		}
 		if choice.ModifiedAfter+choice.ModifiedBefore != "" {
@@ -182,4 +196,23 @@ func pathsOf(ctx context.Context, d engine.Datastore, files []string) ([]string,
 		paths[i] = source.Below(key)
 	}
 	return paths, nil
+}
+
+// briefly returns a context that ends once a lock or a server has held it up for longer than a
+// person should wait. Its cause says what did.
+func briefly(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, stop := context.WithCancelCause(ctx)
+	return wait.WithListener(ctx, func(o wait.Obstacle) {
+		if time.Since(o.Since) > ledgerPatience {
+			stop(Conflict("sluice is waiting for " + o.What + "; try again after that"))
+		}
+	}), stop
+}
+
+// orObstacle returns what ended a context from [briefly], in place of the error that came of it.
+func orObstacle(ctx context.Context, err error) error {
+	if obstacle, ok := errors.AsType[Conflict](context.Cause(ctx)); ok && err != nil {
+		return obstacle
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/dest"
@@ -32,7 +33,7 @@ func (s *Service) Run(ctx context.Context, id string) (catalog.Run, error) {
 type RunFilter struct {
 	Transfer, Share string
 	Status          catalog.Status
-	// HideIdle leaves out the polls and events that found nothing to do.
+	// HideIdle leaves out the polls and events that found nothing to do, or only repeated a failure.
 	HideIdle bool
 }
 
@@ -53,10 +54,26 @@ func (s *Service) Runs(ctx context.Context, filter RunFilter, paging catalog.Pag
 // RunFiles lists what a run did with each due file, or only the files with one
 // outcome. A file shows once its batch has ended.
 func (s *Service) RunFiles(ctx context.Context, id string, outcome dest.Outcome, paging catalog.Paging) (catalog.Page[engine.Report], error) {
-	if _, err := s.Run(ctx, id); err != nil {
+	run, err := s.Run(ctx, id)
+	if err != nil {
 		return catalog.Page[engine.Report]{}, err
 	}
-	return catalog.Files(ctx, s.catalog.Reader(), id, string(outcome), paging)
+	stored := outcome
+	if outcome == engine.Held { // only the run's end shows which deliveries those are
+		stored = dest.Delivered
+	}
+	for {
+		page, err := catalog.Files(ctx, s.catalog.Reader(), id, string(stored), paging)
+		for i, file := range page.Items {
+			if file.Outcome == dest.Delivered && run.Summary.Tables[file.Table].HeldBack > 0 {
+				page.Items[i].Outcome, page.Items[i].Rows = engine.Held, 0
+			}
+		}
+		page.Items = slices.DeleteFunc(page.Items, func(file engine.Report) bool { return outcome != "" && file.Outcome != outcome })
+		if paging.Cursor = page.Next; err != nil || len(page.Items) > 0 || page.Next == "" {
+			return page, err
+		}
+	}
 }
 
 // CancelRun stops a run. Its status becomes canceled once its jobs have stopped.
@@ -69,7 +86,7 @@ func (s *Service) CancelRun(ctx context.Context, id string) (catalog.Run, error)
 }
 
 // RetryRun queues a run for the files that an earlier one failed to deliver. If
-// that run broke off, or its failures are many, the new one lists them again.
+// that run broke off, its failures are many, or one of them is gone, the new one lists again.
 func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) {
 	run, err := s.Run(ctx, id)
 	if err != nil {
@@ -121,4 +138,13 @@ func (s *Service) Days(ctx context.Context, transferID string, days int) ([]cata
 		}
 	}
 	return catalog.Days(ctx, s.catalog.Reader(), transferID, time.Now().AddDate(0, 0, 1-days))
+}
+
+// CurrentRun returns the run of a transfer that is under way or next in line, or the zero Run.
+func (s *Service) CurrentRun(ctx context.Context, transferID string) (catalog.Run, error) {
+	runs, err := catalog.Runs.All(ctx, s.catalog.Reader(), catalog.UnfinishedOf(transferID))
+	if err != nil || len(runs) == 0 {
+		return catalog.Run{}, err
+	}
+	return runs[len(runs)-1], nil
 }

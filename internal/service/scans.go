@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 
 	"example.com/sluice/internal/engine"
@@ -32,7 +33,11 @@ func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanRep
 	if err != nil {
 		return ScanReport{}, err
 	}
-	options := scan.Options{Datastore: d.Datastore}
+	_, saved, err := catalog.Scans(ctx, s.catalog.Reader(), datastoreID, folder)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return ScanReport{}, err
+	}
+	options := scan.Options{Datastore: d.Datastore, Saved: saved.Result}
 	for _, t := range transfers {
 		options.Entities = append(options.Entities, t.TransferEntity...)
 	}
@@ -50,7 +55,7 @@ func (s *Service) Scan(ctx context.Context, datastoreID, folder string) (ScanRep
 	if err != nil {
 		return ScanReport{}, err
 	}
-	if err := s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.PutScan(ctx, tx, datastoreID, folder, latest) }); err != nil {
+	if err := s.changeScans(ctx, datastoreID, func(tx *sql.Tx) error { return catalog.PutScan(ctx, tx, datastoreID, folder, latest) }); err != nil {
 		return ScanReport{}, err
 	}
 	report, err := s.LatestScan(ctx, datastoreID, folder)
@@ -76,13 +81,31 @@ func (s *Service) LatestScan(ctx context.Context, datastoreID, folder string) (S
 	return ScanReport{Result: latest.Result, ScannedAt: latest.At, SavedAt: saved.At, Changes: changes, Swallowed: swallowed}, nil
 }
 
-// SaveScan accepts a folder's latest scan, so that later changes count from it.
-func (s *Service) SaveScan(ctx context.Context, datastoreID, folder string) (ScanReport, error) {
-	if _, err := s.Datastore(ctx, datastoreID); err != nil {
-		return ScanReport{}, err
-	}
-	if err := s.catalog.Write(ctx, func(tx *sql.Tx) error { return catalog.SaveScan(ctx, tx, datastoreID, folder) }); err != nil {
+// SaveScan accepts a folder's latest scan, so that later changes count from it. If
+// scannedAt is set, it is a [Conflict] for the latest to be any other than that one.
+func (s *Service) SaveScan(ctx context.Context, datastoreID, folder string, scannedAt time.Time) (ScanReport, error) {
+	err := s.changeScans(ctx, datastoreID, func(tx *sql.Tx) error {
+		latest, _, err := catalog.Scans(ctx, tx, datastoreID, folder)
+		if err != nil {
+			return err
+		}
+		if !scannedAt.IsZero() && !latest.At.Equal(scannedAt) {
+			return Conflict("the folder has been scanned again since; look at the newer scan, and save that")
+		}
+		return catalog.SaveScan(ctx, tx, datastoreID, folder)
+	})
+	if err != nil {
 		return ScanReport{}, err
 	}
 	return s.LatestScan(ctx, datastoreID, folder)
+}
+
+// changeScans keeps a new scan from coming between looking at the latest and saving it.
+func (s *Service) changeScans(ctx context.Context, datastoreID string, change func(*sql.Tx) error) error {
+	return s.catalog.Write(ctx, func(tx *sql.Tx) error {
+		if _, err := catalog.Datastores.Lock(ctx, tx, datastoreID); err != nil {
+			return err
+		}
+		return change(tx)
+	})
 }

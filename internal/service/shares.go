@@ -5,7 +5,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"os"
+	"strings"
 
+	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -23,12 +27,34 @@ func (s *Service) putShare(ctx context.Context, tx *sql.Tx, share *catalog.Share
 	if err := cmp.Or(checkName(share.Name), s.acceptDestination(share, earlier)); err != nil {
 		return err
 	}
-	if _, err := catalog.Datastores.Lock(ctx, tx, share.Datastore); errors.Is(err, ErrNotFound) {
+	source, err := catalog.Datastores.Lock(ctx, tx, share.Datastore)
+	if errors.Is(err, ErrNotFound) {
 		return invalid.Fieldf("datastore", "there is no datastore with the id %.40q", share.Datastore)
 	} else if err != nil {
 		return err
 	}
+	if !share.Destination.TakesRows() && sameFolder(source.URL, share.Destination.URL) {
+		return invalid.Fieldf("destination.url", "that folder is the source itself; choose another")
+	}
 	return catalog.Shares.Put(ctx, tx, *share)
+}
+
+// sameFolder sends no request, so a run may still find two spellings to be one folder.
+func sameFolder(source, destination string) bool {
+	a, errA := connect.Parse(source)
+	b, errB := connect.ParseFolder(destination)
+	if errA != nil || errB != nil {
+		return false
+	}
+	if a.Scheme+b.Scheme == "" {
+		infoA, errA := os.Stat(a.Path)
+		infoB, errB := os.Stat(b.Path)
+		if errA == nil && errB == nil {
+			return os.SameFile(infoA, infoB)
+		}
+	}
+	return a.Scheme == b.Scheme && a.Host == b.Host && a.User == b.User && maps.Equal(a.Options, b.Options) &&
+		strings.TrimSuffix(a.Path, "/") == strings.TrimSuffix(b.Path, "/")
 }
 
 // acceptDestination checks a share's destination and seals its credentials.

@@ -17,8 +17,10 @@ type activity struct {
 	filter service.RunFilter
 	runs   []catalog.Run
 	// titles names each run's transfer, by its ID.
-	titles     map[string]string
-	days       []catalog.Day
+	titles map[string]string
+	days   []catalog.Day
+	// looked is when a poll last found nothing, if that is the latest news.
+	looked     time.Time
 	self, next string
 }
 
@@ -38,11 +40,39 @@ func (a *app) activityOf(r *request, filter service.RunFilter, limit int) (activ
 			if err != nil && !errors.Is(err, service.ErrNotFound) { // it may just have been deleted
 				return v, err
 			}
-			v.titles[run.Transfer] = transferTitle(t)
+			v.titles[run.Transfer] = a.distinctTitle(r.ctx, t)
+		}
+	}
+	latest, err := a.latestRun(r.ctx, service.RunFilter{Transfer: filter.Transfer, Status: catalog.Succeeded})
+	if err != nil {
+		return v, err
+	}
+	for _, run := range latest {
+		if filter.HideIdle && filter.Status == "" && !r.Form.Has("cursor") && (len(v.runs) == 0 || run.ID > v.runs[0].ID) {
+			v.looked = run.FinishedAt
 		}
 	}
 	v.days, err = a.everyDay(r.ctx, filter.Transfer)
 	return v, err
+}
+
+// distinctTitle names a transfer among those of every share.
+func (a *app) distinctTitle(ctx context.Context, t catalog.Transfer) string {
+	title := transferTitle(t)
+	if t.Name != "" || len(t.TransferEntity) == 0 {
+		return title
+	}
+	e := t.TransferEntity[0]
+	if len(e.Globs) > 0 {
+		title += " (" + e.Globs[0] + pick(len(e.Globs) > 1, ", …)", ")")
+	}
+	if e.Table != "" {
+		title += " into " + e.Table
+	}
+	if share, err := a.service.Share(ctx, t.Share); err == nil { // it may just have been deleted
+		title = share.Name + ": " + title
+	}
+	return title
 }
 
 // everyDay returns the chart's days, those without deliveries included.

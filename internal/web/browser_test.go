@@ -27,7 +27,7 @@ var (
 	screenshots = flag.String("screenshots", "", "a `folder` for pictures of each page: light and dark, wide and narrow")
 )
 
-const wide, narrow, high = 1360, 390, 860
+const wide, narrow, high = 1360, 320, 860
 
 // A browser is headless Chromium. Any error in its console fails the test.
 type browser struct {
@@ -201,6 +201,9 @@ func (b *browser) look(name string) {
 		b.run(chromedp.EmulateViewport(width, high))
 		if b.eval(`document.documentElement.scrollWidth <= innerWidth`) != "true" {
 			b.t.Errorf("%s is wider than a screen of %d pixels", name, width)
+		}
+		if b.eval(`[...document.querySelectorAll(".card > .scroll, .side")].some(e => e.scrollWidth > e.clientWidth)`) == "true" {
+			b.t.Errorf("a list on %s is cut off on a screen of %d pixels", name, width)
 		}
 		if *screenshots != "" {
 			b.photograph(name, width)

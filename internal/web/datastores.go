@@ -2,9 +2,13 @@ package web
 
 import (
 	"errors"
+	"maps"
+	"time"
 
 	"github.com/a-h/templ"
 
+	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -22,10 +26,7 @@ func (a *app) addDatastores() {
 	a.handle("GET /datastores/{id}/members", reader, a.showMembers)
 	a.handle("POST /datastores", writer, a.createDatastore)
 	a.handle("POST /datastores/test", writer, a.testDatastore)
-	a.handle("POST /datastores/{id}", writer, func(r *request) (templ.Component, error) {
-		_, err := a.service.UpdateDatastore(r.ctx, r.id(), r.fillDatastore)
-		return r.goTo(datastorePath(r.id()), onSourceSide(err))
-	})
+	a.handle("POST /datastores/{id}", writer, a.updateDatastore)
 	a.handle("POST /datastores/{id}/delete", writer, func(r *request) (templ.Component, error) {
 		return r.goTo("/datastores", a.service.DeleteDatastore(r.ctx, r.id()))
 	})
@@ -34,7 +35,11 @@ func (a *app) addDatastores() {
 		return r.goTo(v.at("/changes"), err)
 	})
 	a.handleDatastore("POST /datastores/{id}/scan/save", writer, func(r *request, v datastoreView) (templ.Component, error) {
-		_, err := a.service.SaveScan(r.ctx, v.ID, v.folder)
+		shown, err := time.Parse(time.RFC3339Nano, r.FormValue("at"))
+		if err != nil {
+			return nil, invalid.Fieldf("", "load this page again, and then save its scan")
+		}
+		_, err = a.service.SaveScan(r.ctx, v.ID, v.folder, shown)
 		return r.goTo(v.at(""), err)
 	})
 }
@@ -81,10 +86,17 @@ func (a *app) handleDatastore(route string, needs role, h func(*request, datasto
 	})
 }
 
-func (r *request) fillDatastore(d *catalog.Datastore) error {
+func (r *request) fillDatastore(d *catalog.Datastore) (err error) {
 	d.Name = r.text("name")
 	d.URL, d.Credentials = r.login(sourceSide)
-	return readOptions(r.PostForm, "", d.Reading, &d.Reading)
+	if r.PostForm.Has("layout") {
+		if d.Layout, err = parseLayout(r.PostFormValue("layout")); err != nil {
+			return invalid.Under("layout", err)
+		}
+	}
+	form := maps.Clone(r.PostForm)
+	form.Del("layout")
+	return readOptions(form, "", d.Reading, &d.Reading)
 }
 
 func (a *app) createDatastore(r *request) (templ.Component, error) {
@@ -93,6 +105,28 @@ func (a *app) createDatastore(r *request) (templ.Component, error) {
 		return nil, err
 	}
 	d, err := a.service.CreateDatastore(r.ctx, d)
+	return r.goTo(datastorePath(d.ID), onSourceSide(err))
+}
+
+// updateDatastore asks, about a new URL, whether it has the files that were delivered already.
+func (a *app) updateDatastore(r *request) (templ.Component, error) {
+	d, err := a.service.Datastore(r.ctx, r.id())
+	if err != nil {
+		return nil, err
+	}
+	transfers, err := a.service.TransfersFrom(r.ctx, d.ID)
+	if err != nil {
+		return nil, err
+	}
+	url, _ := connect.SplitSecrets(r.text(sourceSide + ".url"))
+	switch answer := r.FormValue("files"); {
+	case url == d.URL || len(transfers) == 0 || answer == "others":
+		_, err = a.service.UpdateDatastore(r.ctx, d.ID, r.fillDatastore)
+	case answer == "same":
+		err = a.service.MoveDatastore(r.ctx, d.ID, r.fillDatastore)
+	default:
+		return sameFilesQuestion(d.URL, len(transfers)), nil
+	}
 	return r.goTo(datastorePath(d.ID), onSourceSide(err))
 }
 

@@ -19,7 +19,9 @@ func asLabel(r remedy.Remedy) string {
 	switch {
 	case r.Field != "":
 		return strings.ToLower(fieldInWords(r.Field))
-	case slices.Contains([]string{"forget", "skip", "relocate"}, r.Command):
+	case r.Command == "skip": // the option of that name is about lines
+		return "“Set aside” in the ledger"
+	case slices.Contains([]string{"forget", "unload", "relocate"}, r.Command):
 		return "“" + capital(r.Command) + "” in the ledger"
 	case r.Command != "":
 		return r.String()

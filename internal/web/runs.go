@@ -2,6 +2,7 @@ package web
 
 import (
 	"github.com/a-h/templ"
+	"github.com/dustin/go-humanize"
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/engine"
@@ -15,8 +16,6 @@ func (a *app) addRuns() {
 		all, err := a.activityOf(r, filter, rowsPerPage)
 		return runsPage(all), err
 	})
-	a.handle("GET /runs/ledger", reader, a.showLedger)
-	a.handle("GET /runs/ledger/results", reader, a.searchLedger)
 	a.handle("GET /runs/{id}", reader, a.showRun)
 	a.handle("POST /runs/{id}/cancel", writer, func(r *request) (templ.Component, error) {
 		_, err := a.service.CancelRun(r.ctx, r.id())
@@ -26,9 +25,6 @@ func (a *app) addRuns() {
 		run, err := a.service.RetryRun(r.ctx, r.id())
 		return r.goTo(runPath(run.ID), err)
 	})
-	a.handleLedgerChange("forget", a.service.Forget)
-	a.handleLedgerChange("skip", a.service.Skip)
-	a.handle("POST /transfers/{id}/relocate", writer, a.relocate)
 }
 
 func runPath(id string) string { return "/runs/" + id }
@@ -54,7 +50,7 @@ func (a *app) showRun(r *request) (_ templ.Component, err error) {
 		return nil, err
 	}
 	files, err := a.service.RunFiles(r.ctx, v.ID, v.outcome, r.paging(rowsPerPage))
-	v.title, v.files, v.next = transferTitle(t), files.Items, r.nextPage(files.Next)
+	v.title, v.files, v.next = a.distinctTitle(r.ctx, t), files.Items, r.nextPage(files.Next)
 	return runPage(v), err
 }
 
@@ -75,5 +71,9 @@ func resultInWords(run catalog.Run) string {
 	case run.Status == catalog.Succeeded || run.Work.Recorded:
 		return capital(run.Summary.Line(false))
 	}
-	return "Stopped early, with " + count(run.Summary.Delivered, "file") + " delivered"
+	stopped := "Stopped early, with " + count(run.Summary.Arrived().Delivered, "file") + " delivered"
+	if run.Summary.HeldBack > 0 {
+		stopped += " and " + humanize.Comma(run.Summary.HeldBack) + " held back"
+	}
+	return stopped
 }

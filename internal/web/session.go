@@ -109,7 +109,7 @@ func (a *app) signIn(r *request) (templ.Component, error) {
 		return nil, err
 	}
 	if !regexp.MustCompile(`^/[a-z][\w/-]*(\?.*)?$`).MatchString(next) { // only one of our own pages
-		next = "/shares"
+		next = "/"
 	}
 	return r.goTo(next, a.sessions.start(r, token.ID))
 }
@@ -117,9 +117,9 @@ func (a *app) signIn(r *request) (templ.Component, error) {
 func (a *app) signInOnce(r *request) (templ.Component, error) {
 	switch {
 	case a.sessions.spendLink(r.FormValue("code")):
-		return r.goTo("/shares", a.sessions.start(r, a.sessions.linkSubject))
+		return r.goTo("/", a.sessions.start(r, a.sessions.linkSubject))
 	case visitorOf(r.ctx).Name != "":
-		return r.goTo("/shares", nil)
+		return r.goTo("/", nil)
 	}
 	r.status = http.StatusUnauthorized
 	return signInPage("", errors.New("that link has been used or has expired; sign in with a token, or restart sluice serve for a new link")), nil

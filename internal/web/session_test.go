@@ -67,7 +67,7 @@ func TestSessions(t *testing.T) {
 	s.api("DELETE /v1/tokens/"+token.ID, "")
 	s.expectStatus(http.StatusSeeOther, "GET "+share, "Cookie", viewer)
 
-	for next, want := range map[string]string{"/runs?status=failed": "/runs?status=failed", "//elsewhere.example": "/shares", `/\elsewhere.example`: "/shares"} {
+	for next, want := range map[string]string{"/runs?status=failed": "/runs?status=failed", "//elsewhere.example": "/", `/\elsewhere.example`: "/"} {
 		if _, header, _ := s.page("POST /signin", "token="+testToken+"&next="+url.QueryEscape(next)); header.Get("Location") != want {
 			t.Errorf("signing in for %s leads to %s, want %s", next, header.Get("Location"), want)
 		}

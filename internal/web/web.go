@@ -44,7 +44,8 @@ func Mount(mux *http.ServeMux, s *service.Service) (link string) {
 	a.addWizard()
 	a.addTransfers()
 	a.addRuns()
-	a.handle("GET /{$}", reader, func(r *request) (templ.Component, error) { return r.goTo("/shares", nil) })
+	a.addLedger()
+	a.handle("GET /{$}", reader, a.showOverview)
 	a.handle("/", reader, func(*request) (templ.Component, error) { return nil, service.ErrNotFound })
 
 	protected := http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(a.mux, largestForm))

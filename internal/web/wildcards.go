@@ -31,7 +31,7 @@ func (a *app) addWildcards() {
 	a.handleDatastore("POST /datastores/{id}/wildcards", writer, a.saveWildcard)
 	a.handleDatastore("POST /datastores/{id}/wildcards/delete", writer, a.deleteWildcard)
 	a.handle("POST /transfers/{id}/move", writer, func(r *request) (templ.Component, error) {
-		_, err := a.service.MoveToAlias(r.ctx, r.id(), r.FormValue("alias"))
+		_, err := a.service.MoveToAlias(r.ctx, r.id(), service.Move{Alias: r.FormValue("alias"), Table: r.FormValue("table")})
 		return r.goTo(transferPath(r.id()), err)
 	})
 }

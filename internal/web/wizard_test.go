@@ -202,6 +202,7 @@ func TestRecipesLayoutsAndMergedFoldersLoadRows(t *testing.T) {
 	s := startDemo(t)
 	s.write("lake/late/region=EU/"+time.Now().UTC().AddDate(0, 0, -1).Format("year=2006/month=01/day=02")+"/more.csv", "user_id,page,seconds\n1,/,2\n")
 	b := openBrowser(t, s.link)
+	b.clickText("nav a", "Shares")
 	b.clickText("a", "Lake to warehouse")
 	b.clickText("a", "Create transfer")
 	for _, folder := range []string{"events", "late", "claims"} {

@@ -104,16 +104,30 @@ func runDuration(run catalog.Run) string {
 	return took.Round(time.Second).String()
 }
 
+// stateInWords names a status, an outcome, a ledger's state or a scan's change.
+func stateInWords(state string) string {
+	return cmp.Or(map[string]string{"skipped": "Set aside", "held": "Held back", "fine": "OK", "new": "Never run"}[state], capital(state))
+}
+
+// kindOfRun says why a run began.
+func kindOfRun(run catalog.Run) string {
+	kind := map[catalog.Trigger]string{catalog.Request: "On request", catalog.Retry: "Retry", catalog.Schedule: "Scheduled", catalog.Event: "On an event"}[run.Trigger]
+	if window := windowInWords(run.ModifiedAfter, run.ModifiedBefore); window != "" {
+		return pick(run.Trigger == catalog.Retry, "Retry of a backfill ", "Backfill ") + window
+	}
+	return kind
+}
+
 // toneOf gives the colour of a status, an outcome, a ledger's state or a scan's change.
 func toneOf(state string) string {
 	switch state {
-	case "succeeded", "delivered", "archived", "appeared":
+	case "succeeded", "fine", "delivered", "archived", "appeared":
 		return "good"
-	case "failed", "gone":
+	case "failed", "failing", "gone":
 		return "bad"
-	case "discovering", "processing":
+	case "discovering", "processing", "running":
 		return "busy"
-	case "paused", "unsettled", "vanished", "skipped", "columns":
+	case "paused", "unsettled", "vanished", "skipped", "held", "overdue", "waiting", "columns":
 		return "warn"
 	}
 	return "plain"

@@ -8,7 +8,7 @@ import (
 	"example.com/sluice/internal/engine"
 )
 
-// A Day is what was delivered on one day, in UTC. Days are never pruned.
+// A Day is what was delivered on one day, in UTC. Days are never pruned, and outlast their transfer.
 type Day struct {
 	Day   string `json:"day" example:"2026-01-31"`
 	Files int64  `json:"files"`

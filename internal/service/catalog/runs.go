@@ -61,6 +61,10 @@ type Run struct {
 	Summary    engine.Summary `json:"summary"`
 	MovedBytes int64          `json:"movedBytes" doc:"source bytes handled, those of unfinished files included"`
 
+	Repeats    int64     `json:"repeats,omitempty" doc:"how many later polls in a row did nothing but fail in the same way"`
+	RepeatedAt time.Time `json:"repeatedAt,omitzero" doc:"when the last of them ended"`
+	RepeatOf   string    `json:"repeatOf,omitempty" doc:"the id of the run that counts this one among its repeats"`
+
 	Work Work `json:"-"`
 }
 
@@ -113,6 +117,10 @@ type Work struct {
 	// GaveUp says that the run will wait for no more servers.
 	GaveUp bool `json:"gaveUp,omitempty"`
 
+	// Replaced names the tables that get the run's files only once it has Finished them.
+	Replaced []string `json:"replaced,omitempty"`
+	Finished bool     `json:"finished,omitempty"`
+
 	// Recorded says that the run reached its end, with every outcome in the ledger.
 	Recorded bool `json:"recorded,omitempty"`
 }
@@ -123,7 +131,7 @@ var Runs = Table[Run]{
 	private: func(r *Run) any { return &r.Work },
 	columns: []string{"transfer_id", "status", "idle", "finished_at"},
 	values: func(r *Run) []any {
-		idle := r.Trigger.Unattended() && r.Status == Succeeded && r.Summary.Quiet()
+		idle := r.Trigger.Unattended() && r.Status == Succeeded && r.Summary.Quiet() || r.RepeatOf != ""
 		return []any{r.Transfer, string(r.Status), idle, millis(r.FinishedAt)}
 	},
 }
@@ -139,7 +147,7 @@ func RunsOfShare(shareID string) Filter {
 // WithStatus picks the runs that have a status, or with "" all.
 func WithStatus(status Status) Filter { return having("status = ?", string(status)) }
 
-// NotIdle leaves out the polls and events that found nothing to do.
+// NotIdle leaves out the polls and events that found nothing to do, or only repeated a failure.
 func NotIdle() Filter { return Filter{"idle = ?", false} }
 
 // UnfinishedOf picks a transfer's queued and running runs.

@@ -100,6 +100,7 @@ func (finishJob) do(ctx context.Context, s *step) (err error) {
 		}
 	}
 	s.again, err = s.engine.Finish(ctx, s.run.Work.Counted)
+	s.finished = err == nil && !s.again
 	s.again = s.again || (s.resumed || s.wasBlocked) && err == nil
 	return cmp.Or(err, unstored)
 }
@@ -111,6 +112,7 @@ func (finishJob) conclude(ctx context.Context, c *change, run *catalog.Run, s *s
 		}
 	}
 	w := &run.Work
+	w.Finished = s.finished
 	switch {
 	case run.Stopping != "":
 		return nil

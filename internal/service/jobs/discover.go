@@ -78,6 +78,15 @@ func (s *step) dueFiles(ctx context.Context) iter.Seq2[engine.Batch, error] {
 		for _, key := range s.plan.Keys {
 			keys = append(keys, string(key))
 		}
+		if s.run.Trigger == catalog.Retry {
+			if gone, err := s.engine.AccountFor(ctx, keys); err != nil {
+				yield(engine.Batch{}, err)
+				return
+			} else if gone {
+				s.engine.Discover(ctx, s.run.Work.Cursor)(yield)
+				return
+			}
+		}
 		batches, err := s.engine.Check(ctx, keys)
 		if err != nil {
 			yield(engine.Batch{}, err)

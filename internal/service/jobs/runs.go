@@ -220,6 +220,9 @@ func (r *Runner) endStoppedRun(ctx context.Context, job *river.Job[endJob]) erro
 
 // end gives a run its last status, and tells its transfer what came of it.
 func (c *change) end(ctx context.Context, run *catalog.Run, status catalog.Status) error {
+	if err := errors.Join(c.countReplaced(ctx, run), c.foldRepeat(ctx, run, status)); err != nil {
+		return err
+	}
 	run.Status, run.Stopping, run.Waiting, run.FinishedAt = status, "", nil, catalog.Now()
 	run.Work = catalog.Work{
 		Fingerprint: run.Work.Fingerprint, Recorded: run.Work.Recorded, Pass: engine.Pass{Since: run.Work.Since, Counted: run.Work.Counted},

@@ -76,6 +76,8 @@ type step struct {
 	batch engine.Batch
 	// again is what the engine's Finish returned.
 	again bool
+	// finished says that it has dealt with every table for good.
+	finished bool
 }
 
 func stepWork[T task](r *Runner) func(context.Context, *river.Job[T]) error {
@@ -259,6 +261,9 @@ func (s *step) leave(ctx context.Context, failure error) (err error) {
 		delete(run.Work.Busy, s.task.name())
 		delete(run.Work.Blocked, s.task.name())
 		s.endWait(run)
+		if s.engine != nil {
+			run.Work.Replaced = s.plan.Definition.ReplacedTables()
+		}
 		if err := c.count(ctx, run, did); err != nil {
 			return err
 		}
@@ -270,11 +275,8 @@ func (s *step) leave(ctx context.Context, failure error) (err error) {
 func (c *change) count(ctx context.Context, run *catalog.Run, did engine.Summary) error {
 	run.Work.Counted.Add(did)
 	c.committed = append(c.committed, func() { c.metrics.count(run.Transfer, did) })
-	if did.Delivered == 0 {
-		return nil
-	}
-	c.noteArrivals(did)
-	return catalog.AddToDay(ctx, c.tx, run.Transfer, did.Tally)
+	_, arrived := did.Split(run.Work.Replaced)
+	return c.countArrivals(ctx, arrived)
 }
 
 // fail stops a run, unless it is stopping already.

@@ -1,0 +1,82 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/service/catalog"
+)
+
+// states are those of a transfer, with what most needs a person first.
+var states = []string{"failing", "overdue", "waiting", "running", "paused", "fine", "new"}
+
+// A standing is one transfer's row on the front page.
+type standing struct {
+	service.TransferStatus
+	title, state string
+	// reasons say why it is in that state, and run is where to read more.
+	reasons []string
+	run     string
+}
+
+func (a *app) showOverview(r *request) (templ.Component, error) {
+	statuses, err := everything(func(p catalog.Paging) (catalog.Page[service.TransferStatus], error) {
+		return a.service.Statuses(r.ctx, p)
+	})
+	if err != nil || len(statuses) == 0 {
+		return r.goTo("/shares", err)
+	}
+	rows := make([]standing, len(statuses))
+	for i, status := range statuses {
+		if rows[i], err = a.standingOf(r, status); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b standing) int {
+		return cmp.Compare(slices.Index(states, a.state), slices.Index(states, b.state))
+	})
+	return overviewPage(rows), nil
+}
+
+func (a *app) standingOf(r *request, status service.TransferStatus) (standing, error) {
+	t, err := a.service.Transfer(r.ctx, status.Transfer)
+	if err != nil {
+		return standing{}, err
+	}
+	row := standing{TransferStatus: status, title: a.distinctTitle(r.ctx, t)}
+	var last catalog.Run
+	if len(status.Problems) > 0 && status.LastRun != "" {
+		last, _ = a.service.Run(r.ctx, status.LastRun) // without it, remedies keep the API's words
+	}
+	for _, problem := range status.Problems {
+		row.reasons = append(row.reasons, capital(forPage(problem, last.Remedies)))
+	}
+	if last.Status == catalog.Failed {
+		row.run = last.ID
+	}
+	var waiting bool
+	if status.Running {
+		run, err := a.service.CurrentRun(r.ctx, t.ID)
+		if err != nil {
+			return row, err
+		}
+		if waiting, row.run = run.Waiting != nil, cmp.Or(row.run, run.ID); waiting {
+			row.reasons = append(row.reasons, "Waiting for "+run.Waiting.For)
+		}
+	}
+	holds := []bool{len(status.Problems) > pick(status.Overdue, 1, 0), status.Overdue, waiting, status.Running, status.Paused, status.LastRun != "", true}
+	row.state = states[slices.Index(holds, true)]
+	return row, nil
+}
+
+func countIn(rows []standing, state string) (n int64) {
+	for _, row := range rows {
+		if row.state == state {
+			n++
+		}
+	}
+	return n
+}
