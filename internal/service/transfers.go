@@ -159,6 +159,11 @@ func (s *Service) definition(ctx context.Context, id string) (engine.Transfer, e
 	if err != nil {
 		return engine.Transfer{}, err
 	}
+	return s.define(ctx, t)
+}
+
+// define is definition for a transfer that need not have been saved.
+func (s *Service) define(ctx context.Context, t catalog.Transfer) (engine.Transfer, error) {
 	route, err := catalog.RouteOf(ctx, s.catalog.Reader(), t.Share)
 	if err != nil {
 		return engine.Transfer{}, err

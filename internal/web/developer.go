@@ -43,37 +43,39 @@ func (w *wizard) switchMode() {
 // readDeveloperText takes the text into the draft, unless it has a mistake.
 func (a *app) readDeveloperText(r *request, w *wizard) error {
 	w.developer = &developerText{text: strings.ReplaceAll(r.PostFormValue("json"), "\r\n", "\n"), before: w.draft}
-	entities, err := decodeSelection(w.developer.text, func(entities []engine.Entity) error {
+	body, err := decodeSelection(w.developer.text, func(entities []engine.Entity) error {
 		if len(entities) == 0 {
 			return nil
 		}
 		return a.service.ValidateTransfer(r.ctx, w.Share.ID, catalog.Transfer{TransferEntity: entities})
 	})
 	if !errors.As(err, &w.developer.mistake) {
-		w.draft.TransferEntity = entities
+		// A whole request may have been pasted. What it leaves out stays as it is.
+		d := &w.draft
+		d.TransferEntity, d.Name, d.Paused = body.TransferEntity, cmp.Or(body.Name, d.Name), d.Paused || body.Paused && d.ID == ""
+		d.Schedule, d.Expect = cmp.Or(body.Schedule, d.Schedule), cmp.Or(body.Expect, d.Expect)
 	}
 	return err
 }
 
 // decodeSelection takes only JSON, as the API does. Each mistake is a [*transfer.DocumentError].
-func decodeSelection(text string, validate func([]engine.Entity) error) ([]engine.Entity, error) {
+func decodeSelection(text string, validate func([]engine.Entity) error) (document transferBody, err error) {
 	// Without its own way of decoding, an entry's mistakes have their place in the whole text.
 	type plainEntity engine.Entity
-	err := json.Unmarshal([]byte(text), new(struct{ TransferEntity []plainEntity }))
+	err = json.Unmarshal([]byte(text), new(struct{ TransferEntity []plainEntity }))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, mistakeAt(text, syntax.Offset, syntax.Error())
+		return document, mistakeAt(text, syntax.Offset, syntax.Error())
 	}
 	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(misfit.Field[strings.LastIndexByte(misfit.Field, '.')+1:], "the document")
-		return nil, mistakeAt(text, misfit.Offset, fmt.Sprintf("%s cannot be given as this %s", field, misfit.Value))
+		return document, mistakeAt(text, misfit.Offset, fmt.Sprintf("%s cannot be given as this %s", field, misfit.Value))
 	}
-	var document selectionDocument
 	if err := json.Unmarshal([]byte(text), &document); err != nil {
-		return nil, mistakeAt(text, 0, err.Error())
+		return document, mistakeAt(text, 0, err.Error())
 	}
 	// This finds unknown and repeated fields, and the line of whatever validate refuses.
-	_, err = engine.Decode("", []byte(text), func(selectionDocument) error { return validate(document.TransferEntity) })
-	return document.TransferEntity, err
+	_, err = engine.Decode("", []byte(text), func(transferBody) error { return validate(document.TransferEntity) })
+	return document, err
 }
 
 // mistakeAt points at the last of the bytes that have been read.

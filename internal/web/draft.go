@@ -45,30 +45,32 @@ func (w *wizard) tickedKeys() string {
 
 // toggle takes a target out of every entry that has it or, if none does, gives it an entry.
 func (w *wizard) toggle(t target) {
-	var kept []engine.Entity
 	found := false
-	for _, e := range w.draft.TransferEntity {
-		if at := slices.Index(w.keysOf(e), t.key()); at >= 0 {
-			if found = true; len(e.PathNames) <= 1 {
-				continue
-			}
+	for i := len(w.draft.TransferEntity) - 1; i >= 0; i-- {
+		e := &w.draft.TransferEntity[i]
+		at := slices.Index(w.keysOf(*e), t.key())
+		if found = found || at >= 0; at >= 0 && len(e.PathNames) <= 1 {
+			w.remove(i)
+		} else if at >= 0 {
 			e.PathNames = slices.Delete(e.PathNames, at, at+1)
 		}
-		kept = append(kept, e)
 	}
 	if !found {
-		kept = append(kept, w.entityFor(t))
+		w.draft.TransferEntity = append(w.draft.TransferEntity, w.entityFor(t))
 	}
-	w.draft.TransferEntity = kept
 }
 
+// entityFor returns the entry that a target had when it was unticked, or else a new one.
 func (w *wizard) entityFor(t target) engine.Entity {
 	e := engine.Entity{EntityType: "files"}
 	if e.Alias = t.alias; t.path != "" {
 		e.PathNames = []string{t.path}
 	}
+	if at := slices.IndexFunc(w.Unticked, func(o engine.Entity) bool { return slices.Equal(w.keysOf(o), []string{t.key()}) }); at >= 0 {
+		e = w.Unticked[at]
+	}
 	if w.takesRows() {
-		e.Table = w.freeTable(cmp.Or(t.alias, t.path, w.Datastore.Name))
+		e.Table = cmp.Or(e.Table, w.freeTable(cmp.Or(t.alias, t.path, w.Datastore.Name)))
 	} else if len(w.draft.TransferEntity) > 0 { // a folder shows one set of options, for all the entries
 		first := w.draft.TransferEntity[0]
 		e.Handling, e.Copying, e.Loading = first.Handling, first.Copying, first.Loading
@@ -96,7 +98,7 @@ func (w *wizard) firstInto(table string) int {
 }
 
 // asJSON writes a value as a person would read it.
-func asJSON[T catalog.Transfer | engine.Transfer | selectionDocument | transferBody](value T) string {
+func asJSON[T catalog.Transfer | engine.Transfer | selectionDocument | transferBody | memory](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,19 +23,27 @@ const (
 // A globEditor holds changes to one entry's selection until they are saved.
 type globEditor struct {
 	at int
-	// selection's Globs are the rows, blank ones included.
+	// selection is before the recipes. Its Globs are the rows, blank ones included.
 	selection engine.Selection
-
-	recipe      string
-	ingredients ingredients
+	recipes   chosenRecipes
 
 	// rowMistakes has an entry for each row. mistake is the first of them, or any other.
-	rowMistakes            []error
-	mistake, recipeMistake error
+	rowMistakes []error
+	mistake     error
+}
+
+// editorOf returns an entry's selection as it was last edited: with its recipes,
+// unless it has been changed in some other way since.
+func (w *wizard) editorOf(at int) *globEditor {
+	e := &globEditor{at: at, selection: w.draft.TransferEntity[at].Selection, recipes: chosenRecipes{}}
+	if m := w.remembered(at); len(m.Recipes) > 0 && reflect.DeepEqual(m.After, e.selection) {
+		e.selection, e.recipes = m.Before, maps.Clone(m.Recipes)
+	}
+	return e
 }
 
 func openGlobEditor(w *wizard, at int) *globEditor {
-	e := &globEditor{at: at, selection: w.draft.TransferEntity[at].Selection}
+	e := w.editorOf(at)
 	// After a wildcard, ** would bring in every other file.
 	if e.selection.Globs = slices.Clone(e.selection.Globs); len(e.selection.Globs) == 0 && !e.hasFamily() {
 		e.selection.Globs = []string{selectAll}
@@ -43,8 +53,9 @@ func openGlobEditor(w *wizard, at int) *globEditor {
 }
 
 func readGlobEditor(r *request, w *wizard, at int) *globEditor {
-	saved := w.draft.TransferEntity[at].Selection
-	e := &globEditor{at: at, selection: saved, recipe: r.PostFormValue("recipe"), ingredients: readIngredients(r)}
+	e := w.editorOf(at)
+	saved := e.selection
+	e.recipes = readRecipes(r.PostForm)
 	e.mistake = inEditor(readOptions(r.PostForm, editorPrefix, saved, &e.selection))
 	e.selection.Globs = nil
 	for _, row := range r.PostForm["glob"] {
@@ -59,34 +70,44 @@ func readGlobEditor(r *request, w *wizard, at int) *globEditor {
 
 func (e *globEditor) hasFamily() bool { return e.selection.Alias != "" || e.selection.Wildcard != "" }
 
-// result returns the selection as it would be saved.
-func (e *globEditor) result() engine.Selection {
+// written returns the selection without its blank rows.
+func (e *globEditor) written() engine.Selection {
 	s := e.selection
 	s.Globs = slices.DeleteFunc(slices.Clone(s.Globs), func(glob string) bool { return strings.TrimSpace(glob) == "" })
+	if len(s.Globs) == 0 && len(e.recipes) > 0 && !e.hasFamily() {
+		s.Globs = []string{selectAll}
+	}
+	return s
+}
+
+// result returns the selection as it would be saved.
+func (e *globEditor) result() (engine.Selection, error) {
+	s, err := e.recipes.narrow(e.written())
 	// A path may name one file only while it has no globs, and for a folder none means all.
 	if slices.Equal(s.Globs, []string{selectAll}) && !e.hasFamily() && slices.ContainsFunc(s.PathNames, mayBeFile) {
 		s.Globs = nil
 	}
-	return s
+	return s, err
 }
 
 func mayBeFile(path string) bool { return path != rootPath && !strings.HasSuffix(path, "/") }
 
 func (e *globEditor) check(w *wizard) {
 	e.rowMistakes = make([]error, len(e.selection.Globs))
-	written := false
 	for i, glob := range e.selection.Globs {
 		if strings.TrimSpace(glob) == "" {
 			continue
 		}
-		written = true
 		_, err := pattern.Compile(pattern.Options{Globs: []string{glob}})
 		if syntax, ok := errors.AsType[*pattern.SyntaxError](err); ok {
 			syntax.Index, e.rowMistakes[i] = i, syntax
+		} else if strings.TrimSpace(glob) != glob || strings.HasPrefix(glob, "! ") {
+			e.rowMistakes[i] = errors.New("this begins or ends with a space, which a name would have to match; remove it, or write [ ] if it is meant")
 		}
 	}
-	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, inEditor(w.checkSelections(engine.Entity{Selection: e.result()})))
-	if e.mistake == nil && !written && !e.hasFamily() {
+	result, err := e.result()
+	e.mistake = cmp.Or(cmp.Or(e.rowMistakes...), e.mistake, err, inEditor(w.checkSelections(engine.Entity{Selection: result})))
+	if e.mistake == nil && len(e.written().Globs) == 0 && !e.hasFamily() {
 		e.mistake = errors.New("add at least one glob; ** selects every file")
 	}
 }
@@ -107,7 +128,10 @@ func (w *wizard) actOnEditor(r *request, action string) {
 	case action == "cancel":
 		w.closeEditor()
 	case action == "save" && e.mistake == nil:
-		w.draft.TransferEntity[e.at].Selection = e.result()
+		result, _ := e.result() // its error would be the mistake
+		m := w.remembered(e.at)
+		m.Recipes, m.Before, m.After = e.recipes, e.written(), result
+		w.draft.TransferEntity[e.at].Selection = result
 		w.closeEditor()
 	case action == "add":
 		*rows = append(*rows, "")
@@ -118,11 +142,7 @@ func (w *wizard) actOnEditor(r *request, action string) {
 	case (action == "up" || action == "down") && isRow:
 		w.moveGlob(row, action)
 	case action == "recipe":
-		e.recipe = pick(e.recipe == r.FormValue("open"), "", r.FormValue("open"))
-	case action == "cook":
-		if e.cook(); e.recipe == "" {
-			w.focusGlob(0)
-		}
+		w.focus = e.recipes.toggle(r.FormValue("open"))
 	default:
 		return
 	}
@@ -152,7 +172,7 @@ func (w *wizard) moveGlob(row int, direction string) {
 
 // liveParts are what changes as the user types.
 func (e *globEditor) liveParts() string {
-	parts := []string{"#editor-verdict", "#editor-preview-loader"}
+	parts := []string{"#editor-verdict", "#narrowed", "#editor-preview-loader"}
 	for i := range e.selection.Globs {
 		parts = append(parts, fmt.Sprint("#glob-problem-", i))
 	}

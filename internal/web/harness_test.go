@@ -92,6 +92,7 @@ func (s *server) write(name, content string) {
 type reply struct {
 	ID, Name, URL, Token     string
 	TransferEntity, Schedule json.RawMessage
+	NextRunAt                string
 	Items                    []reply
 }
 

@@ -14,7 +14,7 @@ import (
 // menuDefaults says what an empty value means, for each option that has a menu.
 var menuDefaults = map[string]string{
 	"mode": "append", "orderBy": "modified", "onChange": "replace", "schema": "evolve", "layoutUnit": "characters",
-	"format": "by file extension", "decimalMark": "from the data", "escape": "none",
+	"format": "by file extension", "decimalMark": "from the data", "escape": "none", "names": "keep",
 }
 
 var formatLabels = map[string]string{

@@ -31,7 +31,11 @@ type previewView struct {
 func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	entities, into := w.draft.TransferEntity, "preview"
 	if w.editor != nil {
-		entities, into = []engine.Entity{{Selection: w.editor.result()}}, "editor-preview"
+		selection, err := w.editor.result()
+		if err != nil {
+			return problem(err), nil
+		}
+		entities, into = []engine.Entity{{Selection: selection}}, "editor-preview"
 	}
 	if len(entities) == 0 {
 		return noPreview(), nil

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"time"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
@@ -45,5 +46,5 @@ func (w *wizard) readSchedule(r *request) (mistake error) {
 
 // startsItself reports whether saving the draft starts a run.
 func (w *wizard) startsItself() bool {
-	return w.draft.ID == "" && (w.draft.Schedule.Every != "" || w.draft.Schedule.Queue != "")
+	return !w.draft.NextRunAt.IsZero() && !w.draft.NextRunAt.After(time.Now())
 }

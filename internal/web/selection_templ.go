@@ -311,7 +311,7 @@ func selectedPaths(w *wizard) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = globChips(e).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = globChips(e, chipsShown).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -359,7 +359,7 @@ func selectedPaths(w *wizard) templ.Component {
 // chipsShown keeps a long list of globs from filling the page.
 const chipsShown = 6
 
-func globChips(e engine.Entity) templ.Component {
+func globChips(e engine.Entity, limit int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -435,7 +435,7 @@ func globChips(e engine.Entity) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		for _, glob := range firstFew(e.Globs, chipsShown) {
+		for _, glob := range firstFew(e.Globs, limit) {
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -490,7 +490,7 @@ func globChips(e engine.Entity) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if more := len(e.Globs) - chipsShown; more > 0 {
+		if more := len(e.Globs) - limit; more > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<small>and ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

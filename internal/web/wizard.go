@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/a-h/templ"
@@ -21,9 +20,8 @@ import (
 type wizard struct {
 	catalog.Route
 	draft catalog.Transfer
-	step  step
-	// run asks for a run once the transfer is saved.
-	run bool
+	memory
+	step step
 	// focus is the ID of the element that is to take the focus, if that must move.
 	focus string
 
@@ -65,11 +63,12 @@ func (a *app) addWizard() {
 	a.handleWizard("", a.act)
 	a.handleWizard("/preview", a.showPreview)
 	a.handleWizard("/sample", a.showSample)
+	a.handleWizard("/first-run", a.showFirstRun)
 	a.handleWizard("/save", a.saveTransfer)
 }
 
 func (a *app) startWizard(r *request, t catalog.Transfer) (_ templ.Component, err error) {
-	w := &wizard{draft: t}
+	w := &wizard{draft: t, memory: memory{ETag: t.ETag(), Run: t.ID == ""}}
 	if w.Route, err = a.routeOf(r.ctx, t.Share); err != nil {
 		return nil, err
 	}
@@ -83,10 +82,9 @@ func (a *app) handleWizard(path string, h func(*request, *wizard) (templ.Compone
 		if w.Route, err = a.routeOf(r.ctx, r.id()); err != nil {
 			return nil, err
 		}
-		if json.Unmarshal([]byte(r.PostFormValue("draft")), &w.draft) != nil {
+		if json.Unmarshal([]byte(r.PostFormValue("draft")), &w.draft) != nil || json.Unmarshal([]byte(r.PostFormValue("memory")), &w.memory) != nil {
 			return nil, invalid.Fieldf("", "the draft is damaged; leave this page and open it anew")
 		}
-		w.run = w.draft.ID == ""
 		w.mistake = a.readFields(r, w)
 		return h(r, w)
 	})
@@ -112,7 +110,10 @@ func (a *app) readFields(r *request, w *wizard) error {
 	case scheduleStep:
 		return w.readSchedule(r)
 	case reviewStep:
-		w.draft.Name, w.run = r.text("name"), r.PostFormValue("run") != ""
+		w.draft.Name = r.text("name")
+		if r.PostForm.Has("offers-run") {
+			w.Run = r.PostForm.Has("run")
+		}
 	}
 	return nil
 }
@@ -157,7 +158,7 @@ func (a *app) act(r *request, w *wizard) (templ.Component, error) {
 		w.toggle(target{r.FormValue("path"), r.FormValue("alias")})
 	case !isEntry:
 	case action == "remove":
-		w.draft.TransferEntity = slices.Delete(w.draft.TransferEntity, at, at+1)
+		w.remove(at)
 	case action == "globs":
 		w.editor = openGlobEditor(w, at)
 		w.focusGlob(0)
@@ -165,6 +166,13 @@ func (a *app) act(r *request, w *wizard) (templ.Component, error) {
 		w.actOnDestination(r, action, at)
 	}
 	w.mistake = cmp.Or(w.mistake, a.check(r, w))
+	if w.step == reviewStep {
+		saved, err := a.service.AsSaved(r.ctx, w.Share.ID, w.draft)
+		if err != nil {
+			return nil, err
+		}
+		w.draft.NextRunAt = saved.NextRunAt
+	}
 	return wizardBody(w, r.origin()), nil
 }
 
@@ -180,29 +188,4 @@ func (a *app) goToStep(r *request, w *wizard, to step) {
 	if w.step != from {
 		w.developer, w.focus = nil, "step"
 	}
-}
-
-func (a *app) saveTransfer(r *request, w *wizard) (_ templ.Component, err error) {
-	var saved catalog.Transfer
-	if w.draft.ID == "" {
-		w.copyInto(&saved)
-		saved, err = a.service.CreateTransfer(r.ctx, w.Share.ID, saved)
-	} else {
-		saved, err = a.service.UpdateTransfer(r.ctx, w.draft.ID, func(t *catalog.Transfer) error {
-			w.copyInto(t)
-			return nil
-		})
-	}
-	if err == nil && w.run {
-		// The transfer is saved either way, and its page offers to run it.
-		if run, err := a.service.StartRun(r.ctx, saved.ID, catalog.Window{}); err == nil {
-			return r.goTo(runPath(run.ID), nil)
-		}
-	}
-	return r.goTo(transferPath(saved.ID), err)
-}
-
-// copyInto sets the fields that the wizard decides, and leaves those that the service keeps.
-func (w *wizard) copyInto(t *catalog.Transfer) {
-	t.Name, t.TransferEntity, t.Schedule, t.Expect = w.draft.Name, w.draft.TransferEntity, w.draft.Schedule, w.draft.Expect
 }

@@ -57,6 +57,7 @@ func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
 		if t.Schedule != before.Schedule || before.Paused {
 			t.NextRunAt = t.Schedule.Next(now)
 		}
+	case t.Schedule.Every != "" && t.Schedule.Every == before.Schedule.Every && !before.Paused: // an edit is no request for a run
 	case t.Schedule != before.Schedule || before.Paused || !reflect.DeepEqual(t.TransferEntity, before.TransferEntity):
 		t.NextRunAt = now // no event will come for what is there already
 	}

@@ -3,6 +3,7 @@
 // of a page that it did not send again, and does what HTML cannot.
 
 import { afterSwap, all, byID, on, onHtmx } from "./dom.js";
+import "./actions.js";
 import "./draft.js";
 import { placeFocus } from "./keyboard.js";
 
@@ -72,13 +73,31 @@ onHtmx("beforeOnLoad", ({ xhr }) => {
 });
 addEventListener("pageshow", () => (document.body.inert = false));
 
+// The second half of a double-click would hit whatever the first has put in its place.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest("a, button, summary, .check, [type=checkbox]")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+
+const retryDelay = 2000;
+
 for (const failure of ["sendError", "responseError"]) {
-  onHtmx(failure, () => {
+  onHtmx(failure, ({ elt }) => {
     const message = byID("offline");
     if (message instanceof HTMLTemplateElement) byID("toast")?.replaceChildren(message.content.cloneNode(true));
+    byID("toast")?.firstElementChild?.classList.add("offline");
+    // A part that loads by itself has no button to try again with.
+    if (elt.matches(".lazy, [data-disposable]")) setTimeout(() => elt.dispatchEvent(new Event("retry")), retryDelay);
     mirror();
   });
 }
+
+onHtmx("afterOnLoad", ({ xhr }) => {
+  if (xhr.status !== 200 || !document.querySelector("#toast .offline")) return;
+  byID("toast")?.replaceChildren();
+  byID("toast")?.togglePopover(false);
+});
 
 for (const name of ["click", "input"]) {
   on(name, "body", () => {

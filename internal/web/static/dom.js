@@ -5,6 +5,7 @@
  * @typedef {object} HtmxDetail
  * @property {Element} elt The element that sent the request.
  * @property {XMLHttpRequest} xhr
+ * @property {boolean} [shouldSwap] Before a swap, whether to make it.
  */
 
 /** @param {string} id */
@@ -18,10 +19,10 @@ export const all = (selector) => Array.from(document.querySelectorAll(selector))
 
 /**
  * @param {string} name
- * @param {(detail: HtmxDetail) => void} handle
+ * @param {(detail: HtmxDetail, event: Event) => void} handle
  */
 export function onHtmx(name, handle) {
-  document.addEventListener(`htmx:${name}`, (event) => handle(/** @type {CustomEvent<HtmxDetail>} */ (event).detail));
+  document.addEventListener(`htmx:${name}`, (event) => handle(/** @type {CustomEvent<HtmxDetail>} */ (event).detail, event));
 }
 
 /**

@@ -26,7 +26,9 @@ onHtmx("beforeSwap", () => {
 export function placeFocus() {
   const request = document.querySelector("[data-focus]");
   if (request) {
-    byID(request.getAttribute("data-focus") ?? "")?.focus();
+    const named = byID(request.getAttribute("data-focus") ?? "");
+    named?.focus();
+    if (named instanceof HTMLInputElement && named.closest(".layout")) named.select(); // its name is only a stand-in
     request.removeAttribute("data-focus");
   }
   if (held && held.at >= 0 && !held.element.isConnected && document.activeElement === document.body) {
@@ -71,7 +73,22 @@ on("keydown", ".picker :is(input, button, summary)", (control, event) => {
   event.preventDefault();
 });
 
-on("keydown", "[data-enter] input", (input, event) => {
-  const group = input.closest("[data-enter]");
-  if (event instanceof KeyboardEvent && event.key === "Enter" && group instanceof HTMLElement) byID(group.dataset.enter ?? "")?.click();
+/** Does what Enter does in the focused field: in a list, it adds a row. */
+export function pressEnter() {
+  byID(document.activeElement?.closest("[data-enter]")?.getAttribute("data-enter") ?? "")?.click();
+}
+
+on("keydown", "[data-enter] input", (_, event) => {
+  if (event instanceof KeyboardEvent && event.key === "Enter") pressEnter();
 });
+
+/**
+ * Does what Tab does, or with -1 Shift+Tab.
+ * @param {number} step
+ */
+export function focusNext(step) {
+  const order = controls();
+  const next = order[order.findIndex((control) => control === document.activeElement) + step];
+  next?.focus();
+  if (next instanceof HTMLInputElement) next.select();
+}

@@ -1,0 +1,62 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/engine"
+	"example.com/sluice/internal/format"
+)
+
+// A memory is what the wizard's form carries beside the draft.
+type memory struct {
+	// ETag is that of the saved transfer, as it was when the wizard opened.
+	ETag string `json:"etag,omitempty"`
+	// Run asks for a run once the transfer is saved.
+	Run bool `json:"run,omitempty"`
+	// Unticked has the entries that were taken out, in case they are ticked again.
+	Unticked []engine.Entity `json:"unticked,omitempty"`
+	// Entries is by [wizard.keyOf].
+	Entries map[string]*entryMemory `json:"entries,omitempty"`
+}
+
+// An entryMemory is what went into one entry, and cannot be told from it.
+type entryMemory struct {
+	// Recipes narrowed the selection Before into After.
+	Recipes chosenRecipes    `json:"recipes,omitempty"`
+	Before  engine.Selection `json:"before,omitzero"`
+	After   engine.Selection `json:"after,omitzero"`
+	// Layout and LayoutUnit are kept while another format is chosen.
+	Layout     []format.Field `json:"layout,omitempty"`
+	LayoutUnit string         `json:"layoutUnit,omitempty"`
+}
+
+// keyOf names an entry by its paths, and among those with the same paths by its place.
+func (w *wizard) keyOf(at int) string {
+	keys, twins := w.keysOf(w.draft.TransferEntity[at]), 0
+	for _, e := range w.draft.TransferEntity[:at] {
+		if slices.Equal(w.keysOf(e), keys) {
+			twins++
+		}
+	}
+	return strings.Join(keys, " ") + strings.Repeat("+", twins)
+}
+
+// remembered returns an entry's memory, which can be changed.
+func (w *wizard) remembered(at int) *entryMemory {
+	key := w.keyOf(at)
+	if w.Entries == nil {
+		w.Entries = map[string]*entryMemory{}
+	}
+	if w.Entries[key] == nil {
+		w.Entries[key] = &entryMemory{}
+	}
+	return w.Entries[key]
+}
+
+// remove takes an entry out of the draft, and keeps it in place of any earlier one with its paths.
+func (w *wizard) remove(at int) {
+	e := w.draft.TransferEntity[at]
+	w.Unticked = append(slices.DeleteFunc(w.Unticked, func(o engine.Entity) bool { return slices.Equal(w.keysOf(o), w.keysOf(e)) }), e)
+	w.draft.TransferEntity = slices.Delete(w.draft.TransferEntity, at, at+1)
+}
