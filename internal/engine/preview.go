@@ -60,6 +60,12 @@ func (s *Source) Preview(ctx context.Context, sel Selection, budget Budget) (Pre
 	if err != nil {
 		return Preview{}, err
 	}
+	all := func(store.Object) bool { return true }
+	return s.preview(ctx, p, budget, all, all)
+}
+
+// preview leaves out the selected files that do not count, and the others that are not missed.
+func (s *Source) preview(ctx context.Context, p *pattern.Pattern, budget Budget, counts, missed func(store.Object) bool) (Preview, error) {
 	preview := Preview{Prefixes: []string{}, Advice: p.Advice()}
 	for _, prefix := range p.Prefixes("", previewPrefixes) {
 		preview.Prefixes = append(preview.Prefixes, s.Store.URL(prefix))
@@ -70,10 +76,18 @@ func (s *Source) Preview(ctx context.Context, sel Selection, budget Budget) (Pre
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(budget.Time, 2*time.Second))
 	defer cancel()
 	var failure error
+	passed := func(o store.Object) {
+		if missed(o) {
+			misses.offer(o)
+		}
+	}
 	for object, err := range discover.Files(bounded, s.Store, p, discover.Options{
-		Unsorted: true, MaxRequests: cmp.Or(budget.Requests, 200), Stats: &stats, Passed: misses.offer,
+		Unsorted: true, MaxRequests: cmp.Or(budget.Requests, 200), Stats: &stats, Passed: passed,
 	}) {
 		if err == nil {
+			if !counts(object) {
+				continue
+			}
 			preview.Selected++
 			preview.Bytes += object.Size
 			matches.offer(object)

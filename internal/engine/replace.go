@@ -33,26 +33,37 @@ func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due
 		r.note(remedy.Sprintf("%s: the table would be left as it is, because no file is selected", t.table))
 		return nil
 	}
-	var files, rows int64
+	var files, rows, kept, removed int64
 	var example string
 	for entry, err := range t.Entries(ctx, ledger.Query{}) {
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
 		}
 		carried, selected := t.kept[xxh3.HashString(entry.ID)]
-		if !carried {
-			r.count(t, Tally{Removed: entry.Rows})
+		if carried {
+			kept += entry.Rows
+		} else {
+			removed += entry.Rows
 		}
 		if entry.Rows > 0 && !selected {
 			files, rows, example = files+1, rows+entry.Rows, entry.ID
 		}
 	}
-	switch {
-	case files > 0:
+	if files > 0 {
 		r.note(remedy.Sprintf("%s: would remove %s of %s no longer selected, such as %q",
 			t.table, Count(rows, "row"), Count(files, "file"), r.source.display(example)))
-	case due > 0: // the ledger does not know of rows that others wrote
-		r.note(remedy.Sprintf("%s: would remove any row that is not from the %s now selected", t.table, Count(ended.Selected, "file")))
 	}
+	if table, ok := t.Sink.(rowCounter); ok && (due > 0 || files > 0) { // the ledger does not know of rows that others wrote
+		held, err := table.RowCount(ctx)
+		if err != nil {
+			return fmt.Errorf("count the rows of %s: %w", t.table, err)
+		}
+		removed = max(held-kept, 0)
+	}
+	r.count(t, Tally{Removed: removed})
 	return nil
+}
+
+type rowCounter interface {
+	RowCount(ctx context.Context) (int64, error)
 }

@@ -155,8 +155,7 @@ func (r *Run) Source() *Source { return r.source }
 
 func (r *Run) prepare(ctx context.Context) error {
 	for _, e := range r.transfer.TransferEntity {
-		p := &part{Entity: e, format: r.transfer.Datastore.ReadingFor(e)}
-		p.format.Keys, p.format.MemberColumn = r.source.Keys, e.hasPathColumns()
+		p := &part{Entity: e, format: r.formatOf(e)}
 		var table string
 		var err error
 		if p.template, table, err = parseTable(e.Table); err == nil && p.template == nil {
@@ -191,6 +190,13 @@ func (r *Run) prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// formatOf returns all that the reader of an entity's files needs.
+func (r *Run) formatOf(e Entity) *format.Options {
+	options := r.transfer.Datastore.ReadingFor(e)
+	options.Keys, options.MemberColumn = r.source.Keys, e.hasPathColumns()
+	return options
 }
 
 func (p *part) compile(source *Source, exclude []string, opts Options) (err error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -92,11 +93,36 @@ func parseCron(text string) (cron.Schedule, error) {
 	if !strings.Contains(text, " ") && !strings.HasPrefix(text, "@") {
 		return nil, errors.New("too few fields")
 	}
-	times, err := cron.ParseStandard(text)
+	times, err := cron.ParseStandard(sundayAsZero(text))
 	if err == nil && times.Next(time.Now()).IsZero() {
 		return nil, errors.New("that day never comes")
 	}
 	return times, err
+}
+
+// sundayAsZero rewrites the day of the week 7, which crontab takes and the parser does not.
+func sundayAsZero(text string) string {
+	fields := strings.Fields(text)
+	if len(fields) < 5 {
+		return text
+	}
+	days := strings.Split(fields[len(fields)-1], ",")
+	for i, item := range days {
+		span, step, stepped := strings.Cut(item, "/")
+		first, isRange := strings.CutSuffix(span, "-7")
+		from, fromErr := strconv.Atoi(first)
+		by, byErr := strconv.Atoi(cmp.Or(step, "1"))
+		if fromErr != nil || byErr != nil || by < 1 || from < 0 || from > 7 || !isRange && (from != 7 || stepped) {
+			continue
+		}
+		var list []string
+		for n := from; n <= 7; n += min(by, 8) {
+			list = append(list, strconv.Itoa(n%7))
+		}
+		days[i] = strings.Join(list, ",")
+	}
+	fields[len(fields)-1] = strings.Join(days, ",")
+	return strings.Join(fields, " ")
 }
 
 func checkInterval(text string) error {

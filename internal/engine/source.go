@@ -57,6 +57,15 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 // Close releases the source's connections.
 func (s *Source) Close() error { return s.Store.Close() }
 
+// OnlyFile returns the file that the datastore's URL names, if it names one.
+func (s *Source) OnlyFile(ctx context.Context) (store.Object, bool) {
+	if s.path == "" || strings.HasSuffix(s.path, "/") {
+		return store.Object{}, false
+	}
+	object, err := s.Store.Stat(ctx, s.path)
+	return object, err == nil
+}
+
 // display returns a ledger's ID as a user would type it, if it is in this store.
 func (s *Source) display(id string) string {
 	if key, ok := strings.CutPrefix(id, s.Store.ID("")); ok {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
@@ -156,9 +155,7 @@ func (m *Member) addColumn(b *column.Batch, i int) {
 		if !values.Nulls[row] {
 			text = string(values.AppendText(nil, row))
 		}
-		if len(text) > maxValue {
-			text = strings.ToValidUTF8(text[:maxValue], "") + "…"
-		}
+		text = clip(text)
 		if m.Rows[row] = append(m.Rows[row], nil); ok {
 			m.Rows[row][i] = &text
 		}

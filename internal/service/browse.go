@@ -76,6 +76,10 @@ func (s *Service) Browse(ctx context.Context, datastoreID, folder string, paging
 		if err != nil {
 			return invalid.Under("path", err)
 		}
+		if only, ok := source.OnlyFile(ctx); ok {
+			page.Items = append(page.Items, FolderEntry{Name: path.Base(only.Key), Path: source.Below(only.Key), Type: "file", Size: only.Size, Modified: only.ModTime})
+			return nil
+		}
 		if key != "" && !strings.HasSuffix(key, "/") {
 			key += "/"
 		}

@@ -3,10 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/sluice/internal/engine"
@@ -16,10 +13,10 @@ import (
 
 // The bounds on a preview keep it within a request's time, and its cost under a cent.
 const (
-	longestPreview      = 20 * time.Second
-	mostPreviewRequests = 2000
-	mostPreviewSamples  = 1000
-	mostPreviewEntities = 20
+	maxPreviewTime     = 20 * time.Second
+	maxPreviewRequests = 2000
+	maxPreviewSamples  = 1000
+	maxPreviewEntities = 20
 )
 
 // A PreviewRequest is a selection that need not have been saved.
@@ -37,36 +34,50 @@ type Preview struct {
 }
 
 // Preview validates a selection and lists as much of it as its budget allows.
-// Several entries share the budget, and a file that two select counts twice.
-func (s *Service) Preview(ctx context.Context, datastoreID string, request PreviewRequest) (Preview, error) {
-	n := len(request.TransferEntity)
-	if n == 0 || n > mostPreviewEntities {
-		return Preview{}, invalid.Fieldf("transferEntity", "give between 1 and %d entries to preview", mostPreviewEntities)
+// Several entries share the budget. As in a run, a file counts once for each table that gets it.
+func (s *Service) Preview(ctx context.Context, datastoreID string, request PreviewRequest) (preview Preview, err error) {
+	if err := request.validate(); err != nil {
+		return preview, err
 	}
-	budget := engine.Budget{
-		Time:     min(time.Duration(cmp.Or(request.Seconds, 2)*float64(time.Second)), longestPreview),
-		Requests: max(min(cmp.Or(request.MaxRequests, 200), mostPreviewRequests)/n, 1),
-		Samples:  min(request.Samples, mostPreviewSamples),
-	}
-	previews := make([]engine.Preview, n)
-	err := s.WithSource(ctx, datastoreID, func(source *engine.Source) error {
-		errs := make([]error, n)
-		var group sync.WaitGroup
-		for i, e := range request.TransferEntity {
-			group.Go(func() {
-				previews[i], errs[i] = source.Preview(ctx, e.Selection, budget)
-				if errors.As(errs[i], new(*invalid.Field)) {
-					errs[i] = invalid.Under(fmt.Sprintf("transferEntity[%d]", i), errs[i])
-				}
-			})
-		}
-		group.Wait()
-		return cmp.Or(errs...)
+	err = s.WithSource(ctx, datastoreID, func(source *engine.Source) (err error) {
+		preview, err = s.preview(ctx, source, engine.Transfer{TransferEntity: request.TransferEntity}, request)
+		return err
 	})
-	if n == 1 {
-		return Preview{Preview: previews[0]}, err
+	return preview, err
+}
+
+// PreviewDraft is [Service.Preview] for a share's datastore. It leaves out the files that the transfer itself would write.
+func (s *Service) PreviewDraft(ctx context.Context, shareID string, request PreviewRequest) (preview Preview, err error) {
+	if err := request.validate(); err != nil {
+		return preview, err
 	}
-	return Preview{Preview: sum(previews), Entities: previews}, err
+	err = s.withDraft(ctx, shareID, request.TransferEntity, func(source *engine.Source, t engine.Transfer) (err error) {
+		preview, err = s.preview(ctx, source, t, request)
+		return err
+	})
+	return preview, err
+}
+
+func (r PreviewRequest) validate() error {
+	if n := len(r.TransferEntity); n == 0 || n > maxPreviewEntities {
+		return invalid.Fieldf("transferEntity", "give between 1 and %d entries to preview", maxPreviewEntities)
+	}
+	return nil
+}
+
+func (s *Service) preview(ctx context.Context, source *engine.Source, t engine.Transfer, request PreviewRequest) (Preview, error) {
+	previews, err := source.PreviewTransfer(ctx, t, s.engineOptions(true), engine.Budget{
+		Time:     min(time.Duration(cmp.Or(request.Seconds, 2)*float64(time.Second)), maxPreviewTime),
+		Requests: max(min(cmp.Or(request.MaxRequests, 200), maxPreviewRequests)/len(t.TransferEntity), 1),
+		Samples:  min(request.Samples, maxPreviewSamples),
+	})
+	if err != nil {
+		return Preview{}, err
+	}
+	if len(previews) == 1 {
+		return Preview{Preview: previews[0]}, nil
+	}
+	return Preview{Preview: sum(previews), Entities: previews}, nil
 }
 
 func sum(previews []engine.Preview) engine.Preview {
@@ -79,15 +90,20 @@ func sum(previews []engine.Preview) engine.Preview {
 			Requests: total.Requests + p.Requests, Cost: total.Cost + p.Cost, Partial: total.Partial || p.Partial,
 		}
 	}
+	seen := map[string]bool{} // several entries may have passed one file
+	total.Misses = slices.DeleteFunc(total.Misses, func(miss engine.Sample) bool {
+		again := seen[miss.Path]
+		seen[miss.Path] = true
+		return again
+	})
 	return total
 }
 
-// PreviewTransfer is [Service.Preview] for a share's datastore. It also checks
-// the entries against the share's destination, as saving them would.
+// PreviewTransfer is [Service.PreviewDraft] for entries that it first checks against
+// the share's destination, as saving them would.
 func (s *Service) PreviewTransfer(ctx context.Context, shareID string, request PreviewRequest) (Preview, error) {
-	share, err := s.Share(ctx, shareID)
-	if err = cmp.Or(err, s.ValidateTransfer(ctx, shareID, catalog.Transfer{TransferEntity: request.TransferEntity})); err != nil {
+	if err := s.ValidateTransfer(ctx, shareID, catalog.Transfer{TransferEntity: request.TransferEntity}); err != nil {
 		return Preview{}, err
 	}
-	return s.Preview(ctx, share.Datastore, request)
+	return s.PreviewDraft(ctx, shareID, request)
 }

@@ -243,7 +243,7 @@ func entryDefinition(e engine.Entity, inherited []string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = globChips(e, len(e.Globs)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = allGlobs(e).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -113,10 +113,11 @@ func (w *wizard) readTable(form url.Values, at int) error {
 	if content := form.Get(prefix + "content"); content != contentOf(showed) {
 		setContent(&e, content)
 	}
+	m := w.remembered(at)
+	readColumns(form, at, m.Columns, showed, &e)
 	if e.Mode != "upsert" {
 		e.Key, e.DeleteWhen, e.Sequence = nil, "", ""
 	}
-	m := w.remembered(at)
 	m.Layout, m.LayoutUnit = nil, ""
 	if e.Format != "fixed" && (e.Format != showed.Format || len(w.Datastore.ReadingFor(*saved).Layout) == 0) && len(e.Layout) > 0 {
 		m.Layout, m.LayoutUnit, e.Layout, e.LayoutUnit = e.Layout, e.LayoutUnit, nil, ""
@@ -148,6 +149,8 @@ func (w *wizard) actOnDestination(r *request, action string, at int) {
 	case action == "share-globs":
 		e.Globs = w.draft.TransferEntity[w.firstInto(e.Table)].Globs
 		w.focus = entryPrefix(at) + "table"
+	case action == "close-columns":
+		w.remembered(at).Columns, w.focus = nil, entryPrefix(at)+"table"
 	case action == "add-field":
 		w.focus = layoutPrefix(at, len(reading.Layout)) + "name"
 		reading.Layout = append(slices.Clone(reading.Layout), format.Field{Name: fmt.Sprint("field", len(reading.Layout)+1), Width: newFieldWidth})

@@ -16,6 +16,8 @@ const (
 	entriesPerPage = 200
 	// foldedPerPage is for a folder with aliases, which hide most of what is listed.
 	foldedPerPage = 1000
+	// maxFoldedPages is how many of those are read in search of an entry to show.
+	maxFoldedPages = 20
 )
 
 // A folderView is one page of a folder, for a datastore's browser or the wizard's tree.
@@ -48,12 +50,18 @@ func (a *app) showFolder(r *request) (templ.Component, error) {
 	if f.first {
 		f.aliases = groups
 	}
-	page, err := a.service.Browse(r.ctx, f.datastore, f.path, r.paging(pick(len(groups) > 0, foldedPerPage, entriesPerPage)))
-	if err != nil {
-		return nil, err
+	paging := r.paging(pick(len(groups) > 0, foldedPerPage, entriesPerPage))
+	for range maxFoldedPages {
+		page, err := a.service.Browse(r.ctx, f.datastore, f.path, paging)
+		if err != nil {
+			return nil, err
+		}
+		f.entries = slices.DeleteFunc(page.Items, func(e service.FolderEntry) bool { return e.Type == "file" && len(aliases.Claim(e.Name)) > 0 })
+		if paging.Cursor = page.Next; len(f.entries) > 0 || page.Next == "" {
+			break
+		}
 	}
-	f.entries = slices.DeleteFunc(page.Items, func(e service.FolderEntry) bool { return e.Type == "file" && len(aliases.Claim(e.Name)) > 0 })
-	f.next = r.nextPage(page.Next)
+	f.next = r.nextPage(paging.Cursor)
 	return folderEntries(f), nil
 }
 

@@ -463,7 +463,7 @@ func narrowed(e *globEditor) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = globChips(engine.Entity{Selection: result}, len(result.Globs)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = allGlobs(engine.Entity{Selection: result}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

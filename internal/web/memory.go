@@ -29,6 +29,8 @@ type entryMemory struct {
 	// Layout and LayoutUnit are kept while another format is chosen.
 	Layout     []format.Field `json:"layout,omitempty"`
 	LayoutUnit string         `json:"layoutUnit,omitempty"`
+	// Columns are those of the column editor, while it is open.
+	Columns []string `json:"columns,omitempty"`
 }
 
 // keyOf names an entry by its paths, and among those with the same paths by its place.

@@ -35,7 +35,9 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 		if err != nil {
 			return problem(err), nil
 		}
-		entities, into = []engine.Entity{{Selection: selection}}, "editor-preview"
+		edited := entities[w.editor.at]
+		edited.Selection = selection
+		entities, into = []engine.Entity{edited}, "editor-preview"
 	}
 	if len(entities) == 0 {
 		return noPreview(), nil
@@ -45,7 +47,7 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	if glance {
 		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*len(request.TransferEntity)
 	}
-	found, err := a.service.Preview(r.ctx, w.Datastore.ID, request)
+	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, request)
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,15 @@ func (a *app) showFirstRun(r *request, w *wizard) (templ.Component, error) {
 		return nil, v.err
 	}
 	v.questions = destructions(w.draft.TransferEntity, v.Summary, v.err == nil && !v.Partial)
+	for _, e := range w.draft.TransferEntity {
+		if len(e.Key) == 0 || v.err != nil {
+			continue
+		}
+		// A dry run reads no file.
+		if sample, err := a.service.Sample(r.ctx, w.Share.ID, e, "", 0); err == nil && sample.Names("key") {
+			v.questions = append(v.questions, "Fail "+sample.File+": "+sample.Spelled(asLabel).Problem)
+		}
+	}
 	return firstRunPanel(v), nil
 }
 
@@ -43,7 +52,7 @@ func destructions(entities []engine.Entity, s engine.Summary, complete bool) (al
 	}
 	var archives []string
 	for _, e := range entities {
-		if t := s.Of(e.Table); e.Mode == "replace" && (!complete || t.Removed+t.Delivered > 0) {
+		if t := s.Of(e.Table); e.Mode == "replace" && (!complete || t.Removed > 0) {
 			all = append(all, fmt.Sprintf("Replace what %s holds: remove %s", e.Table, amount(t.Removed, "row")))
 		}
 		if e.Mirror && (!complete || s.Deleted > 0) {
@@ -60,9 +69,10 @@ func destructions(entities []engine.Entity, s engine.Summary, complete bool) (al
 	return slices.Compact(all)
 }
 
-// mayDestroy reports whether Review has to ask before the draft is saved, or find that it need not.
-func (w *wizard) mayDestroy() bool {
-	return len(destructions(w.draft.TransferEntity, engine.Summary{}, false)) > 0
+// mayAsk reports whether the draft must wait for its dry run, and for an answer to any question, before it is saved.
+func (w *wizard) mayAsk() bool {
+	hasKey := func(e engine.Entity) bool { return len(e.Key) > 0 }
+	return slices.ContainsFunc(w.draft.TransferEntity, hasKey) || len(destructions(w.draft.TransferEntity, engine.Summary{}, false)) > 0
 }
 
 // tableLines returns the dry run's line for each table, if there are several.
@@ -74,8 +84,8 @@ func (v firstRunView) tableLines() (lines []string) {
 }
 
 func (a *app) saveTransfer(r *request, w *wizard) (_ templ.Component, err error) {
-	if w.mayDestroy() && r.PostFormValue("agreed") == "" {
-		return nil, service.Conflict("nothing is saved yet: under “The next run”, agree to what it removes")
+	if w.mayAsk() && r.PostFormValue("agreed") == "" {
+		return nil, service.Conflict("nothing is saved yet: under “The next run”, agree to what it will do")
 	}
 	var saved catalog.Transfer
 	if w.draft.ID == "" {

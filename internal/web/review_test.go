@@ -92,7 +92,7 @@ func TestReviewAsksAboutWhatIsDestroyed(t *testing.T) {
 	b.expectText(".question", "Move 1 file out of the source")
 	b.look("wizard-review-destroys")
 	b.click("#save")
-	b.expectText("#toast", "agree to what it removes")
+	b.expectText("#toast", "agree to what it will do")
 	b.click(field("agreed"))
 	b.click("#save")
 	b.expectRun("succeeded", "removed 3 rows")

@@ -30,6 +30,8 @@ type wizard struct {
 
 	// mistake is what keeps the user from going on.
 	mistake error
+	// refusal says why the latest action could not be done.
+	refusal error
 }
 
 const wizardID = "wizard"
@@ -162,8 +164,15 @@ func (a *app) act(r *request, w *wizard) (templ.Component, error) {
 	case action == "globs":
 		w.editor = openGlobEditor(w, at)
 		w.focusGlob(0)
+	case action == "columns":
+		w.refusal = a.openColumns(r, w, at)
+	case action == "split":
+		w.refusal = a.splitByKind(r, w, at)
 	default:
 		w.actOnDestination(r, action, at)
+	}
+	if w.refusal != nil && !fitToShow(w.refusal) {
+		return nil, w.refusal
 	}
 	w.mistake = cmp.Or(w.mistake, a.check(r, w))
 	if w.step == reviewStep {
