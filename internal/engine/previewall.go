@@ -120,7 +120,7 @@ func (r *Run) firstFile(ctx context.Context, p *part) (_ store.Object, err error
 			return store.Object{}, err
 		}
 	}
-	for object, err := range r.files(ctx, p, p.whole, discover.Options{MaxRequests: maxSampleRequests}) {
+	for object, err := range r.files(ctx, p, p.whole, discover.Options{MaxRequests: maxSampleRequests, Stats: &r.listing}) {
 		if errors.Is(err, discover.ErrBudget) {
 			break
 		}

@@ -8,6 +8,7 @@ import (
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
@@ -23,6 +24,10 @@ func (r *Run) wouldKeep(t *target, o store.Object, carried bool) {
 	t.kept[xxh3.HashString(r.idsIn(t, []store.Object{o})[0])] = carried
 }
 
+type rowCounter interface {
+	Census(context.Context) ([]load.Count, error)
+}
+
 // previewReplace says what the end of a run of mode replace would do to a table.
 func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due int64) error {
 	switch {
@@ -33,19 +38,13 @@ func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due
 		r.note(remedy.Sprintf("%s: the table would be left as it is, because no file is selected", t.table))
 		return nil
 	}
-	var files, rows, kept, removed int64
+	var files, rows int64
 	var example string
 	for entry, err := range t.Entries(ctx, ledger.Query{}) {
 		if err != nil {
 			return fmt.Errorf("read the ledger: %w", err)
 		}
-		carried, selected := t.kept[xxh3.HashString(entry.ID)]
-		if carried {
-			kept += entry.Rows
-		} else {
-			removed += entry.Rows
-		}
-		if entry.Rows > 0 && !selected {
+		if _, selected := t.kept[xxh3.HashString(entry.ID)]; entry.Rows > 0 && !selected {
 			files, rows, example = files+1, rows+entry.Rows, entry.ID
 		}
 	}
@@ -53,17 +52,19 @@ func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due
 		r.note(remedy.Sprintf("%s: would remove %s of %s no longer selected, such as %q",
 			t.table, Count(rows, "row"), Count(files, "file"), r.source.display(example)))
 	}
-	if table, ok := t.Sink.(rowCounter); ok && (due > 0 || files > 0) { // the ledger does not know of rows that others wrote
-		held, err := table.RowCount(ctx)
-		if err != nil {
-			return fmt.Errorf("count the rows of %s: %w", t.table, err)
-		}
-		removed = max(held-kept, 0)
+	table, ok := t.Sink.(rowCounter)
+	if !ok || due == 0 && files == 0 {
+		return nil
 	}
-	r.count(t, Tally{Removed: removed})
+	// The table is asked, since the ledger does not know of rows that others wrote.
+	counts, err := table.Census(ctx)
+	if err != nil {
+		return fmt.Errorf("count the rows of %s: %w", t.table, err)
+	}
+	for _, c := range counts {
+		if !t.kept[xxh3.HashString(c.ID)] {
+			r.count(t, Tally{Removed: c.Rows})
+		}
+	}
 	return nil
-}
-
-type rowCounter interface {
-	RowCount(ctx context.Context) (int64, error)
 }

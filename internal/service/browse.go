@@ -57,7 +57,7 @@ func keyOf(source *engine.Source, name string) (string, error) {
 type FolderEntry struct {
 	Name string `json:"name"`
 	// Path can be given in pathNames, or to browse.
-	Path     string    `json:"path" doc:"below the datastore's URL; a folder's ends in a slash"`
+	Path     string    `json:"path" doc:"below the datastore's URL; a folder's ends in a slash, and it is empty for the file that the URL itself names"`
 	Type     string    `json:"type" enum:"folder,file"`
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified,omitzero"`
@@ -77,7 +77,7 @@ func (s *Service) Browse(ctx context.Context, datastoreID, folder string, paging
 			return invalid.Under("path", err)
 		}
 		if only, ok := source.OnlyFile(ctx); ok {
-			page.Items = append(page.Items, FolderEntry{Name: path.Base(only.Key), Path: source.Below(only.Key), Type: "file", Size: only.Size, Modified: only.ModTime})
+			page.Items = append(page.Items, FolderEntry{Name: path.Base(only.Key), Type: "file", Size: only.Size, Modified: only.ModTime})
 			return nil
 		}
 		if key != "" && !strings.HasSuffix(key, "/") {

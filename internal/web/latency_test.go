@@ -55,7 +55,7 @@ func TestNothingIsLostOrDoubledOnASlowNetwork(t *testing.T) {
 	b.until(`document.getElementById("selection").dataset.ticked == "a/"`)
 
 	b.click("#globs-0")
-	b.expect("#glob-0:focus")
+	b.until(`document.activeElement.id == "glob-0"`)
 	b.run(chromedp.KeyEvent(kb.Enter + "!**/*.csx" + kb.Backspace + "v" + kb.Enter + "x" + kb.Enter + "y"))
 	b.expectValues(field("glob"), "**", "!**/*.csv", "x", "y")
 	b.doubleClick("#delete-2")
