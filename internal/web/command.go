@@ -73,11 +73,12 @@ func hereDocument(json string) string { return " <<'JSON'\n" + json + "JSON" }
 
 // A transferBody is the part of a transfer that a client of the API writes.
 type transferBody struct {
-	Name           string              `json:"name,omitempty"`
-	TransferEntity []engine.Entity     `json:"transferEntity"`
-	Schedule       engine.Schedule     `json:"schedule,omitzero"`
-	Expect         catalog.Expectation `json:"expect,omitzero"`
-	Paused         bool                `json:"paused,omitempty"`
+	Name             string              `json:"name,omitempty"`
+	TransferEntity   []engine.Entity     `json:"transferEntity"`
+	Schedule         engine.Schedule     `json:"schedule,omitzero"`
+	Expect           catalog.Expectation `json:"expect,omitzero"`
+	Paused           bool                `json:"paused,omitempty"`
+	NotifyOnDelivery bool                `json:"notifyOnDelivery,omitempty"`
 }
 
 // curlFor returns the call that saves a transfer of a share, or its changes.
@@ -89,6 +90,6 @@ func curlFor(origin, shareID string, t catalog.Transfer) string {
 	return strings.Join([]string{
 		"curl -X " + method + " " + shell.Word(origin+path),
 		`-H "Authorization: Bearer $SLUICE_TOKEN"`,
-		"--data-binary @-" + hereDocument(asJSON(transferBody{t.Name, t.TransferEntity, t.Schedule, t.Expect, t.Paused})),
+		"--data-binary @-" + hereDocument(asJSON(transferBody{t.Name, t.TransferEntity, t.Schedule, t.Expect, t.Paused, t.NotifyOnDelivery})),
 	}, nextLine)
 }

@@ -54,6 +54,7 @@ func (a *app) readDeveloperText(r *request, w *wizard) error {
 		d := &w.draft
 		d.TransferEntity, d.Name, d.Paused = body.TransferEntity, cmp.Or(body.Name, d.Name), d.Paused || body.Paused && d.ID == ""
 		d.Schedule, d.Expect = cmp.Or(body.Schedule, d.Schedule), cmp.Or(body.Expect, d.Expect)
+		d.NotifyOnDelivery = d.NotifyOnDelivery || body.NotifyOnDelivery
 	}
 	return err
 }

@@ -258,7 +258,7 @@ func TestRecipesLayoutsAndMergedFoldersLoadRows(t *testing.T) {
 	b.fill(field("transferEntity[2].layout[1].scale"), "2")
 	b.expectText(".sliced pre", "0000001250\n")
 	b.expectText("#entry-2-sample .notice", "the layout ends at 26")
-	b.expectText("#entry-2-sample .notice", "or use “Layout unit” set to bytes")
+	b.expectText("#entry-2-sample .notice", "” set to 1 if it is a heading")
 	b.fill(field("transferEntity[2].layout[2].width"), "14")
 	b.expectText("#entry-2-sample td", "12.50")
 	if *screenshots != "" {

@@ -118,7 +118,8 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   /** @type {Record<string, () => void>} */
   const keys = { Enter: pressEnter, Tab: () => focusNext(event.shiftKey ? -1 : 1), Backspace: () => document.execCommand("delete") };
-  hold(event, event.key.length === 1 ? typeLater(event.key) : keys[event.key]);
+  // A field gets its text through beforeinput, but a button has no such event.
+  hold(event, event.key.length === 1 && event.target instanceof HTMLButtonElement ? typeLater(event.key) : keys[event.key]);
 }, true);
 addEventListener("beforeinput", (event) => hold(event, event.data ? typeLater(event.data) : undefined), true);
 addEventListener("paste", (event) => hold(event, typeLater(event.clipboardData?.getData("text") ?? "")), true);
