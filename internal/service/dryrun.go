@@ -31,8 +31,8 @@ func (s *Service) AsSaved(ctx context.Context, shareID string, t catalog.Transfe
 	return t, nil
 }
 
-// DryRun tries a transfer of a share, which need not have been saved. It changes nothing.
-func (s *Service) DryRun(ctx context.Context, shareID string, t catalog.Transfer) (DryRun, error) {
+// TryTransfer tries a transfer of a share, which need not have been saved. It changes nothing.
+func (s *Service) TryTransfer(ctx context.Context, shareID string, t catalog.Transfer) (DryRun, error) {
 	t, err := s.AsSaved(ctx, shareID, t)
 	if err != nil {
 		return DryRun{}, err

@@ -178,7 +178,7 @@ func TestADryRunCountsTheRowsThatAReplaceRemoves(t *testing.T) {
 	}{{"stock/a.csv", 3}, {"stock/b.csv", 2}} {
 		e := b.entry(c.file, "id\n1\n2\n")
 		e.Mode = "replace"
-		dry, err := b.DryRun(t.Context(), b.share, catalog.Transfer{TransferEntity: []engine.Entity{e}})
+		dry, err := b.TryTransfer(t.Context(), b.share, catalog.Transfer{TransferEntity: []engine.Entity{e}})
 		b.check(err)
 		if got := b.run(e).Removed; dry.Removed != got || got != c.removed {
 			t.Errorf("with %s the dry run counts %d rows, and the run %d; want %d", c.file, dry.Removed, got, c.removed)

@@ -29,7 +29,7 @@ func (v firstRunView) refused() bool { return errors.As(v.err, new(*invalid.Fiel
 
 func (a *app) showFirstRun(r *request, w *wizard) (templ.Component, error) {
 	var v firstRunView
-	if v.DryRun, v.err = a.service.DryRun(r.ctx, w.Share.ID, w.draft); v.err != nil && !fitToShow(v.err) {
+	if v.DryRun, v.err = a.service.TryTransfer(r.ctx, w.Share.ID, w.draft); v.err != nil && !fitToShow(v.err) {
 		return nil, v.err
 	}
 	v.questions = destructions(w.draft.TransferEntity, v.Summary, v.err == nil && !v.Partial)
