@@ -168,6 +168,18 @@ func TestTheRulerCutsWhereTheLoaderDoes(t *testing.T) {
 	}
 }
 
+func TestATableThatTheDatabaseWouldRefuseIsNotSaved(t *testing.T) {
+	b := newBench(t)
+	route, err := catalog.RouteOf(t.Context(), b.catalog.Reader(), b.share)
+	b.check(err)
+	for url, want := range map[string]bool{"w.sqlite": false, "postgres://127.0.0.1:1/w": true} {
+		route.Share.Destination.URL = url
+		if err := validate(route, catalog.Transfer{TransferEntity: []engine.Entity{{Table: "a.b.c"}}}); (err != nil) != want {
+			t.Errorf("a.b.c in %s: %v", url, err)
+		}
+	}
+}
+
 func TestADryRunCountsTheRowsThatAReplaceRemoves(t *testing.T) {
 	b := newBench(t)
 	_, err := b.db.Exec("CREATE TABLE stock (id INTEGER); INSERT INTO stock VALUES (7), (8), (9)")

@@ -33,10 +33,15 @@ func (c *session) resolve(table string) (dialect.Name, error) {
 // quotedPart is a schema or a table in SQL's quotes, with the dot before it.
 var quotedPart = regexp.MustCompile("(^|\\.)[\"`]([^\"`.]+)[\"`]")
 
-// qualify gives a table's name its schema.
-func (c *session) qualify(table string) (name dialect.Name, err error) {
-	name.Table = table
-	if before, after, qualified := strings.Cut(table, "."); qualified && !c.traits.NoSchemas {
+// CheckName returns, as an [*invalid.Field], what can be found wrong with a table's name without its database.
+func CheckName(table string, hasSchemas bool) error {
+	_, err := splitName(quotedPart.ReplaceAllString(table, "$1$2"), hasSchemas)
+	return err
+}
+
+func splitName(table string, hasSchemas bool) (dialect.Name, error) {
+	name := dialect.Name{Table: table}
+	if before, after, qualified := strings.Cut(table, "."); qualified && hasSchemas {
 		if name = (dialect.Name{Schema: before, Table: after}); before == "" || strings.Contains(after, ".") {
 			return name, invalid.Fieldf("table", "%q is not NAME or SCHEMA.NAME", table)
 		}
@@ -46,6 +51,15 @@ func (c *session) qualify(table string) (name dialect.Name, err error) {
 		return name, invalid.Fieldf("table", "%q is not a name for a table", table)
 	case strings.HasPrefix(strings.ToLower(name.Table), ownPrefix):
 		return name, invalid.Fieldf("table", "names that begin with %s are sluice's own; choose another", ownPrefix)
+	}
+	return name, nil
+}
+
+// qualify gives a table's name its schema.
+func (c *session) qualify(table string) (dialect.Name, error) {
+	name, err := splitName(table, !c.traits.NoSchemas)
+	switch {
+	case err != nil:
 	case c.shorten(name.Table) != name.Table || c.shorten(name.Schema) != name.Schema:
 		return name, invalid.Fieldf("table", "this database allows a name %d bytes; choose a shorter one", c.traits.MaxName)
 	case name.Schema == "":

@@ -7,12 +7,15 @@ import (
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/dest/sql"
+	"example.com/sluice/internal/load"
 )
 
 // Link links the driver of this name.
 func Link(name string, open sql.Opener) {
 	sql.Link(name, open)
-	driver.Link(name, driver.Driver{Open: openTable, Tables: tables, Probe: probe})
+	// In SQLite a dot is only a character.
+	refuse := func(table string, _ load.Options) error { return sql.CheckName(table, name != "sqlite") }
+	driver.Link(name, driver.Driver{Refuse: refuse, Open: openTable, Tables: tables, Probe: probe})
 }
 
 func openTable(ctx context.Context, c driver.Config) (dest.Sink, error) {
