@@ -67,7 +67,7 @@ func convertStart(ctx context.Context, file engine.Specimen, options engine.Load
 	if err != nil || converter.NeedsReread() || r.Refusal() != nil {
 		return s, err
 	}
-	table, notes := table.Settle()
+	table, notes := table.Finalize()
 	s.named, s.Rows = named{}, make([][]*string, min(limit, rows.Len))
 	for _, note := range append(rules.Reshape.HideNotes(r.Notes()), notes...) {
 		s.Notes = append(s.Notes, s.named.text(note))
