@@ -117,6 +117,8 @@ func (c Column) hashing(hashed bool, rules Rules) (Column, error) {
 	case c.HashedWith == "" && !c.Adopted:
 		return c, remedy.Errorf("the column %q was loaded without %v, and would mix plain values with hashes; load into a new table, or drop that column first",
 			c.Name, remedy.Option("hash"))
+	case c.HashedWith != "" && rules.Reshape.Fingerprint() == "":
+		return c, fmt.Errorf("the column %q holds hashes, so reading files for it takes their key; set $%s to that key", c.Name, reshape.HashKeyVariable)
 	case c.HashedWith != "" && c.HashedWith != rules.Reshape.Fingerprint():
 		return c, fmt.Errorf("the column %q was hashed with another key, so equal values would no longer match; set $%s or the credential %s to that key, or load into a new table",
 			c.Name, reshape.HashKeyVariable, reshape.HashKeyCredential)

@@ -264,8 +264,8 @@ func (s Schema) checkNames(c *Converter) error {
 	}
 	switch {
 	case !related:
-		return remedy.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, %v and %v, or leave the file out",
-			list(fresh), list(s.names()), remedy.Option("delimiter"), remedy.Option("skip"))
+		return remedy.Errorf("the file has none of the table's columns: it has %s, and the table has %s; check its header, %v and %v (for JSON, %v), or leave the file out",
+			list(fresh), list(s.names()), remedy.Option("delimiter"), remedy.Option("skip"), remedy.Option("records"))
 	case len(fresh) > 0 && c.rules.Fixed:
 		return remedy.Errorf("the table has no column %s, and sluice does not alter a table that it did not make; add the column%v", list(fresh), offer)
 	case len(fresh) > 0 && c.rules.Strict:
