@@ -140,12 +140,14 @@ func (t *target) keyColumns(o Options) (indexes []int) {
 	return indexes
 }
 
-// tellOfLeftovers counts the rows that changed files brought before and no longer have.
+// tellOfLeftovers counts the rows that files brought before and no longer give,
+// because they have changed or are read under other options.
 func (t *txn) tellOfLeftovers(to *target, taken []*job) error {
 	changed := map[string]*job{}
 	var ids []string
 	for _, j := range taken {
-		if j.fate == ledger.Merge && j.hash != j.earlier.Hash && t.Options.OnChange != ledger.Keep {
+		differs := j.hash != j.earlier.Hash || j.entry.ReadWith != j.earlier.ReadWith
+		if j.fate == ledger.Merge && differs && t.Options.OnChange != ledger.Keep {
 			changed[j.id], ids = j, append(ids, j.id)
 		}
 	}
