@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -24,10 +25,32 @@ type Option struct {
 }
 
 // All returns the documented fields of a struct, and of those that it embeds.
-func All[Options any](options *Options) (all []Option) {
+func All[Options any](options *Options) []Option {
 	value := reflect.ValueOf(options).Elem()
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		o := Option{Doc: field.Tag.Get("doc"), Value: value.FieldByIndex(field.Index)}
+	fields := fieldsOf(value.Type())
+	all := make([]Option, len(fields))
+	for i, field := range fields {
+		all[i] = field.Option
+		all[i].Value = value.FieldByIndex(field.index)
+	}
+	return all
+}
+
+// A tagged field is an Option without its Value.
+type tagged struct {
+	Option
+	index []int
+}
+
+// taggedByType saves reading tags again, as a service would at each poll.
+var taggedByType sync.Map
+
+func fieldsOf(options reflect.Type) (all []tagged) {
+	if known, ok := taggedByType.Load(options); ok {
+		return known.([]tagged)
+	}
+	for _, field := range reflect.VisibleFields(options) {
+		o := Option{Doc: field.Tag.Get("doc")}
 		o.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
 		switch o.Flag, o.Short, _ = strings.Cut(field.Tag.Get("flag"), ","); o.Flag {
 		case "":
@@ -36,9 +59,10 @@ func All[Options any](options *Options) (all []Option) {
 			o.Flag = ""
 		}
 		if o.Doc != "" {
-			all = append(all, o)
+			all = append(all, tagged{o, field.Index})
 		}
 	}
+	taggedByType.Store(options, all)
 	return all
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"example.com/sluice/internal/ledger/sqltext"
 )
@@ -77,13 +76,13 @@ func (c *Catalog) openSQLite(folder string) error {
 		return err
 	}
 	source := sqltext.SQLiteURL(path, "_pragma=busy_timeout(30000)")
-	c.writer, err = sql.Open("sqlite", source+
+	c.writer, err = openCaching(source +
 		"&_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=foreign_keys(on)")
 	if err != nil {
 		return err
 	}
 	c.writer.SetMaxOpenConns(1) // SQLite has one writer, and River's driver counts on it
-	c.reader, err = sql.Open("sqlite", source+"&_pragma=query_only(on)")
+	c.reader, err = openCaching(source + "&_pragma=query_only(on)")
 	if err != nil {
 		return err
 	}

@@ -103,6 +103,8 @@ type TransferMemory struct {
 	LastPoll  time.Time `json:"lastPoll,omitzero"`
 	LastSweep time.Time `json:"lastSweep,omitzero"`
 	Swept     string    `json:"swept,omitempty"`
+	// IdleAt is when the latest real run began, if it has ended and found nothing.
+	IdleAt time.Time `json:"idleAt,omitzero"`
 	// Arrived names the tables that have had a file since the last deadline.
 	Arrived []string `json:"arrived,omitempty"`
 	// Overdue names the tables that missed a deadline, and have had no file since.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service/secret"
@@ -22,6 +23,26 @@ func RouteOf(ctx context.Context, q Querier, shareID string) (Route, error) {
 	}
 	datastore, err := Datastores.Get(ctx, q, share.Datastore)
 	return Route{Datastore: datastore, Share: share}, err
+}
+
+// RoutesWakingBy returns, by share, the routes of the transfers that [WakingBy] picks.
+func RoutesWakingBy(ctx context.Context, q Querier, now time.Time) (map[string]Route, error) {
+	const waking = "id IN (SELECT share_id FROM transfers WHERE wake_at <= ?)"
+	shares, err := Shares.All(ctx, q, Filter{waking, millis(now)})
+	if err != nil {
+		return nil, err
+	}
+	datastores, err := Datastores.All(ctx, q, Filter{"id IN (SELECT datastore_id FROM shares WHERE " + waking + ")", millis(now)})
+	byID, routes := map[string]Datastore{}, map[string]Route{}
+	for _, d := range datastores {
+		byID[d.ID] = d
+	}
+	for _, share := range shares {
+		if d, ok := byID[share.Datastore]; ok {
+			routes[share.ID] = Route{Datastore: d, Share: share}
+		}
+	}
+	return routes, err
 }
 
 // Define returns t in the engine's shape, without credentials.

@@ -155,6 +155,17 @@ func UnfinishedOf(transferID string) Filter {
 	return Filter{"finished_at IS NULL AND transfer_id = ?", transferID}
 }
 
+// BusyTransfers returns the IDs of the transfers that have an unfinished run.
+func BusyTransfers(ctx context.Context, q Querier) (map[string]bool, error) {
+	busy := map[string]bool{}
+	_, err := collect(ctx, q, `SELECT DISTINCT transfer_id FROM runs WHERE finished_at IS NULL`, nil, func(rows *sql.Rows, id *string) error {
+		err := rows.Scan(id)
+		busy[*id] = true
+		return err
+	})
+	return busy, err
+}
+
 // CountUnfinished returns how many runs have each status short of an end.
 func CountUnfinished(ctx context.Context, q Querier) (map[Status]int, error) {
 	counts := map[Status]int{Queued: 0, Discovering: 0, Processing: 0}

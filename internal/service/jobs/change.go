@@ -43,15 +43,9 @@ type change struct {
 // changeTransfer runs edit under the lock on a transfer.
 func (r *Runner) changeTransfer(ctx context.Context, id string, edit func(*change) error) error {
 	c := &change{Runner: r}
-	err := r.Catalog.Write(ctx, func(tx *sql.Tx) (err error) {
+	err := r.Catalog.Write(ctx, func(tx *sql.Tx) error {
 		c.tx = tx
-		if c.transfer, err = catalog.Transfers.Lock(ctx, tx, id); err != nil {
-			return err
-		}
-		if err := edit(c); err != nil || !c.edited {
-			return err
-		}
-		return catalog.Transfers.Put(ctx, tx, c.transfer)
+		return c.apply(ctx, id, edit)
 	})
 	if err != nil {
 		return err
@@ -60,6 +54,17 @@ func (r *Runner) changeTransfer(ctx context.Context, id string, edit func(*chang
 		f()
 	}
 	return nil
+}
+
+// apply locks a transfer, and stores what edit does to it.
+func (c *change) apply(ctx context.Context, id string, edit func(*change) error) (err error) {
+	if c.transfer, err = catalog.Transfers.Lock(ctx, c.tx, id); err != nil {
+		return err
+	}
+	if err := edit(c); err != nil || !c.edited {
+		return err
+	}
+	return catalog.Transfers.Put(ctx, c.tx, c.transfer)
 }
 
 // changeRun edits a run that is still on the given pass, or returns errStale.

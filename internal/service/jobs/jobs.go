@@ -51,6 +51,10 @@ const (
 // for the next process. It is within the ten seconds that Docker allows.
 const drainTime = 5 * time.Second
 
+// slowPoll is for queues whose jobs can bear a dropped notification, since looking
+// for jobs is most of what a service with nothing to do spends.
+const slowPoll = 2 * time.Second
+
 // Config says how a process works.
 type Config struct {
 	Catalog *catalog.Catalog
@@ -76,6 +80,7 @@ type Runner struct {
 	Config
 	river    *river.Client[*sql.Tx]
 	sessions sessions
+	glances  glances
 	metrics  metrics
 	crews    map[string]*crew // by queue
 	// suspects is held by a job that may have caused crashes.
@@ -90,6 +95,8 @@ func New(config Config) (*Runner, error) {
 	r := &Runner{Config: config, metrics: newMetrics(config.Metrics, config.Catalog)}
 	r.sessions = sessions{open: r.openRun, log: r.Log, byPass: map[pass]*session{}}
 
+	r.glances = glances{active: map[string]time.Time{}, seen: map[string]glance{}}
+
 	workers := river.NewWorkers()
 	addWorker(workers, stepWork[discoverJob](r))
 	addWorker(workers, stepWork[deliverJob](r))
@@ -101,16 +108,16 @@ func New(config Config) (*Runner, error) {
 	addWorker(workers, r.postAlert)
 	queues := map[string]river.QueueConfig{
 		queueSteps:   {MaxWorkers: 16},
-		queueBatches: {MaxWorkers: cmp.Or(config.Batches, DefaultBatches)},
-		queueListen:  {MaxWorkers: 1000},
-		queueChores:  {MaxWorkers: 2},
+		queueBatches: {MaxWorkers: cmp.Or(config.Batches, DefaultBatches), FetchPollInterval: slowPoll / 2},
+		queueListen:  {MaxWorkers: 1000, FetchPollInterval: slowPoll},
+		queueChores:  {MaxWorkers: 2, FetchPollInterval: slowPoll},
 	}
 	r.crews = map[string]*crew{}
 	for name, queue := range queues {
 		r.crews[name] = &crew{size: queue.MaxWorkers}
 	}
 	if config.Webhook != "" {
-		queues[queueAlerts] = river.QueueConfig{MaxWorkers: 4}
+		queues[queueAlerts] = river.QueueConfig{MaxWorkers: 4, FetchPollInterval: slowPoll}
 	}
 	var err error
 	r.river, err = river.NewClient(config.Catalog.Driver(), &river.Config{
@@ -145,6 +152,7 @@ func (r *Runner) Start(ctx context.Context) (wait func(), err error) {
 	}
 	return func() {
 		<-r.river.Stopped()
+		r.glances.ended.Wait()
 		r.sessions.wait()
 		_ = lock.Close()
 	}, nil

@@ -132,6 +132,7 @@ func (c *change) start(ctx context.Context, run *catalog.Run) error {
 		return err
 	}
 	run.Status, run.StartedAt = catalog.Discovering, catalog.Now()
+	c.transfer.Memory.IdleAt, c.edited = time.Time{}, true
 	plan.Definition = route.Define(c.transfer)
 	// The transfer may have been edited while the run was queued.
 	if err := refuseWindow(plan.Definition.TransferEntity, run.Window); err != nil {

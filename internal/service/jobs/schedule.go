@@ -86,8 +86,8 @@ type tickJob struct{}
 func (tickJob) Kind() string { return "tick" }
 
 func (r *Runner) tick(ctx context.Context, _ *river.Job[tickJob]) error {
-	due, err := catalog.Transfers.All(ctx, r.Catalog.Reader(), catalog.WakingBy(time.Now()))
-	for _, t := range due {
+	due, err := r.dueTransfers(ctx)
+	for _, t := range r.startGlances(ctx, due) {
 		if failure := r.changeTransfer(ctx, t.ID, func(c *change) error { return c.wake(ctx) }); !errors.Is(failure, catalog.ErrNotFound) {
 			err = errors.Join(err, failure)
 		}
@@ -96,6 +96,20 @@ func (r *Runner) tick(ctx context.Context, _ *river.Job[tickJob]) error {
 		r.Log.Error("starting scheduled runs", "error", err)
 	}
 	return err
+}
+
+// dueTransfers leaves out those whose poll is only waiting for an earlier run, since
+// waking each of them every second would keep the catalog's writer busy.
+func (r *Runner) dueTransfers(ctx context.Context) ([]catalog.Transfer, error) {
+	now := time.Now()
+	due, err := catalog.Transfers.All(ctx, r.Catalog.Reader(), catalog.WakingBy(now))
+	if err != nil || len(due) == 0 {
+		return nil, err
+	}
+	busy, err := catalog.BusyTransfers(ctx, r.Catalog.Reader())
+	return slices.DeleteFunc(due, func(t catalog.Transfer) bool {
+		return busy[t.ID] && t.Schedule.Queue == "" && (t.ExpectedBy.IsZero() || t.ExpectedBy.After(now))
+	}), err
 }
 
 func (c *change) wake(ctx context.Context) error {
@@ -110,11 +124,16 @@ func (c *change) wake(ctx context.Context) error {
 	if err != nil || slices.ContainsFunc(unfinished, blocks) {
 		return err
 	}
+	c.scheduleNext(now)
+	_, err = c.queue(ctx, Order{Trigger: catalog.Schedule})
+	return err
+}
+
+func (c *change) scheduleNext(now time.Time) {
+	t := &c.transfer
 	if t.NextRunAt, c.edited = t.Schedule.Next(t.NextRunAt), true; !t.NextRunAt.After(now) {
 		t.NextRunAt = t.Schedule.Next(now)
 	}
-	_, err = c.queue(ctx, Order{Trigger: catalog.Schedule})
-	return err
 }
 
 // notePoll remembers how much of its transfer a run has seen.
@@ -124,6 +143,9 @@ func (c *change) notePoll(run catalog.Run) {
 	case run.Work.Recorded && run.Work.Fingerprint != "":
 		if t.Memory.LastPoll = run.StartedAt; run.Work.Since.IsZero() {
 			t.Memory.LastSweep, t.Memory.Swept = run.StartedAt, run.Work.Fingerprint
+		}
+		if run.Status == catalog.Succeeded && run.Summary.Uneventful() && run.Summary.Scanned <= engine.MaxGlanced {
+			t.Memory.IdleAt = run.StartedAt
 		}
 	case run.Status == catalog.Failed && run.Trigger == catalog.Schedule && t.Schedule.Queue != "":
 		if soon := run.FinishedAt.Add(sweepRetry); soon.Before(t.NextRunAt) {
@@ -138,6 +160,7 @@ type pruneJob struct{}
 func (pruneJob) Kind() string { return "prune" }
 
 func (r *Runner) prune(ctx context.Context, _ *river.Job[pruneJob]) error {
+	r.glances.forgetOld()
 	const atOnce = 50 // other writers wait meanwhile
 	for idle, keep := range map[bool]time.Duration{false: r.History, true: min(r.History, idleHistory)} {
 		for pruned := int64(atOnce); pruned == atOnce; {

@@ -89,21 +89,24 @@ func (*database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, r
 	return err
 }
 
+// A turn is one transaction that holds the file.
+type turn struct{ holder *database }
+
 // Begin locks the whole file, since no other process can have it open.
 func (d *database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func() error, error) {
-	began := time.Now()
+	seen, since := d.turn.Load(), time.Now()
 	stop := wait.Meanwhile(ctx, wait.ReportInterval, func(ctx context.Context) {
-		if d.writing.Load() != d { // a run's own tables are no obstacle to it
-			wait.Report(ctx, wait.Obstacle{What: "another run that is writing to " + d.path, Since: began})
+		if now := d.turn.Load(); now != seen || now == nil || now.holder == d {
+			seen, since = now, time.Now() // a line that moves is no obstacle, and nor are a run's own tables
 		} else {
-			began = time.Now()
+			wait.Report(ctx, wait.Obstacle{What: "another run that is writing to " + d.path, Since: since})
 		}
 	})
 	err := d.writer.Enter(ctx)
 	if stop(); err != nil {
 		return nil, err
 	}
-	d.writing.Store(d)
+	d.turn.Store(&turn{d})
 	_, err = conn.ExecContext(ctx, "BEGIN")
 	return func() error { d.writer.Leave(); return nil }, err
 }

@@ -56,9 +56,9 @@ type instance struct {
 	users    int
 	pool     *sql.DB
 	writer   wait.Gate
-	// writing is the latest to have entered writer.
-	writing atomic.Pointer[database]
-	feed    feed
+	// turn is the latest to have entered writer.
+	turn atomic.Pointer[turn]
+	feed feed
 	// memory is the limit in force, and maxMemory the default.
 	memoryMu          sync.Mutex
 	memory, maxMemory int64
