@@ -81,7 +81,7 @@ func (s *Service) MoveDatastore(ctx context.Context, id string, edit func(*catal
 				continue
 			}
 		}
-		_, err := s.SetPaused(context.WithoutCancel(ctx), t.ID, t.Paused)
+		_, err := s.SetPaused(IfMatch(context.WithoutCancel(ctx), ""), t.ID, t.Paused)
 		failures = errors.Join(failures, err)
 	}
 	return cmp.Or(refusal, failures)
@@ -105,7 +105,7 @@ func (s *Service) rootOf(ctx context.Context, id string) (string, error) {
 
 // bringToRest pauses a transfer, and fails if it has a run under way.
 func (s *Service) bringToRest(ctx context.Context, t catalog.Transfer) error {
-	if _, err := s.SetPaused(ctx, t.ID, true); err != nil {
+	if _, err := s.SetPaused(IfMatch(ctx, ""), t.ID, true); err != nil {
 		return err
 	}
 	runs, err := catalog.Runs.All(ctx, s.catalog.Reader(), catalog.UnfinishedOf(t.ID))

@@ -139,12 +139,3 @@ func (s *Service) Days(ctx context.Context, transferID string, days int) ([]cata
 	}
 	return catalog.Days(ctx, s.catalog.Reader(), transferID, time.Now().AddDate(0, 0, 1-days))
 }
-
-// CurrentRun returns the run of a transfer that is under way or next in line, or the zero Run.
-func (s *Service) CurrentRun(ctx context.Context, transferID string) (catalog.Run, error) {
-	runs, err := catalog.Runs.All(ctx, s.catalog.Reader(), catalog.UnfinishedOf(transferID))
-	if err != nil || len(runs) == 0 {
-		return catalog.Run{}, err
-	}
-	return runs[len(runs)-1], nil
-}

@@ -121,9 +121,9 @@ func (a *app) updateDatastore(r *request) (templ.Component, error) {
 	url, _ := connect.SplitSecrets(r.text(sourceSide + ".url"))
 	switch answer := r.FormValue("files"); {
 	case url == d.URL || len(transfers) == 0 || answer == "others":
-		_, err = a.service.UpdateDatastore(r.ctx, d.ID, r.fillDatastore)
+		_, err = a.service.UpdateDatastore(r.unlessStale(), d.ID, r.fillDatastore)
 	case answer == "same":
-		err = a.service.MoveDatastore(r.ctx, d.ID, r.fillDatastore)
+		err = a.service.MoveDatastore(r.unlessStale(), d.ID, r.fillDatastore)
 	default:
 		return sameFilesQuestion(d.URL, len(transfers)), nil
 	}

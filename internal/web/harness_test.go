@@ -25,8 +25,13 @@ const testToken = "the-token-of-these-tests"
 
 // TestMain also puts this binary on PATH as sluice.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"sluice": func() { os.Exit(cli.Main(os.Args[1:])) }})
+	testscript.Main(withServers{m}, map[string]func(){"sluice": func() { os.Exit(cli.Main(os.Args[1:])) }})
 }
+
+// withServers stops the stores and databases that the tests have started.
+type withServers struct{ *testing.M }
+
+func (m withServers) Run() int { return servers.Run(m.M) }
 
 // A server is a running sluice serve.
 type server struct {
@@ -38,7 +43,7 @@ type server struct {
 
 // environment keeps sluice from the machine's own state and cloud accounts.
 func environment(t testing.TB) []string {
-	return append(servers.AWSEnvironment("http://127.0.0.1:1"),
+	return append(servers.AWSEnvironment("http://127.0.0.1:1"), "GCE_METADATA_HOST=127.0.0.1:1",
 		"PATH="+os.Getenv("PATH"), "TMPDIR="+t.TempDir(), "HOME="+t.TempDir(), "SLUICE_STATE="+t.TempDir(), "SLUICE_TOKEN="+testToken)
 }
 

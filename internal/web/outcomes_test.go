@@ -62,3 +62,32 @@ func TestOneBadFileIsOneRowAndHeadsTheFrontPage(t *testing.T) {
 	front := v.await("/", "A file is overdue")
 	says(t, front, "Failing 1 Overdue 1 Waiting 0", "Next run Polled Its last run failed", "1 failed file", "Unused Never run")
 }
+
+func TestARemedyIsShownThenSavedAndRetried(t *testing.T) {
+	t.Parallel()
+	const table = "a_table_whose_name_is_far_longer_than_a_narrow_screen_is_wide"
+	v := startEmpty(t).visitor()
+	v.write("in/plain/a.csv", "id,name\n1,\"a\"\n")
+	v.write("in/odd/b #1.csv", unclosedQuote)
+	transfer := v.transfer("warehouse.sqlite", `{"transferEntity": [{"pathNames": ["plain/"], "table": "`+table+`"}, {"pathNames": ["odd/"], "table": "`+table+`"}]}`)
+	failed, page := v.run(transfer+"/runs", nil, "failed")
+	trial := v.action(page, "option=quote")
+	says(t, v.post(trial, url.Values{"quote": {"none"}, "etag": {`"stale"`}}), "changed since")
+
+	b := openBrowser(t, v.link)
+	b.visit(v.url + "/runs")
+	b.look("runs-long")
+	b.visit(v.url + failed)
+	b.look("run-remedy")
+	b.clickText(".remedy", "Quote")
+	b.expectText("#trial-sample td", `"c`)
+	b.look("remedy")
+	b.fill(field("quote"), `"`)
+	b.expectText("#trial-sample .notice", "never closed")
+	b.fill(field("quote"), "none")
+	b.click("#submit")
+	b.expectRun("succeeded", "Loaded 1 file (2 rows)")
+	v.expectRows(`SELECT count(*) FROM `+table+` WHERE name IN ('a', 'b', '"c')`, 3)
+	expectJSON(t, string(v.api("GET /v1/transfers", "").Items[0].TransferEntity),
+		`[{"pathNames": ["plain/"], "table": "`+table+`"}, {"pathNames": ["odd/"], "table": "`+table+`", "quote": "none"}]`)
+}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/a-h/templ"
@@ -29,9 +30,11 @@ func (a *app) showOverview(r *request) (templ.Component, error) {
 	if err != nil || len(statuses) == 0 {
 		return r.goTo("/shares", err)
 	}
-	rows := make([]standing, len(statuses))
-	for i, status := range statuses {
-		if rows[i], err = a.standingOf(r, status); err != nil {
+	var rows []standing
+	for _, status := range statuses {
+		if row, err := a.standingOf(r, status); err == nil {
+			rows = append(rows, row)
+		} else if !errors.Is(err, service.ErrNotFound) { // it may just have been deleted
 			return nil, err
 		}
 	}
@@ -57,17 +60,11 @@ func (a *app) standingOf(r *request, status service.TransferStatus) (standing, e
 	if last.Status == catalog.Failed {
 		row.run = last.ID
 	}
-	var waiting bool
-	if status.Running {
-		run, err := a.service.CurrentRun(r.ctx, t.ID)
-		if err != nil {
-			return row, err
-		}
-		if waiting, row.run = run.Waiting != nil, cmp.Or(row.run, run.ID); waiting {
-			row.reasons = append(row.reasons, "Waiting for "+run.Waiting.For)
-		}
+	faults := len(status.Problems) - pick(status.Overdue, 1, 0)
+	if status.Waiting != nil {
+		row.reasons = append(row.reasons, "Waiting for "+status.Waiting.For)
 	}
-	holds := []bool{len(status.Problems) > pick(status.Overdue, 1, 0), status.Overdue, waiting, status.Running, status.Paused, status.LastRun != "", true}
+	holds := []bool{faults > 0, status.Overdue, status.Waiting != nil, status.Running, status.Paused, status.LastRun != "", true}
 	row.state = states[slices.Index(holds, true)]
 	return row, nil
 }

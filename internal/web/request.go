@@ -10,6 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/catalog"
 )
 
@@ -44,6 +45,11 @@ func (r *request) nextPage(cursor string) string {
 	query := r.URL.Query()
 	query.Set("cursor", cursor)
 	return r.URL.Path + "?" + query.Encode()
+}
+
+// unlessStale returns the context for saving a form, which fails if its record has changed since it was shown.
+func (r *request) unlessStale() context.Context {
+	return service.IfMatch(r.ctx, r.PostFormValue("etag"))
 }
 
 // partial reports whether htmx sent the request.

@@ -153,7 +153,7 @@ func onSourceSide(err error) error {
 }
 
 func (a *app) updateShare(r *request) (templ.Component, error) {
-	_, err := a.service.UpdateShare(r.ctx, r.id(), func(share *catalog.Share) error {
+	_, err := a.service.UpdateShare(r.unlessStale(), r.id(), func(share *catalog.Share) error {
 		r.fillShare(share)
 		return nil
 	})

@@ -45,6 +45,7 @@ func Mount(mux *http.ServeMux, s *service.Service) (link string) {
 	a.addTransfers()
 	a.addRuns()
 	a.addLedger()
+	a.addRemedies()
 	a.handle("GET /{$}", reader, a.showOverview)
 	a.handle("/", reader, func(*request) (templ.Component, error) { return nil, service.ErrNotFound })
 
