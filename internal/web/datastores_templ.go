@@ -453,7 +453,7 @@ func sameFilesQuestion(earlier string, transfers int) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, " follow them, and nothing is delivered again.</small></span></label> <label class=\"check\"><input type=\"radio\" name=\"files\" value=\"others\"> <span>No, or only its options have changed <small>Every selected file at another address is delivered.</small></span></label> <small>Choose, and save again.</small></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, " follow them, and nothing is delivered again.</small></span></label> <label class=\"check\"><input type=\"radio\" name=\"files\" value=\"others\"> <span>No, they are other files <small>All that are selected there will be delivered.</small></span></label> <small>Choose, and save again.</small></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
