@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -270,4 +271,40 @@ func TestAJobThatKeepsKillingItsProcessIsSetAside(t *testing.T) {
 	if transfer := call[catalog.Transfer](s, "GET /v1/transfers/"+bad, ""); !transfer.Paused || !strings.Contains(run.Error, "died 5 times") {
 		t.Errorf("paused: %v, after %q", transfer.Paused, run.Error)
 	}
+}
+
+func TestASmallRunDoesNotWaitForABackfillsWorkers(t *testing.T) {
+	t.Parallel()
+	s, sim := serve(t, service.Config{Batches: 1}), s3sim.Start(t, s3sim.Options{})
+	sim.Bucket("b").Generate(2001, numbered, s3sim.File{Body: []byte("n\n1\n")})
+	held, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get && r.Key == numbered(2000) })
+	backfill := s.startRun(s.transfer(simURL(sim), s.path("big.sqlite"), `{"transferEntity": [{"table": "t"}]}`))
+	eventually(t, "the backfill has the only worker for batches", func() bool { return held.Load() > 0 })
+	s.write("in/a.csv", "n\n1\n")
+	s.run(s.transfer(s.path("in"), s.path("small.sqlite"), `{"transferEntity": [{"table": "a"}, {"table": "b"}, {"table": "c"}]}`), 3)
+	letGo()
+	s.await(backfill, catalog.Succeeded, 2001)
+}
+
+func TestALongListingGivesWayAndGoesOn(t *testing.T) {
+	t.Parallel()
+	s, sim := serve(t, service.Config{DB: servers.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	const otherWorkers, n = 15, 4500
+	sim.Bucket("b").Put("a", "x")
+	_, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
+	for i := range otherWorkers {
+		s.startRun(s.transfer(simURL(sim), s.path(fmt.Sprint("out", i)), `{"transferEntity": [{}]}`))
+	}
+	jobs := func(where string) string {
+		return query(t, s.config.DB, `SELECT count(*) FROM sluice_service.river_job WHERE `+where)
+	}
+	eventually(t, "one worker is left", func() bool { return jobs(`kind = 'deliver' AND state = 'running'`) == fmt.Sprint(otherWorkers) })
+	slow := s3sim.Start(t, s3sim.Options{})
+	slow.Bucket("b").Generate(n, numbered)
+	outlastTurn := sync.OnceFunc(func() { time.Sleep(5 * time.Second) })
+	slow.Script(func(s3sim.Request) s3sim.Fault { outlastTurn(); return s3sim.Fault{} })
+	run := s.run(s.transfer(simURL(slow), s.path("marked"), `{"transferEntity": [{"markDelivered": true}]}`), 0)
+	letGo()
+	equal(t, "listings that gave way", jobs(`kind = 'discover' AND metadata->>'snoozes' IS NOT NULL`), "1")
+	equal(t, "selected and marked", []int64{run.Summary.Selected, run.Summary.Marked}, []int64{n, n})
 }
