@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,20 +15,30 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// slowLink returns the sign-in link through a proxy that delays each POST, and the proxy's URL.
-func (s *server) slowLink(delay time.Duration) (link, origin string) {
+// linkThrough returns the sign-in link through a proxy that passes on the requests that pass lets by, and the proxy's URL.
+func (s *server) linkThrough(pass func(*http.Request) bool) (link, origin string) {
 	target, err := url.Parse(s.url)
 	must(s.t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) {} // the browser has dropped the request
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost {
-			time.Sleep(delay)
+		if !pass(r) {
+			panic(http.ErrAbortHandler)
 		}
 		proxy.ServeHTTP(w, r)
 	}))
 	s.t.Cleanup(front.Close)
 	return strings.Replace(s.link, s.url, front.URL, 1), front.URL
+}
+
+// slowLink is linkThrough for a proxy that delays each POST.
+func (s *server) slowLink(delay time.Duration) (link, origin string) {
+	return s.linkThrough(func(r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			time.Sleep(delay)
+		}
+		return true
+	})
 }
 
 // doubleClick makes its second click only once the first has been answered, as on a fast network.
@@ -89,4 +100,29 @@ func TestNothingIsLostOrDoubledOnASlowNetwork(t *testing.T) {
 	if saved := s.api("GET /v1/transfers", "").Items; len(saved) > 0 {
 		t.Error("a double-click on Continue saved the transfer")
 	}
+}
+
+// offline is a test in which the browser is expected to complain of failed requests.
+type offline struct{ *testing.T }
+
+func (t offline) Errorf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !strings.Contains(text, "htmx:") && !strings.Contains(text, "net::ERR_") {
+		t.Error(text)
+	}
+}
+
+func TestAFolderOpensOnceTheNetworkIsBack(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t, "a/1.txt")
+	var cut atomic.Bool
+	link, origin := s.linkThrough(func(*http.Request) bool { return !cut.Load() })
+	b := openBrowser(offline{t}, link)
+	b.visit(strings.Replace(s.wizard(s.data+"/in", "out"), s.url, origin, 1))
+	b.expect(`[aria-label="Select a"]`)
+	cut.Store(true)
+	b.click(`[aria-label="Select a"] + details summary`)
+	b.expectText("#toast", "did not answer")
+	cut.Store(false)
+	b.expectText(".picker .label", "1.txt")
+	b.until(`!document.querySelector("#toast:popover-open")`)
 }

@@ -98,9 +98,11 @@ func TestReviewAsksAboutWhatIsDestroyed(t *testing.T) {
 	b.expectRun("succeeded", "removed 3 rows")
 	b.expectRun("succeeded", "(2 rows)")
 
-	b.visit(s.url + "/shares/" + s.api("POST /v1/shares", `{"name": "loop", "datastore": "`+s.api("GET /v1/datastores", "").Items[0].ID+
-		`", "destination": {"url": "`+s.data+`/in"}}`).ID + "/transfers/new")
+	b.visit(wizard)
 	b.tick("old")
+	b.next("Destination")
+	b.clickText("summary", "archiving")
+	b.fill(field("transferEntity[0].archiveTo"), s.data+"/in")
 	b.review()
 	b.expectText("#first-run", "the source itself")
 	b.expect("#save:disabled")
