@@ -43,37 +43,39 @@ func (w *wizard) tickedKeys() string {
 	return strings.Join(keys, " ")
 }
 
-// toggle takes a target out of every entry that has it or, if none does, gives it an entry.
+// toggle takes a target out of every entry that has it. If none does, it gets those that it had before, or a new one.
 func (w *wizard) toggle(t target) {
+	earlier := w.takeUnticked([]string{t.key()})
+	var kept []engine.Entity
 	found := false
-	for i := len(w.draft.TransferEntity) - 1; i >= 0; i-- {
-		e := &w.draft.TransferEntity[i]
-		at := slices.Index(w.keysOf(*e), t.key())
-		if found = found || at >= 0; at >= 0 && len(e.PathNames) <= 1 {
-			w.remove(i)
-		} else if at >= 0 {
+	for _, e := range w.draft.TransferEntity {
+		if at := slices.Index(w.keysOf(e), t.key()); at >= 0 {
+			if found = true; len(e.PathNames) <= 1 {
+				w.Unticked = append(w.Unticked, e)
+				continue
+			}
 			e.PathNames = slices.Delete(e.PathNames, at, at+1)
 		}
+		kept = append(kept, e)
 	}
-	if !found {
-		w.draft.TransferEntity = append(w.draft.TransferEntity, w.entityFor(t))
+	if w.draft.TransferEntity = kept; found {
+		return
+	}
+	for _, e := range pick(len(earlier) > 0, earlier, []engine.Entity{w.entityFor(t)}) {
+		if !w.takesRows() && len(kept) > 0 { // a folder shows one set of options, for all the entries
+			e.Handling, e.Copying, e.Loading = kept[0].Handling, kept[0].Copying, kept[0].Loading
+		}
+		w.draft.TransferEntity = append(w.draft.TransferEntity, e)
 	}
 }
 
-// entityFor returns the entry that a target had when it was unticked, or else a new one.
 func (w *wizard) entityFor(t target) engine.Entity {
 	e := engine.Entity{EntityType: "files"}
 	if e.Alias = t.alias; t.path != "" {
 		e.PathNames = []string{t.path}
 	}
-	if at := slices.IndexFunc(w.Unticked, func(o engine.Entity) bool { return slices.Equal(w.keysOf(o), []string{t.key()}) }); at >= 0 {
-		e = w.Unticked[at]
-	}
 	if w.takesRows() {
-		e.Table = cmp.Or(e.Table, w.freeTable(cmp.Or(t.alias, t.path, w.Datastore.Name)))
-	} else if len(w.draft.TransferEntity) > 0 { // a folder shows one set of options, for all the entries
-		first := w.draft.TransferEntity[0]
-		e.Handling, e.Copying, e.Loading = first.Handling, first.Copying, first.Loading
+		e.Table = w.freeTable(cmp.Or(t.alias, t.path, w.Datastore.Name))
 	}
 	return e
 }

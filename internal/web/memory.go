@@ -56,9 +56,21 @@ func (w *wizard) remembered(at int) *entryMemory {
 	return w.Entries[key]
 }
 
-// remove takes an entry out of the draft, and keeps it in place of any earlier one with its paths.
+// remove takes an entry out of the draft, and keeps it in place of any earlier ones with its paths.
 func (w *wizard) remove(at int) {
 	e := w.draft.TransferEntity[at]
-	w.Unticked = append(slices.DeleteFunc(w.Unticked, func(o engine.Entity) bool { return slices.Equal(w.keysOf(o), w.keysOf(e)) }), e)
-	w.draft.TransferEntity = slices.Delete(w.draft.TransferEntity, at, at+1)
+	w.takeUnticked(w.keysOf(e))
+	w.Unticked, w.draft.TransferEntity = append(w.Unticked, e), slices.Delete(w.draft.TransferEntity, at, at+1)
+}
+
+// takeUnticked returns the entries that are kept for some paths, and forgets them.
+func (w *wizard) takeUnticked(keys []string) (taken []engine.Entity) {
+	w.Unticked = slices.DeleteFunc(w.Unticked, func(e engine.Entity) bool {
+		same := slices.Equal(w.keysOf(e), keys)
+		if same {
+			taken = append(taken, e)
+		}
+		return same
+	})
+	return taken
 }
