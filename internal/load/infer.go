@@ -46,8 +46,11 @@ func (t *txn) inferTypes(to *target, jobs []*job) (schema.Schema, error) {
 }
 
 // counts reports whether a file has a bearing on the columns. A header alone says
-// nothing of types, so it cannot add a column that must be final at once.
-func (l *Loader) counts(j *job) bool { return !l.traits.FinalTypesOnly || !j.surveyed || !j.empty }
+// nothing of types, so it cannot add a column that must be final at once, as one
+// that partitions the table must.
+func (l *Loader) counts(j *job) bool {
+	return !j.surveyed || !j.empty || !l.traits.FinalTypesOnly && len(l.Options.PartitionBy) == 0
+}
 
 // admit sets next to base with the files that it takes, and returns what keeps
 // each of the others out. Ambiguous files leave their hints in base.

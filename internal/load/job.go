@@ -137,8 +137,8 @@ func (j *job) readOnce(ctx context.Context, source store.Store, current func() *
 func (j *job) convert(batch *column.Batch) (rows schema.Rows, err error) {
 	defer format.FailOnPanic(&err)
 	defer batch.Release()
-	j.anyRows = j.anyRows || batch.Rows() > 0 || len(batch.Bad) > 0
 	rows, err = j.converter.Convert(batch)
+	j.anyRows = j.anyRows || rows.Len > 0 || len(rows.Bad) > 0 || j.converter.NeedsReread()
 	j.unfit = err != nil
 	return rows, err
 }

@@ -115,9 +115,6 @@ var rules = map[string]rule{
 	}},
 	"partitionBy": {values: oneOf("myTag", "_date"), percent: 40, constant: true, valid: func(j job) bool {
 		if j.get("partitionBy") == "_date" {
-			if j.to.isIceberg() && j.has("where") { // a first file without rows leaves the column text, as docs/iceberg.md warns
-				return false
-			}
 			return (j.to.isIceberg() || j.to.name == "parquet") && j.has("pathColumns") && j.hasDates()
 		}
 		return j.to.isIceberg() && !j.hasAny("names", "rename", "drop")
