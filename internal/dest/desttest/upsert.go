@@ -15,6 +15,7 @@ import (
 var upsertTests = []test{
 	{"TheNewestFileWinsAKey", theNewestFileWinsAKey, bothWays},
 	{"ReadingAFileAgainKeepsItsLeftovers", readingAFileAgainKeepsItsLeftovers, inMemory},
+	{"AKeyCannotLoseItsSpelling", aKeyCannotLoseItsSpelling, inMemory},
 	{"UnchangedBytesKeepTheirRank", unchangedBytesKeepTheirRank, bothWays},
 	{"AFileThatGoesBackInTimeLosesItsKeys", aFileThatGoesBackInTimeLosesItsKeys, inMemory},
 	{"AnUpsertTakesTheSameBytesAgain", anUpsertTakesTheSameBytesAgain, inMemory},
@@ -55,6 +56,18 @@ func readingAFileAgainKeepsItsLeftovers(r *Rig) {
 	r.Put("b.csv", "id,code\n3,007\n") // so that a.csv is read once more, as text
 	r.Load("a.csv", "b.csv")
 	r.Want("id,code", "1|1.50", "2|NULL", "3|007")
+}
+
+func aKeyCannotLoseItsSpelling(r *Rig) {
+	r.Options = upsertByID()
+	r.Put("a.csv", "id\n1\n2.5\n")
+	r.Load("a.csv")
+	r.Options.Type = map[string]string{"id": "text"}
+	r.Put("b.csv", "id\n1\nx\n")
+	if _, err := r.Run(r.Context()); err == nil || !strings.Contains(err.Error(), "double keys") {
+		r.Fatalf("got %v", err)
+	}
+	r.Want("id", "1.0", "2.5")
 }
 
 func unchangedBytesKeepTheirRank(r *Rig) {

@@ -131,6 +131,9 @@ func (s Schema) Choose(rules Rules) (Schema, error) {
 		next.Origin, next.Profile = column.Chosen, column.Profile{}
 		switch {
 		case rules.Fixed && chosen.Kind == c.Type.Kind:
+		case rules.inKey(c.Key) && c.Origin != column.Open && chosen.Kind == column.Text && c.Type.Kind != column.Text && c.Type.Kind != column.Integer:
+			return s, remedy.Errorf("the key column %q is %s, and as text its stored values might not match the files' spelling, which would double keys; "+
+				"load into a new table, or start this one over with %v", c.Name, c.Type, remedy.Set("mode", "replace"))
 		case !rules.Fixed && (c.Origin == column.Open || chosen == c.Type || chosen == stored(column.Type{}) || Widens(c.Type, chosen)):
 			next.Type = chosen
 		default:
