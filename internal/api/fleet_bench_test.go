@@ -120,7 +120,7 @@ func BenchmarkPollBesideBlockedTransfers(b *testing.B) {
 	}
 }
 
-// BenchmarkPollDuringBackfill reports how much longer than its interval a file waits.
+// BenchmarkPollDuringBackfill reports how long a new file waits, of which a second is the interval.
 func BenchmarkPollDuringBackfill(b *testing.B) {
 	const interval = time.Second // for more samples
 	s, source := serve(b, service.Config{}), smallFiles(b, *backfillFiles, s3sim.Realistic())
@@ -132,7 +132,7 @@ func BenchmarkPollDuringBackfill(b *testing.B) {
 		}
 		s.await(run, catalog.Succeeded, *backfillFiles)
 	}
-	b.ReportMetric(percentile(p.waits, 50)-interval.Seconds()*1000, "p50-delay-ms")
-	b.ReportMetric(percentile(p.waits, 100)-interval.Seconds()*1000, "max-delay-ms")
+	b.ReportMetric(percentile(p.waits, 50), "p50-wait-ms")
+	b.ReportMetric(percentile(p.waits, 100), "max-wait-ms")
 	b.ReportMetric(float64(len(p.waits)), "polls")
 }
