@@ -14,6 +14,7 @@ import (
 var ownTests = map[string]func(t *testing.T, point string){
 	"iceberg.created": killFirstLoad,
 	"readonce.kept":   killReadOnce,
+	"hook.delivered":  killBeforeHook,
 	"load.unloaded":   killUnload,
 	"load.relocated":  killRelocate,
 }
@@ -59,6 +60,20 @@ func killReadOnce(t *testing.T, point string) {
 	}
 	w.do("", args...)
 	w.wantIDs(1)
+}
+
+func killBeforeHook(t *testing.T, point string) {
+	w := emptyWorld(t, &scenario{from: folder, to: folder}, false)
+	w.writeFirstDay()
+	calls := t.TempDir()
+	args := append(w.arguments(), "--on-delivery", "echo called >> '"+calls+"/log'")
+	w.do(point, args...)
+	w.wantIDs(1, 2, 3, 4, 5)
+	for range 2 { // the first owes a call, though nothing is new
+		if w.do("", args...); w.files(calls)["log"] != "called\n" {
+			t.Fatalf("the calls are %q\n%s", w.files(calls), &w.log)
+		}
+	}
 }
 
 func eachDatabase(t *testing.T, test func(*world)) {
