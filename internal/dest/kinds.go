@@ -5,9 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"example.com/sluice/internal/load/reshape"
 )
+
+// HashKeyCredential is the credential that keys hashed columns, in any destination of rows.
+const HashKeyCredential = "hashKey"
 
 // A Home says where a kind of destination lives.
 type Home int
@@ -89,7 +90,7 @@ func (k *Kind) TakesRows() bool { return k != Copies }
 func (k *Kind) ForStore(credentials map[string]string) map[string]string {
 	credentials = maps.Clone(credentials)
 	maps.DeleteFunc(credentials, func(name, _ string) bool {
-		return slices.Contains(k.Credentials, name) || k.TakesRows() && name == reshape.HashKeyCredential
+		return slices.Contains(k.Credentials, name) || k.TakesRows() && name == HashKeyCredential
 	})
 	return credentials
 }

@@ -15,7 +15,6 @@ import (
 	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
-	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/option"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/pattern"
@@ -70,8 +69,8 @@ func (d Datastore) Validate() error {
 			return invalid.Under("wildcards."+alias, err)
 		}
 	}
-	if _, misplaced := d.Credentials[reshape.HashKeyCredential]; misplaced {
-		return invalid.Fieldf("credentials", "%s belongs with the tables that it serves; move it to the destination's credentials", reshape.HashKeyCredential)
+	if _, misplaced := d.Credentials[dest.HashKeyCredential]; misplaced {
+		return invalid.Fieldf("credentials", "%s belongs with the tables that it serves; move it to the destination's credentials", dest.HashKeyCredential)
 	}
 	if _, err := pgp.NewKeys(d.Credentials); err != nil {
 		return invalid.Under("credentials", err)

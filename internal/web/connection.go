@@ -8,7 +8,6 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/load/reshape"
 )
 
 // A kind is a sort of store or destination, as a form offers it.
@@ -28,7 +27,7 @@ func storeKind(k *connect.Kind) kind {
 }
 
 func tableKind(k *dest.Kind) kind {
-	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, slices.Concat(k.Credentials, []string{reshape.HashKeyCredential})}
+	offered := kind{k.Name, k.Label, "database", k.Prefixes[0] + "//", k.Example, k.Help, slices.Concat(k.Credentials, []string{dest.HashKeyCredential})}
 	switch {
 	case k.Home == dest.InFile:
 		offered.prefix = ""

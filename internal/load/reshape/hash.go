@@ -9,18 +9,16 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 )
 
-// Where the hash key comes from.
-const (
-	HashKeyCredential = "hashKey"
-	HashKeyVariable   = "SLUICE_HASH_KEY"
-)
+// HashKeyVariable holds the hash key where the credentials do not.
+const HashKeyVariable = "SLUICE_HASH_KEY"
 
 // HashKey returns the key that a destination's credentials give or, without one, the environment.
 func HashKey(credentials map[string]string) string {
-	return cmp.Or(credentials[HashKeyCredential], os.Getenv(HashKeyVariable))
+	return cmp.Or(credentials[dest.HashKeyCredential], os.Getenv(HashKeyVariable))
 }
 
 type hasher struct {
@@ -48,7 +46,7 @@ func (o Options) CheckHashKey(key string) error {
 
 func noHashKey() error {
 	return invalid.Fieldf("hash", "it needs a secret key; set $%s or the credential %s to a long random text, and keep that for as long as the table",
-		HashKeyVariable, HashKeyCredential)
+		HashKeyVariable, dest.HashKeyCredential)
 }
 
 // Fingerprint tells one hash key from another, without giving it away.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/sluice/internal/column"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/load/reshape"
 	"example.com/sluice/internal/remedy"
@@ -121,7 +122,7 @@ func (c Column) hashing(hashed bool, rules Rules) (Column, error) {
 		return c, fmt.Errorf("the column %q holds hashes, so reading files for it takes their key; set $%s to that key", c.Name, reshape.HashKeyVariable)
 	case c.HashedWith != "" && c.HashedWith != rules.Reshape.Fingerprint():
 		return c, fmt.Errorf("the column %q was hashed with another key, so equal values would no longer match; set $%s or the credential %s to that key, or load into a new table",
-			c.Name, reshape.HashKeyVariable, reshape.HashKeyCredential)
+			c.Name, reshape.HashKeyVariable, dest.HashKeyCredential)
 	}
 	c.HashedWith, c.Adopted = rules.Reshape.Fingerprint(), false
 	return c, nil

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
-	"example.com/sluice/internal/load/reshape"
 )
 
 // Scheme begins the URL of a catalog.
@@ -49,7 +49,7 @@ func Parse(raw string, credentials map[string]string) (Address, error) {
 	a := Address{options: map[string]string{}, credentials: map[string]string{}}
 	maps.Copy(a.credentials, inURL)
 	maps.Copy(a.credentials, credentials)
-	delete(a.credentials, reshape.HashKeyCredential) // it is the loader's
+	delete(a.credentials, dest.HashKeyCredential) // it is the loader's
 	for _, name := range slices.Sorted(maps.Keys(a.credentials)) {
 		if !slices.Contains(CredentialNames(), name) {
 			return a, unknown("credential", name, CredentialNames())
