@@ -25,6 +25,8 @@ type Budget struct {
 	Samples int
 }
 
+func (b Budget) samples() int { return cmp.Or(b.Samples, 50) }
+
 // A Preview shows what a selection would pick, without delivering anything.
 type Preview struct {
 	Matches []Sample `json:"matches"`
@@ -70,7 +72,7 @@ func (s *Source) preview(ctx context.Context, p *pattern.Pattern, budget Budget,
 	for _, prefix := range p.Prefixes("", previewPrefixes) {
 		preview.Prefixes = append(preview.Prefixes, s.Store.URL(prefix))
 	}
-	limit := cmp.Or(budget.Samples, 50)
+	limit := budget.samples()
 	matches, misses := &sampler{limit: limit}, &sampler{limit: limit}
 	var stats discover.Stats
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(budget.Time, 2*time.Second))

@@ -73,11 +73,23 @@ func (s *Source) PreviewTransfer(ctx context.Context, t Transfer, opts Options, 
 		return nil, err
 	}
 	previews, errs := make([]Preview, len(r.parts)), make([]error, len(r.parts))
+	r.latest = map[string]Rank{}
+	latest := &latestPreview{run: r, leading: map[string][]rankedFile{}}
+	for _, p := range r.parts {
+		if p.Latest {
+			p.template, _, _ = parseTable(p.Table) // a table's mistakes are not the preview's
+		}
+	}
 	var group sync.WaitGroup
 	for i, p := range r.parts {
 		counts := func(o store.Object) bool {
-			return (!p.isMarker(o.Key) || p.comesLast(o.Key)) &&
-				!slices.ContainsFunc(r.parts[:i], func(earlier *part) bool { return earlier.Table == p.Table && earlier.selects(o) })
+			if p.isMarker(o.Key) && !p.comesLast(o.Key) {
+				return false
+			}
+			if p.Latest {
+				latest.offer(p, o)
+			}
+			return !takenWhole(r.parts[:i], p.Table, o)
 		}
 		missed := func(o store.Object) bool {
 			return !slices.ContainsFunc(r.parts, func(other *part) bool {
@@ -88,6 +100,7 @@ func (s *Source) PreviewTransfer(ctx context.Context, t Transfer, opts Options, 
 		group.Go(func() { previews[i], errs[i] = s.preview(ctx, p.whole, budget, counts, missed) })
 	}
 	group.Wait()
+	latest.narrow(previews, budget.samples())
 	return previews, cmp.Or(errs...)
 }
 
