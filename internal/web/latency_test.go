@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -125,4 +126,28 @@ func TestAFolderOpensOnceTheNetworkIsBack(t *testing.T) {
 	cut.Store(false)
 	b.expectText(".picker .label", "1.txt")
 	b.until(`!document.querySelector("#toast:popover-open")`)
+}
+
+func TestARequestThatHangsIsGivenUp(t *testing.T) {
+	t.Parallel()
+	s := startEmpty(t, "a/1.txt")
+	var hang atomic.Bool
+	link, origin := s.linkThrough(func(r *http.Request) bool {
+		if hang.Load() {
+			_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice that the browser has left
+			<-r.Context().Done()
+		}
+		return r.Context().Err() == nil
+	})
+	b := openBrowser(offline{t}, link)
+	b.visit(strings.Replace(s.wizard(s.data+"/in", "out"), s.url, origin, 1))
+	b.tick("a")
+	b.until(`htmx.config.timeout > 120000`)
+	b.eval(`htmx.config.timeout = 200`)
+	hang.Store(true)
+	b.click("#continue")
+	b.expectText("#toast", "did not answer")
+	hang.Store(false)
+	b.eval(`htmx.config.timeout = 0`)
+	b.next("Destination")
 }

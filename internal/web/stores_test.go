@@ -57,7 +57,19 @@ func TestThePagesOnEachStoreAndDestination(t *testing.T) {
 			says(t, v.get(datastore+"/folder"), "good.csv", "bad.csv")
 			says(t, v.get(v.post(datastore+"/scan", nil)), "2 files", "name text")
 
-			transfer := v.addTransfer(share, `{"transferEntity": [{"table": "people", "settle": "0s"}]}`)
+			w := v.openWizard(share)
+			w.do("toggle", "path", "good.csv")
+			w.do("toggle", "path", "bad.csv")
+			w.do("go", "to", "1")
+			says(t, w.show("/sample?at=0"), "good.csv", "name text", "1 a")
+			says(t, w.show("/sample?at=1"), "never closed")
+			for _, entry := range []string{"transferEntity[0].", "transferEntity[1]."} {
+				w.form.Set(entry+"table", "people")
+				w.form.Set(entry+"settle", "0s")
+			}
+			w.do("go", "to", "3")
+			says(t, w.show("/first-run"), "Would load 2 files")
+			transfer := w.show("/save")
 			_, page := v.run(transfer+"/runs", nil, "failed")
 			says(t, v.ledger(transfer, "verdicts", "bad.csv"), "It failed")
 			trial, unquoted := v.action(page, "option=quote"), url.Values{"quote": {"none"}}
@@ -65,6 +77,17 @@ func TestThePagesOnEachStoreAndDestination(t *testing.T) {
 			_, page = v.run(trial, unquoted, "succeeded")
 			says(t, page, "Loaded 1 file (2 rows)")
 			says(t, v.ledger(transfer, "results", ""), "bad.csv 2 rows in people Delivered", "good.csv 1 row in people Delivered")
+
+			// At this pace the file would take a quarter of an hour.
+			upload(t, source, "slow.csv", "id,name\n"+strings.Repeat("4,"+strings.Repeat("d", 97)+"\n", 10_000))
+			slow := v.addTransfer(share, `{"transferEntity": [{"pathNames": ["slow.csv"], "table": "people", "settle": "0s", "bwlimit": "1kB"}]}`)
+			run := v.post(slow+"/runs", nil)
+			v.post(v.action(v.await(run, `data-status="processing"`), "/cancel"), nil)
+			v.await(run, `data-status="canceled"`)
+			says(t, v.ledger(slow, "verdicts", "slow.csv"), "It is due")
+			v.api("PATCH /v1"+slow, `{"transferEntity": [{"pathNames": ["slow.csv"], "table": "people", "settle": "0s"}]}`)
+			_, page = v.run(run+"/retry", nil, "succeeded")
+			says(t, page, "Loaded 1 file (10,000 rows)")
 		})
 	}
 }
