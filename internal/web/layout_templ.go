@@ -11,9 +11,9 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import "net/http"
 
-// htmxConfig turns off whatever would need an inline script or style.
+// htmxConfig turns off whatever would need an inline script or style. Its timeout is a little over longestRequest.
 const htmxConfig = `{"allowEval":false,"allowScriptTags":false,"includeIndicatorStyles":false,"historyEnabled":false,` +
-	`"disableInheritance":true,"attributesToSettle":[],"defaultSettleDelay":0}`
+	`"disableInheritance":true,"attributesToSettle":[],"defaultSettleDelay":0,"timeout":130000}`
 
 type link struct{ label, href string }
 

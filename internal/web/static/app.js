@@ -82,7 +82,7 @@ addEventListener("click", (event) => {
 
 const retryDelay = 2000;
 
-for (const failure of ["sendError", "responseError"]) {
+for (const failure of ["sendError", "responseError", "timeout"]) {
   onHtmx(failure, ({ elt }) => {
     const message = byID("offline");
     if (message instanceof HTMLTemplateElement) byID("toast")?.replaceChildren(message.content.cloneNode(true));
