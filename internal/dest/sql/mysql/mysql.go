@@ -264,7 +264,7 @@ func (*database) Classify(err error) dialect.Fault {
 		return dialect.Broken
 	}
 	switch failure.Number {
-	case 1044, 1045, 1698:
+	case 1044, 1045, 1524, 1698: // an unknown user may be told that some plugin is not loaded
 		return dialect.Denied
 	case 1049:
 		return dialect.Missing
