@@ -213,7 +213,8 @@ func (r *Run) isOutdated(ctx context.Context, series string, c contender) (bool,
 			return false, fmt.Errorf("read the ledger: %w", err)
 		}
 		o := store.Object{Key: strings.TrimPrefix(entry.ID, root), ModTime: entry.ModTime}
-		if entry.Held == "" || entry.State.SetAside() || o.Key == c.key {
+		// Setting a later version aside leaves the earlier one delivered, unless the table is replaced.
+		if entry.Held == "" || entry.State.SetAside() && c.part.replaces() || o.Key == c.key {
 			continue
 		}
 		for _, p := range r.parts {

@@ -141,13 +141,18 @@ func (j job) selection(s state) (selected []string) {
 		beaten := slices.ContainsFunc(all, func(other string) bool { return !s.setAside(other) && beats(other, s.source[other], name) })
 		for other, r := range s.records {
 			had := cmp.Or(r.seen, r.current)
-			beaten = beaten || r.current != none && r.state != "skipped" && j.selects(other, had) && beats(other, had, name)
+			beaten = beaten || r.current != none && (r.state != "skipped" || !replaces(j)) && j.selects(other, had) && beats(other, had, name)
 		}
 		if !beaten {
 			selected = append(selected, name)
 		}
 	}
-	return selected
+	// One that is set aside is among the latest only beside another of its period.
+	return slices.DeleteFunc(slices.Clone(selected), func(name string) bool {
+		return s.setAside(name) && !slices.ContainsFunc(selected, func(other string) bool {
+			return !s.setAside(other) && j.table(other) == j.table(name) && !beats(name, s.source[name], other)
+		})
+	})
 }
 
 // compare orders two files from the older to the newer.
