@@ -70,7 +70,7 @@ rows.writeStream.trigger(availableNow=True).option("checkpointLocation", "checkp
 func icebergWorkloads() []workload {
 	return []workload{
 		{name: "iceberg-load", about: "`load`, 2,000 CSV files into Iceberg", needs: icebergPython, prepare: prepareAppends},
-		{name: "iceberg-spark", about: "the same, against Spark's file stream into Parquet", needs: icebergPython, prepare: prepareSpark},
+		{name: "iceberg-spark", about: "The same, against Spark's file stream into Parquet", needs: icebergPython, prepare: prepareSpark},
 	}
 }
 
