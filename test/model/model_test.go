@@ -198,6 +198,11 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 	}
 	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, rank: next.rank}
 	includes := r.loaded != none && j.includes(f, r.loaded)
+	if j.has("replaceBy") && next.rank < r.rank && j.hasNewerRivalDue(before, next) { // the two may commit together
+		together := s.clone()
+		j.supersede(&together, name)
+		outcomes = append(outcomes, together)
+	}
 	switch {
 	case upserts(j):
 		if !j.upsert(&s, next, r, includes) {
@@ -286,14 +291,24 @@ func (j job) takeGroup(s *state, next load) bool {
 		rivals = []load{next}
 	}
 	for _, loser := range rivals {
-		j.retire(s, loser.name, true)
-		r := s.records[loser.name]
-		if r.current = none; r.state == "delivered" || r.state == "marked" {
-			r.state = "superseded"
-		}
-		s.records[loser.name] = r
+		j.supersede(s, loser.name)
 	}
 	return wins
+}
+
+func (j job) supersede(s *state, name string) {
+	j.retire(s, name, true)
+	r := s.records[name]
+	if r.current = none; r.state == "delivered" || r.state == "marked" {
+		r.state = "superseded"
+	}
+	s.records[name] = r
+}
+
+func (j job) hasNewerRivalDue(s state, next load) bool {
+	return slices.ContainsFunc(j.selection(s), func(name string) bool {
+		return s.due(name) && day(name) == day(next.name) && j.table(name) == j.table(next.name) && j.compare(name, s.source[name].hour, next.name, next.rank) > 0
+	})
 }
 
 // replace makes each table the rows of its selected files, or leaves it as it was.
