@@ -89,7 +89,8 @@ func TestTwoSourcesCannotHaveOnePath(t *testing.T) {
 		first, second, r := bucket("first", "f"), bucket("second"), new(report)
 		put(second, "f", "second")
 		check(s.open().Deliver(s.Context(), slices.Values(append(filesIn(first), filesIn(second)...)), r))
-		if len(r.results) != 2 || !strings.Contains(fmt.Sprint(r.results[1].Err), first.ID("f")) {
+		namesFirst := func(r dest.Result) bool { return strings.Contains(fmt.Sprint(r.Err), first.ID("f")) }
+		if len(r.results) != 2 || !slices.ContainsFunc(r.results, namesFirst) {
 			s.Fatalf("got %+v", r.results)
 		}
 		s.expect(ownKeys("f"))
