@@ -65,7 +65,7 @@ func (w *world) start(args ...string) *child {
 	steps := make(chan string, 1)
 	c := &child{Cmd: exec.CommandContext(ctx, os.Args[0], args...), steps: steps}
 	c.Env = append(servers.AWSEnvironment(w.sim.URL), childVariable+"=1", "PATH="+os.Getenv("PATH"),
-		"HOME="+w.disk, "TMPDIR="+w.disk, "SLUICE_STATE="+w.stateFolder(), "SLUICE_TOKEN="+token)
+		"HOME="+w.disk, "TMPDIR="+w.disk, "SLUICE_STATE="+w.stateFolder(), "SLUICE_TOKEN="+token, "SLUICE_HASH_KEY="+hashKey)
 	c.Stderr, c.ExtraFiles = &w.log, []*os.File{stepWriter}
 	// One that hangs says where.
 	c.Cancel, c.WaitDelay = func() error { return c.Process.Signal(syscall.SIGQUIT) }, 5*time.Second

@@ -43,6 +43,7 @@ type scenario struct {
 	served bool
 	// rest puts an Iceberg table in a REST catalog.
 	rest bool
+	options
 
 	mu    sync.Mutex
 	clean *cleanRun
@@ -82,6 +83,23 @@ var scenarios = []*scenario{
 	{name: "append to Parquet", from: bucket, to: parquet, mode: "append"},
 	{name: "append to Parquet over SFTP", from: folder, to: parquet, mode: "append", overSFTP: true},
 	{name: "append to Parquet and archive", from: folder, to: parquet, mode: "append", archive: true},
+
+	{name: "share in a folder", from: bucket, to: folder, options: sharing},
+	{name: "share in a bucket", from: folder, to: bucket, options: sharing},
+	{name: "latest in SQLite", from: bucket, to: sqlite, mode: "replace", options: latest},
+	{name: "latest in Iceberg", from: folder, to: iceberg, mode: "replace", options: latest},
+	{name: "tables by kind in PostgreSQL", from: folder, to: postgres, mode: "append", options: byKind},
+	{name: "tables by kind in DuckDB", from: folder, to: duckDB, mode: "replace", options: byKind},
+	{name: "changes in PostgreSQL", from: bucket, to: postgres, mode: "upsert", options: changes},
+	{name: "changes in MariaDB", from: folder, to: mariaDB, mode: "upsert", options: changes},
+	{name: "changes in Iceberg", from: folder, to: iceberg, mode: "upsert", options: changes},
+	{name: "replace by kind in SQLite", from: folder, to: sqlite, mode: "append", options: replaceByKind},
+	{name: "replace by kind in Iceberg", from: bucket, to: iceberg, mode: "append", options: replaceByKind},
+	{name: "duplicates in SQLite", from: folder, to: sqlite, mode: "replace", options: duplicates},
+	{name: "duplicates in PostgreSQL", from: folder, to: postgres, mode: "append", options: duplicates},
+	{name: "columns in SQLite", from: folder, to: sqlite, mode: "append", options: columns},
+	{name: "partitions in Iceberg", from: folder, to: iceberg, mode: "append", options: partitions},
+	{name: "partitions in Parquet", from: folder, to: parquet, mode: "append", options: partitions},
 
 	{name: "serve a mirror", from: bucket, to: folder, mirror: true, served: true},
 	{name: "serve an append to PostgreSQL", from: bucket, to: postgres, mode: "append", served: true},

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// draft marks the rows that a run may or may not see before they are edited.
-	draft = "777"
+	// draft marks the row that a run may or may not see before it is edited.
+	draftID, draft = "20", "777"
 	// slowFile is the one that proves the column code to be text. A bucket holds it
 	// back until the others have committed, so that they must be loaded again.
 	slowFile = "new/text.csv"
@@ -42,10 +42,13 @@ func (w *world) writeSecondDay() {
 	w.put("new/number.csv", "id,code\n12,3.5\n")
 	w.put(slowFile, "id,code\n13,007\n14,x\n")
 	w.put("new/again.csv", "id,n\n5,55\n")
-	w.put("new/edited.csv", "id,n\n20,"+draft+"\n")
+	w.put("new/edited.csv", "id,n\n"+draftID+","+draft+"\n")
 	w.put("new/growing.csv", "id,n\n21,21\n")
 	if w.followsDeletions() {
 		w.put("new/brief.csv", "id,n\n30,30\n")
+	}
+	for key, body := range w.moreFiles {
+		w.putAt(key, body, firstDay)
 	}
 	if w.large {
 		body, padding := []byte("id,padding\n"), strings.Repeat("x", 30_000)
@@ -73,6 +76,9 @@ func (w *world) editSource() {
 // expectedIDs returns the first field of each row that the destination should
 // end with. It is worked out by hand, so that a clean run is not its own judge.
 func (s *scenario) expectedIDs() []int {
+	if s.ids != nil {
+		return s.ids
+	}
 	ids := []int{1, 3, 5, 6, 7, 10, 11, 12, 13, 14, 20, 21, 22, 23}
 	if s.mode != "upsert" {
 		ids = append(ids, 5)
@@ -98,14 +104,18 @@ func (s *scenario) expectedIDs() []int {
 // put writes a source file all at once, with a later time than any before it.
 func (w *world) put(key, body string) {
 	w.clock = w.clock.Add(time.Minute)
+	w.putAt(key, body, w.clock)
+}
+
+func (w *world) putAt(key, body string, modified time.Time) {
 	if w.from == bucket {
-		w.sim.Bucket("in").PutFile(key, s3sim.File{Body: []byte(body), ModTime: w.clock})
+		w.sim.Bucket("in").PutFile(key, s3sim.File{Body: []byte(body), ModTime: modified})
 		return
 	}
 	path, whole := filepath.Join(w.source, key), w.source+".part"
 	must(w.T, os.MkdirAll(filepath.Dir(path), 0o777))
 	must(w.T, os.WriteFile(whole, []byte(body), 0o666))
-	must(w.T, os.Chtimes(whole, w.clock, w.clock))
+	must(w.T, os.Chtimes(whole, modified, modified))
 	must(w.T, os.Rename(whole, path))
 }
 

@@ -1,7 +1,9 @@
 package crash_test
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -19,8 +21,11 @@ import (
 
 // state returns, as sorted lines, all that a user would find after a run.
 func (w *world) state() (lines []string) {
+	if w.onlyIDs {
+		return []string{fmt.Sprint(w.deliveredIDs())}
+	}
 	if w.loads() {
-		lines = w.rows("t")
+		lines = w.allRows()
 	} else {
 		for key, body := range w.copies() {
 			lines = append(lines, fmt.Sprintf("copy %s %q", key, brief(body)))
@@ -37,6 +42,9 @@ func (w *world) state() (lines []string) {
 		lines = append(lines, w.besideTable()...)
 	case w.to == bucket && w.sim.Uploads() > 0 && !w.wasCut: // a cut can lose the ID of an empty one
 		lines = append(lines, fmt.Sprint("unfinished uploads: ", w.sim.Uploads()))
+	}
+	if w.manifests {
+		lines = append(lines, w.manifested()...)
 	}
 	if w.archive {
 		lines = append(lines, w.archived()...)
@@ -72,7 +80,7 @@ func (w *world) archived() (lines []string) {
 func (w *world) deliveredIDs() (ids []int) {
 	var text []string
 	if w.loads() {
-		text = w.rows("t")
+		text = w.allRows()
 	} else {
 		for _, body := range w.copies() {
 			text = append(text, body)
@@ -124,8 +132,36 @@ func (w *world) besideTable() []string {
 		tables = "information_schema.tables WHERE table_schema = database()"
 	}
 	lines := slices.Concat(w.query("table", "SELECT table_name FROM "+tables), w.query("ledger", "SELECT path, state FROM _sluice_files WHERE file NOT LIKE '_sluice/%'"))
+	// A run that saw the draft has had to supersede it.
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, "=t_new_superseded") })
 	if w.mode == "append" && !w.archive {
-		lines = append(lines, w.query("superseded", "SELECT id FROM t_superseded WHERE n <> "+draft)...)
+		lines = append(lines, w.query("superseded", "SELECT id FROM "+w.tableNames()[0]+"_superseded WHERE id <> "+draftID)...)
+	}
+	return lines
+}
+
+func (w *world) allRows() (lines []string) {
+	for _, table := range w.tableNames() {
+		lines = append(lines, w.rows(table)...)
+	}
+	return lines
+}
+
+// manifested returns each copy that a manifest lists as it is now, as often as it is listed.
+func (w *world) manifested() (lines []string) {
+	copies := w.copies()
+	for name, body := range w.files(w.manifestFolder()) {
+		if path.Ext(name) != ".jsonl" {
+			lines = append(lines, "left among the manifests: "+name)
+			continue
+		}
+		for line := range strings.Lines(body) {
+			var listed struct{ Path, Checksum string }
+			must(w.T, json.Unmarshal([]byte(line), &listed))
+			if listed.Checksum == fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(copies[listed.Path]))) {
+				lines = append(lines, "in a manifest: "+listed.Path)
+			}
+		}
 	}
 	return lines
 }
@@ -135,7 +171,7 @@ func (w *world) rows(table string) []string {
 		return w.icebergRows(table)
 	}
 	if w.to == parquet {
-		table = fmt.Sprintf("'%s/%s/*.parquet'", w.stored, table)
+		table = fmt.Sprintf("'%s/%s/**/*.parquet'", w.stored, table)
 	}
 	return w.query("row", "SELECT * FROM "+table)
 }

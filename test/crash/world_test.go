@@ -1,6 +1,7 @@
 package crash_test
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"net/url"
@@ -108,14 +109,15 @@ func (w *world) chooseDestination() {
 	}
 }
 
-func (w *world) archiveFolder() string { return filepath.Join(w.disk, "archive") }
-func (w *world) stateFolder() string   { return filepath.Join(w.disk, "state") }
+func (w *world) archiveFolder() string  { return filepath.Join(w.disk, "archive") }
+func (w *world) manifestFolder() string { return filepath.Join(w.disk, "manifests") }
+func (w *world) stateFolder() string    { return filepath.Join(w.disk, "state") }
 
 // arguments returns the scenario's command line.
 func (w *world) arguments() []string {
 	args := []string{"cp", w.source, w.destination}
 	if w.loads() {
-		args = []string{"load", w.source, "--to", w.destination, "--table", "t", "--mode", w.mode}
+		args = []string{"load", w.source, "--to", w.destination, "--table", cmp.Or(w.table, "t"), "--mode", w.mode}
 	}
 	if w.mode == "upsert" {
 		args = append(args, "--key", "id")
@@ -126,7 +128,10 @@ func (w *world) arguments() []string {
 	if w.archive {
 		args = append(args, "--archive-to", w.archiveFolder())
 	}
-	return args
+	if w.manifests {
+		args = append(args, "--manifest", w.manifestFolder())
+	}
+	return append(args, strings.Fields(w.flags)...)
 }
 
 // commitWait is a little longer than a table waits for more files before it commits.
