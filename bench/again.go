@@ -40,7 +40,7 @@ func prepareAgain(ctx context.Context, r *race, args ...string) error {
 	r.ours = r.sluiceWith(args...)
 	ls := r.sluiceWith("ls", bucketURL)
 	ls.name, ls.check = "sluice ls", listingCheck{want: keys, root: bucketURL, sorted: true}.check
-	r.rivals, r.check, r.target = []entrant{ls}, checkSummary(summary{Selected: count}), target{speedup: 0.5, megabytes: 300}
+	r.rivals, r.check, r.target = []entrant{ls}, checkSummary(summary{Selected: count}), target{speedup: 0.5, requests: pages(count) * 11 / 10, megabytes: 250}
 	return marked.err
 }
 

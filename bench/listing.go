@@ -86,7 +86,7 @@ func prepareListing(r *race, layout layouts.Layout) error {
 		}
 	}
 	r.check = answer.check
-	r.target = target{speedup: 1, requests: 2*pages(len(keys)) + 150}
+	r.target = target{speedup: 2, minPeerTime: 300 * time.Millisecond, requests: maxListRequests(len(keys))}
 	r.ours = r.sluiceWith(append([]string{"ls", bucketURL}, selectionFlags(layout.Selection)...)...)
 
 	// Those that page through the same keys are in the order of their speed.
@@ -101,6 +101,14 @@ func prepareListing(r *race, layout layouts.Layout) error {
 	walk.floor, walk.waits = sideBySide(folderSizes(keys, folder, p), checkers)
 	r.rivals = []entrant{duck, prefixes, flat, walk}
 	return err
+}
+
+// maxListRequests is the target for a first listing of a bucket with so many keys.
+func maxListRequests(keys int) int {
+	if keys >= 500_000 {
+		return pages(keys) * 13 / 10
+	}
+	return 2*pages(keys) + 150
 }
 
 func selectionFlags(s pattern.Options) (flags []string) {
@@ -158,7 +166,7 @@ func prepareScan(_ context.Context, r *race) error {
 	const keysPerSecond = 500_000
 	count := r.scaled(10_000_000)
 	r.check = listingCheck{root: bucketURL, want: r.generateTree(count, ".json")}.check
-	r.target = target{within: time.Duration(count) * time.Second / keysPerSecond, megabytes: 200}
+	r.target = target{within: time.Duration(count) * time.Second / keysPerSecond, requests: maxListRequests(count), megabytes: 200}
 	r.ours = r.sluiceWith("ls", "--unsorted", bucketURL)
 	return nil
 }

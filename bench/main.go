@@ -23,6 +23,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"example.com/sluice/internal/testkit/s3sim"
 )
 
 // A bench is one run of the benchmark.
@@ -31,6 +33,7 @@ type bench struct {
 	scale    float64
 	faults   float64
 	allPeers bool
+	plain    bool // HTTP, in place of HTTPS
 	patience time.Duration
 
 	scratch string
@@ -44,6 +47,7 @@ func main() {
 	flag.Float64Var(&b.scale, "scale", 1, "shrink every workload to this `share` of its size")
 	flag.Float64Var(&b.faults, "faults", 0, "throttle, cut or shorten this `share` of requests")
 	flag.BoolVar(&b.allPeers, "all", false, "run every peer alone and to its end, even one that cannot win")
+	flag.BoolVar(&b.plain, "http", false, "serve plain HTTP, where a new connection costs nothing")
 	flag.DurationVar(&b.patience, "patience", time.Minute, "cut a peer off after this long")
 	seed := flag.Uint64("seed", rand.Uint64N(1_000_000), "the `number` of the first random layout")
 	list := flag.Bool("list", false, "print the workloads' names")
@@ -124,6 +128,9 @@ func (b *bench) run(ctx context.Context, chosen []workload) (outcomes []*outcome
 	if err := b.findSluice(ctx); err != nil {
 		return nil, err
 	}
+	if err := os.WriteFile(b.certificateFile(), s3sim.Certificate(), 0o666); err != nil {
+		return nil, err
+	}
 	b.gnuTime = findGNUTime()
 	return b.raceAll(ctx, chosen)
 }
@@ -139,6 +146,9 @@ func (b *bench) findSluice(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+// certificateFile is what every tool is told to trust.
+func (b *bench) certificateFile() string { return filepath.Join(b.scratch, "s3sim.pem") }
 
 // scaled returns a size at the run's scale.
 func (b *bench) scaled(size int) int { return max(1, int(float64(size)*b.scale)) }

@@ -113,7 +113,7 @@ func (r *race) execute(ctx context.Context, e entrant, made product, limit time.
 // environment points every tool at the simulator, and keeps it from the user's settings.
 func (r *race) environment(home string) []string {
 	return slices.Concat(servers.AWSEnvironment(r.server.URL), peerEnvironment(r.server.URL),
-		[]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home})
+		[]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "SSL_CERT_FILE=" + r.certificateFile()})
 }
 
 // findGNUTime looks for the program that measures peak memory. A child's own

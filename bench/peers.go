@@ -43,8 +43,8 @@ func (r *race) duckDB(database string, threads int, sql string) entrant {
 			httpfs = found[len(found)-1]
 		}
 	}
-	sql = fmt.Sprintf("%s LOAD '%s'; SET s3_endpoint = '%s'; SET s3_use_ssl = false; SET s3_url_style = 'path'; SET threads = %d; %s",
-		noDownloads, httpfs, r.server.Listener.Addr(), threads, sql)
+	sql = fmt.Sprintf("%s LOAD '%s'; SET s3_endpoint = '%s'; SET s3_use_ssl = %t; SET ca_cert_file = '%s'; SET s3_url_style = 'path'; SET threads = %d; %s",
+		noDownloads, httpfs, r.server.Listener.Addr(), !r.plain, r.certificateFile(), threads, sql)
 	return entrant{name: fmt.Sprintf("DuckDB, %d threads", threads), args: []string{"duckdb", "-unsigned", "-list", "-noheader", database, sql}}
 }
 

@@ -85,7 +85,7 @@ func meanOfLayouts(outcomes []*outcome) string {
 	if count == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("Geometric mean over %d layouts: %.1fx the best peer (target: 10x).", count, ratio)
+	text := fmt.Sprintf("Geometric mean over %d layouts: %.1fx the best peer (target: 18x).", count, ratio)
 	if count, ratio := mean(drawn); count > 0 {
 		text += fmt.Sprintf(" Over the %d random ones alone: %.1fx.", count, ratio)
 	}
@@ -148,6 +148,9 @@ func (b *bench) conditions() string {
 		if output, err := exec.Command(args[0], args[1:]...).Output(); err == nil {
 			text += fmt.Sprintf(", %s %s", args[0], regexp.MustCompile(`\d+\.\d+\S*`).Find(output))
 		}
+	}
+	if b.plain {
+		text += ", over plain HTTP"
 	}
 	if b.scale < 1 || b.faults > 0 {
 		text += fmt.Sprintf(", at `-scale %g -faults %g`", b.scale, b.faults)

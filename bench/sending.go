@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,7 +90,7 @@ func prepareSmallUploads(_ context.Context, r *race) error {
 
 // prepareSmallRelay gives the simulator a second address, which makes it another server to any client.
 func prepareSmallRelay(_ context.Context, r *race) error {
-	files, other := smallFiles(r.scaled(5000)), httptest.NewServer(r.sim)
+	files, other := smallFiles(r.scaled(5000)), r.serve(r.sim)
 	r.stop = other.Close
 	for key, body := range files {
 		r.bucket.Put(key, string(body))

@@ -88,8 +88,16 @@ func (b *bench) newRace(w workload) (*race, error) {
 	sim := s3sim.New(opts)
 	return &race{
 		bench: b, outcome: &outcome{workload: w}, dir: dir,
-		sim: sim, server: httptest.NewServer(sim), bucket: sim.Bucket(bucketName),
+		sim: sim, server: b.serve(sim), bucket: sim.Bucket(bucketName),
 	}, nil
+}
+
+// serve gives the simulator an address.
+func (b *bench) serve(sim *s3sim.Server) *httptest.Server {
+	if b.plain {
+		return httptest.NewServer(sim)
+	}
+	return s3sim.ServeTLS(sim, s3sim.RealisticHandshake)
 }
 
 // close frees the input, since only the outcome is kept.
@@ -109,10 +117,12 @@ func (b *bench) sluiceWith(args ...string) entrant {
 
 // A target is what sluice aims for. Zero fields ask nothing.
 type target struct {
-	speedup   float64
-	within    time.Duration
-	requests  int
-	megabytes int
+	speedup float64
+	// minPeerTime waives the speedup where the best peer is quicker than this.
+	minPeerTime time.Duration
+	within      time.Duration
+	requests    int
+	megabytes   int
 	// lessCPU asks for less than the best peer's.
 	lessCPU bool
 }
@@ -129,8 +139,8 @@ func (t target) judge(o *outcome) string {
 		}
 	}
 	ratio, raced := o.ratio()
-	add(t.speedup > 0 && raced, ratio >= t.speedup, "%gx", t.speedup)
 	best, _ := o.best()
+	add(t.speedup > 0 && raced && best.wall > t.minPeerTime, ratio >= t.speedup, "%gx", t.speedup)
 	add(t.lessCPU && raced, o.ours.cpu < best.cpu, "less %s", "CPU")
 	add(t.within > 0, o.ours.wall <= t.within, "%s", seconds(t.within))
 	add(t.requests > 0, o.ours.requests <= t.requests, "%s requests", humanize.Comma(int64(t.requests)))
