@@ -118,3 +118,18 @@ func TestDataLakeFileMustBeStill(t *testing.T) {
 		t.Errorf("the copy is %q, %v", got, err)
 	}
 }
+
+func TestManifestsAndArchivesOnTheSameServerNeedNoOptionsOfTheirOwn(t *testing.T) {
+	server := servers.SFTP(t)
+	bare := "sftp://" + server.User + "@" + server.Host + server.Dir
+	if err := errors.Join(os.Mkdir(server.Dir+"/out", 0o755), os.WriteFile(server.Dir+"/out/a.csv", []byte("n\n1\n"), 0o644),
+		setTimes(server.Dir, time.Now().Add(-time.Hour))); err != nil {
+		t.Fatal(err)
+	}
+	succeed(t, t.TempDir(), "cp", server.URL("out"), server.URL("in"), "--settle", "0s", "--manifest", bare+"/lists", "--archive-to", bare+"/done")
+	for folder, want := range map[string]int{"out": 0, "in": 1, "lists": 1, "done": 1} {
+		if got := filesIn(server.Dir + "/" + folder); got != want {
+			t.Errorf("%s holds %d files, want %d", folder, got, want)
+		}
+	}
+}

@@ -39,7 +39,7 @@ func (r *Run) openArchive(ctx context.Context, url string) error {
 	}
 	var credentials map[string]string
 	if source, err := connect.Parse(r.transfer.Datastore.URL); err == nil && source.SameServer(archive) {
-		credentials = pgp.Without(r.transfer.Datastore.Credentials)
+		archive, credentials = archive.Inherit(source), pgp.Without(r.transfer.Datastore.Credentials)
 	}
 	place, err := connect.Open(ctx, archive, credentials)
 	if err == nil {

@@ -62,7 +62,7 @@ func (r *Run) openManifests(ctx context.Context, p *part) error {
 	}
 	var credentials map[string]string
 	if destination, err := connect.ParseFolder(r.transfer.Destination.URL); err == nil && destination.SameServer(folder) {
-		credentials = r.transfer.Destination.Credentials
+		folder, credentials = folder.Inherit(destination), r.transfer.Destination.Credentials
 	}
 	p.manifests, err = connect.Open(ctx, folder, credentials)
 	return err
