@@ -36,7 +36,7 @@ Either every change is made or none is, and a second apply changes nothing.
 References are resolved here, and the service is sent their values.`,
 		Example: `  sluice apply -f transfers --dry-run
   sluice apply -f transfers --prune --server https://sluice.example`,
-		Args: cobra.NoArgs,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			app.spell = remedy.AsField
 			if err := d.read(path); err != nil {

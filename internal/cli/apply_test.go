@@ -217,3 +217,11 @@ func TestTheServiceResolvesNoReference(t *testing.T) {
 	o.write("git/a.yaml", "datastore:\n  url: in/$${HELD_BY_THE_SERVICE}\ndestination: {url: out}\ntransferEntity: [{}]")
 	o.sluice("apply -f git", 0, `+ url: "in/${HELD_BY_THE_SERVICE}"`)
 }
+
+func TestStatusDoesNotTakeATransferThatHasNotRunForAGoodOne(t *testing.T) {
+	o := newOffice(t, "")
+	o.write("git/copy.yaml", "datastore: {url: git}\ndestination: {url: out}\ntransferEntity: [{}]\nschedule: {every: 1h}")
+	o.sluice("apply -f git", 0)
+	o.sluice("status", 0, "not run yet")
+	o.sluice("status --wait 10ms", 1, "copy: its run has not ended after 10ms")
+}

@@ -129,7 +129,11 @@ func (d *delivery) printFile(report engine.Report, terminal bool) {
 	if d.dryRun {
 		outcome = "would be " + outcome
 	}
-	fmt.Fprintf(d.app.stdout, "%s  %s\n", outcome, oneLine(report.File, terminal))
+	name := oneLine(report.File, terminal)
+	if report.As != "" {
+		name += " -> " + oneLine(report.As, terminal)
+	}
+	fmt.Fprintf(d.app.stdout, "%s  %s\n", outcome, name)
 }
 
 // report prints a run's failures and its summary, unless it is a poll that has changed nothing.

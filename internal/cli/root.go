@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
@@ -44,7 +45,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetArgs(args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateRequiredFlags()
+		err := checkRequired(cmd)
 		if started = err == nil; started {
 			a.state, err = engine.FindState(a.state)
 		}
@@ -99,10 +100,28 @@ func needs(names ...string) cobra.PositionalArgs {
 		switch {
 		case len(args) < len(names):
 			return usagef("%s needs %s", cmd.Name(), strings.Join(names[len(args):], " and "))
+		case len(args) > len(names) && checkRequired(cmd) != nil: // its value was probably given without it
+			return checkRequired(cmd)
+		case len(args) > 0 && len(names) == 0:
+			return usagef("%s takes no arguments, only flags", cmd.Name())
 		case len(args) > len(names):
 			return usagef("%s takes %s, but got %d arguments; put globs in quotes, so that the shell leaves them alone",
 				cmd.Name(), strings.Join(names, " and "), len(args))
 		}
 		return nil
 	}
+}
+
+// checkRequired names the required flags that were left out, and shows where they go.
+func checkRequired(cmd *cobra.Command) error {
+	var missing []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if len(flag.Annotations[cobra.BashCompOneRequiredFlag]) > 0 && !flag.Changed {
+			missing = append(missing, "--"+flag.Name)
+		}
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	return usagef("%s needs %s, as in: sluice %s", cmd.Name(), strings.Join(missing, " and "), cmd.Use)
 }

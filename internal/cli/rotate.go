@@ -22,7 +22,7 @@ you then set to the new one, or the key file in the state folder, which this
 replaces. If it is interrupted, run it again with the same new key.`,
 		Example: `  export SLUICE_NEW_SECRET_KEY=$(openssl rand -base64 32)
   sluice rotate-key`,
-		Args: cobra.NoArgs,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			key := os.Getenv("SLUICE_NEW_SECRET_KEY")
 			if key == "" {

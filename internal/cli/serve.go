@@ -25,7 +25,7 @@ encrypted with $SLUICE_SECRET_KEY, or with a key file in the state folder.`,
 		Example: `  sluice serve --demo
   sluice serve --allow-path /data
   sluice serve --db postgres://db.example/sluice --listen :8443 --tls-cert cert.pem --tls-key key.pem`,
-		Args: cobra.NoArgs,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if demo {
 				return d.runDemo(cmd.Context())

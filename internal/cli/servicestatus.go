@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"text/tabwriter"
 	"time"
@@ -9,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sluice/internal/service"
+	"example.com/sluice/internal/wait"
 )
 
 func newStatusCommand(app *app) *cobra.Command {
 	var c client
 	var asJSON bool
+	var patience time.Duration
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show how a service's transfers are doing",
@@ -21,10 +24,11 @@ func newStatusCommand(app *app) *cobra.Command {
 file is overdue. The exit status is 1 if any transfer needs a person, or if the
 service cannot be reached.`,
 		Example: `  sluice status --server https://sluice.example
+  sluice apply -f transfers && sluice status --wait 10m
   sluice status --json | jq 'select(.overdue) | .name'`,
-		Args: cobra.NoArgs,
+		Args: needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			statuses, err := listAll[service.TransferStatus](cmd.Context(), &c, "status")
+			statuses, err := awaitStatuses(cmd.Context(), &c, patience)
 			if err != nil {
 				return err
 			}
@@ -41,8 +45,39 @@ service cannot be reached.`,
 		},
 	}
 	c.bind(cmd)
+	cmd.Flags().DurationVar(&patience, "wait", 0, "first wait up to this `long` for the runs that are under way or about to start, and fail if one has not ended")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each transfer")
 	return cmd
+}
+
+// awaitStatuses returns the statuses once each transfer has been seen idle or has
+// ended a run. Those that outlast the patience get that as a problem.
+func awaitStatuses(ctx context.Context, c *client, patience time.Duration) ([]service.TransferStatus, error) {
+	start := time.Now()
+	lastRuns, ended := map[string]string{}, map[string]bool{}
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		statuses, err := listAll[service.TransferStatus](ctx, c, "status")
+		if err != nil || patience <= 0 {
+			return statuses, err
+		}
+		busy := false
+		for i, s := range statuses {
+			if _, seen := lastRuns[s.Transfer]; !seen {
+				lastRuns[s.Transfer] = s.LastRun
+			}
+			starting := !s.NextRunAt.IsZero() && s.NextRunAt.Before(time.Now())
+			if ended[s.Transfer] = ended[s.Transfer] || s.LastRun != lastRuns[s.Transfer] || !s.Running && !starting; !ended[s.Transfer] {
+				busy, statuses[i].Problems = true, append(s.Problems, fmt.Sprintf("its run has not ended after %s", patience))
+			}
+		}
+		left := patience - time.Since(start)
+		if !busy || left <= 0 {
+			return statuses, nil
+		}
+		if !wait.For(ctx, min(pause, left)) {
+			return nil, ctx.Err()
+		}
+	}
 }
 
 func (a *app) printStatuses(statuses []service.TransferStatus, asJSON bool) error {
@@ -84,6 +119,8 @@ func stateOf(s service.TransferStatus) string {
 		return "running"
 	case s.Paused:
 		return "paused"
+	case s.LastRun == "":
+		return "not run yet"
 	}
 	return "ok"
 }

@@ -25,7 +25,7 @@ func newTokenCommand(app *app) *cobra.Command {
 	t := &tokenCommands{app: app}
 	create := t.command(&cobra.Command{Use: "create NAME", Short: "Make a token, and print it this once", Args: needs("NAME")}, t.create)
 	create.Flags().BoolVar(&t.readOnly, "read-only", false, "let it read and preview, but change nothing")
-	list := t.command(&cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}, t.list)
+	list := t.command(&cobra.Command{Use: "list", Short: "List the tokens", Args: needs()}, t.list)
 	for _, cmd := range []*cobra.Command{create, list} {
 		cmd.Flags().BoolVar(&t.json, "json", false, "print one JSON object for each token")
 	}
@@ -36,6 +36,9 @@ func newTokenCommand(app *app) *cobra.Command {
 		Use:     "token",
 		Short:   "Make, list and revoke the service's tokens",
 		Example: `  sluice token create dashboard --read-only`,
+		// Without these, cobra answers a mistyped action with the help and status 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(create, list, revoke)
 	return cmd

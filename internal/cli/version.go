@@ -24,7 +24,7 @@ func newVersionCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Name this build",
-		Args:  cobra.NoArgs,
+		Args:  needs(),
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(app.stdout, "sluice", version()) },
 	}
 }

@@ -22,7 +22,7 @@ Any number of workers may run, and any may be killed: the others take its jobs
 over within a minute. Give each the same --allow-path and $SLUICE_SECRET_KEY as
 sluice serve has.`,
 		Example: `  sluice worker --db postgres://db.example/sluice`,
-		Args:    cobra.NoArgs,
+		Args:    needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if d.config.DB == "" && os.Getenv("SLUICE_DB") == "" {
 				return usagef("worker needs --db postgres://…, the same as sluice serve has; on SQLite, serve does all the work")

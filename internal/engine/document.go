@@ -105,6 +105,9 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	}
 	if err != nil {
 		// The library's own message quotes nearby lines, which may hold secrets.
+		if unknown, ok := errors.AsType[*yaml.UnknownFieldError](err); ok {
+			return value, mistake(unknown.Token, unknown.Message+adviseOnField(reflect.TypeFor[T](), unknown.Token.Value))
+		}
 		var located yaml.Error
 		if errors.As(err, &located) {
 			return value, mistake(located.GetToken(), plainly(located))

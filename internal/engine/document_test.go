@@ -44,7 +44,11 @@ func TestMistakesAreLocated(t *testing.T) {
 	const folder, database = head + "destination: {url: out}\ntransferEntity:\n", head + "destination: {url: w.duckdb}\ntransferEntity:\n"
 	for text, want := range map[string]string{
 		folder + "  - maxObjects: many":                                     "t.yaml:4:17: a whole number belongs here",
-		folder + "  - glob: [a]":                                            `t.yaml:4:5: unknown field "glob"`,
+		folder + "  - glob: [a]":                                            `t.yaml:4:5: unknown field "glob"; did you mean "globs"?`,
+		folder + "  - date-format: mdy":                                     `unknown field "date-format"; did you mean "dateFormat"?`,
+		folder + "  - path: [a]":                                            `unknown field "path"; did you mean "pathNames"?`,
+		folder + "  - {}\ntable: t":                                         `unknown field "table"; it belongs under transferEntity`,
+		folder + "  - schedule: {}":                                         `unknown field "schedule"; it belongs at the top level`,
 		folder + "  - {}\nshedule: {}":                                      `t.yaml:5:1: unknown field "shedule"`,
 		folder + "  - globs: [a, 'b[']":                                     "t.yaml:4:16: transferEntity[0].globs[1]: ",
 		folder + "  - globs: ['s3://other/*']":                              "transferEntity[0].globs[0]: ",

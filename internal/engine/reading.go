@@ -111,6 +111,7 @@ func (r *Run) describeReading(p *part) (*dest.Reading, error) {
 	shape := p.Loading
 	shape.Mode, shape.Key, shape.OrderBy, shape.ReplaceBy, shape.Sequence = "", nil, "", nil, ""
 	shape.OnChange, shape.Schema, shape.MaxBadRows, shape.SkipDuplicates = "", "", 0, false
+	shape.PartitionBy, shape.FileSize = nil, ""
 	options, err := json.Marshal([]any{p.format, shape, p.hasPathColumns()})
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/format/pgp"
 	"example.com/sluice/internal/invalid"
 )
 
@@ -107,8 +108,20 @@ func (l Login) resolve() (url string, credentials map[string]string, err error) 
 		if credentials[name], err = l.Credentials[name].resolve(); err != nil {
 			return "", nil, invalid.Under("credentials."+name, err)
 		}
+		if isPathOfKey(name, credentials[name]) {
+			return "", nil, invalid.Fieldf("credentials."+name, "takes the key itself, and this is the path of a file; write {file: PATH}")
+		}
 	}
 	return url, credentials, nil
+}
+
+// isPathOfKey reports whether a credential that should hold a key names a file.
+func isPathOfKey(name, text string) bool {
+	if !slices.Contains([]string{pgp.Key, pgp.Signer, "privateKey", "serviceAccountJson"}, name) {
+		return false
+	}
+	_, err := os.Stat(text)
+	return err == nil
 }
 
 // HoldsSecrets reports whether any secret, or any part of one, is written out in the login.

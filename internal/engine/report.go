@@ -27,6 +27,8 @@ type Report struct {
 	Size    int64        `json:"size"`
 	Rows    int64        `json:"rows,omitempty"`
 	Error   string       `json:"error,omitempty"`
+	// As is the copy's path below the destination, where a template gives it one.
+	As string `json:"as,omitempty"`
 	// Remedies are the options and commands that Error names.
 	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 }
@@ -92,6 +94,9 @@ func (r *Run) report(t *target, result dest.Result, tally Tally) {
 	report := Report{File: f.Source.URL(f.Key), Path: f.Path, Key: f.Key, Outcome: result.Outcome, Size: f.Size, Rows: result.Rows}
 	if t != nil {
 		report.Table = t.table
+	}
+	if f.Copying != nil && f.Copying.As != nil {
+		report.As, _ = f.CopyPath() // a file that can have no path fails when it is sent
 	}
 	if result.Err != nil {
 		problem := remedy.Of(result.Err)
