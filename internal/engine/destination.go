@@ -67,6 +67,9 @@ func (d Destination) connect(ctx context.Context, opts Options) (driver.Driver, 
 
 // openTarget opens the table or folder that an entity delivers to.
 func openTarget(ctx context.Context, d Destination, e Entity, table string, opts Options) (*target, error) {
+	if opts.draft {
+		return draftTarget(ctx, d, e, table)
+	}
 	drv, config, err := d.connect(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -39,6 +39,8 @@ type Filter struct {
 	SourceMayBeAway bool
 	// Files, if set, keeps these: each a record's path or ID, or a file's URL.
 	Files []string
+	// Members, if set, keeps these files of the Source: each an ID, or as in pathNames.
+	Members []string
 	// State, Contains and After are as in [ledger.Query].
 	State           ledger.State
 	Contains, After string
@@ -201,9 +203,18 @@ func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) b
 			ids[id] = true
 		}
 	}
+	members := map[string]bool{}
+	for i, name := range f.Members {
+		if key, err := from.key(name); err == nil {
+			members[key] = true
+		} else if ids[name] = true; !strings.HasPrefix(name, from.prefix) {
+			return query, nil, invalid.Under(fmt.Sprintf("files[%d]", i), err)
+		}
+	}
 	return query, func(e ledger.Entry) bool {
 		key, ok := from.keyOf(e)
-		return ok && (len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(key, e.ModTime) &&
+		return ok && (len(f.Members) == 0 || members[key] || ids[e.ID]) &&
+			(len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(key, e.ModTime) &&
 			(len(own) == 0 || slices.ContainsFunc(own, func(p *pattern.Pattern) bool { return p.Match(key) }))
 	}, nil
 }

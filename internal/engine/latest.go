@@ -164,7 +164,7 @@ func (r *Run) searchLatest(ctx context.Context, p *part, selection *pattern.Patt
 		}
 		found = true
 	}
-	for objects := range inBatches(discover.Files(ctx, r.source.Store, selection, discover.Options{Unsorted: true, Stats: stats}), fail) {
+	for objects := range inBatches(discover.Files(ctx, r.source.Store, selection, discover.Options{Unsorted: true, Stats: stats, MaxRequests: r.opts.maxRequests}), fail) {
 		objects = slices.DeleteFunc(objects, func(o store.Object) bool {
 			if p.isMarker(o.Key) {
 				return true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -25,18 +26,25 @@ type Budget struct {
 	Samples int
 }
 
-func (b Budget) samples() int { return cmp.Or(b.Samples, 50) }
+func (b Budget) time() time.Duration { return cmp.Or(b.Time, 2*time.Second) }
+func (b Budget) requests() int       { return cmp.Or(b.Requests, 200) }
+func (b Budget) samples() int        { return cmp.Or(b.Samples, 50) }
 
 // A Preview shows what a selection would pick, without delivering anything.
 type Preview struct {
+	// Matches are selected files, with those that a run would deliver first.
 	Matches []Sample `json:"matches"`
 	// Misses are files that the listing came across and did not select.
-	Misses   []Sample `json:"nearMisses"`
-	Prefixes []string `json:"prefixes"`
-	Selected int64    `json:"selected"`
-	Bytes    int64    `json:"bytes"`
-	Scanned  int64    `json:"keysScanned"`
-	Requests int64    `json:"listRequests"`
+	Misses       []Sample `json:"nearMisses"`
+	Prefixes     []string `json:"prefixes"`
+	Selected     int64    `json:"selected"`
+	Bytes        int64    `json:"bytes"`
+	Pending      int64    `json:"pending" doc:"how many of the selected files the next run would deliver"`
+	PendingBytes int64    `json:"pendingBytes"`
+	Waiting      int64    `json:"waiting,omitempty" doc:"how many of the selected files wait for a marker"`
+	NoLedger     string   `json:"noLedger,omitempty" doc:"why the ledger could not be read; pending then counts delivered files too"`
+	Scanned      int64    `json:"keysScanned"`
+	Requests     int64    `json:"listRequests"`
 	// Cost is the usual price of those requests, in US dollars.
 	Cost float64 `json:"cost"`
 	// Partial says that the budget ran out, or that part of the listing failed,
@@ -51,62 +59,94 @@ type Sample struct {
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified"`
 	// Reason names the glob or the window that decided.
-	Reason string `json:"reason"`
+	Reason     string `json:"reason"`
+	NotPending string `json:"notPending,omitempty" doc:"why the next run would not deliver this selected file"`
 
 	key string
 }
 
-// Preview lists as much of a selection as the budget allows.
+// Preview lists as much of a selection as the budget allows. It asks no ledger.
 func (s *Source) Preview(ctx context.Context, sel Selection, budget Budget) (Preview, error) {
 	p, err := s.Compile(sel, time.Now())
 	if err != nil {
 		return Preview{}, err
 	}
-	all := func(store.Object) bool { return true }
-	return s.preview(ctx, p, budget, all, all)
+	l := s.newListing(p, budget)
+	for objects := range l.batches(ctx, s.plainListing(p)) {
+		for _, o := range objects {
+			l.Selected, l.Bytes = l.Selected+1, l.Bytes+o.Size
+			l.matches.offer(o)
+		}
+	}
+	return l.end(ctx)
 }
 
-// preview leaves out the selected files that do not count, and the others that are not missed.
-func (s *Source) preview(ctx context.Context, p *pattern.Pattern, budget Budget, counts, missed func(store.Object) bool) (Preview, error) {
-	preview := Preview{Prefixes: []string{}, Advice: p.Advice()}
+// A boundedListing lists within a budget, and gathers a preview.
+type boundedListing struct {
+	Preview
+	source          *Source
+	pattern         *pattern.Pattern
+	budget          Budget
+	stats           discover.Stats
+	matches, misses *sampler
+	// missed, if set, says which of the files that the listing does not select are misses.
+	missed  func(store.Object) bool
+	failure error
+}
+
+func (s *Source) newListing(p *pattern.Pattern, budget Budget) *boundedListing {
+	l := &boundedListing{source: s, pattern: p, budget: budget, matches: &sampler{limit: budget.samples()}, misses: &sampler{limit: budget.samples()}}
+	l.Prefixes, l.Advice = []string{}, p.Advice()
 	for _, prefix := range p.Prefixes("", previewPrefixes) {
-		preview.Prefixes = append(preview.Prefixes, s.Store.URL(prefix))
+		l.Prefixes = append(l.Prefixes, s.Store.URL(prefix))
 	}
-	limit := budget.samples()
-	matches, misses := &sampler{limit: limit}, &sampler{limit: limit}
-	var stats discover.Stats
-	bounded, cancel := context.WithTimeout(ctx, cmp.Or(budget.Time, 2*time.Second))
-	defer cancel()
-	var failure error
-	passed := func(o store.Object) {
-		if missed(o) {
-			misses.offer(o)
-		}
+	return l
+}
+
+type lister func(context.Context, discover.Options) iter.Seq2[store.Object, error]
+
+func (s *Source) plainListing(p *pattern.Pattern) lister {
+	return func(ctx context.Context, opts discover.Options) iter.Seq2[store.Object, error] {
+		return discover.Files(ctx, s.Store, p, opts)
 	}
-	for object, err := range discover.Files(bounded, s.Store, p, discover.Options{
-		Unsorted: true, MaxRequests: cmp.Or(budget.Requests, 200), Stats: &stats, Passed: passed,
-	}) {
-		if err == nil {
-			if !counts(object) {
-				continue
+}
+
+// batches yields what list finds until the budget runs out.
+func (l *boundedListing) batches(ctx context.Context, list lister) iter.Seq[[]store.Object] {
+	return func(yield func([]store.Object) bool) {
+		ctx, cancel := context.WithTimeout(ctx, l.budget.time())
+		defer cancel()
+		listing := list(ctx, discover.Options{Unsorted: true, MaxRequests: l.budget.requests(), Stats: &l.stats, Passed: func(o store.Object) {
+			if l.missed == nil || l.missed(o) {
+				l.misses.offer(o)
 			}
-			preview.Selected++
-			preview.Bytes += object.Size
-			matches.offer(object)
-		} else if preview.Partial = true; bounded.Err() == nil && !errors.Is(err, discover.ErrBudget) {
-			failure = cmp.Or(failure, err)
+		}})
+		for objects := range inBatches(listing, func(err error) {
+			if l.Partial = true; ctx.Err() == nil && !errors.Is(err, discover.ErrBudget) {
+				l.failure = cmp.Or(l.failure, err)
+			}
+		}) {
+			// One local folder can yield a million files without a look at the time.
+			if !yield(objects) || len(objects) == batchSize && ctx.Err() != nil {
+				l.Partial = true
+				return
+			}
 		}
 	}
-	preview.Scanned, preview.Requests = stats.Scanned.Load(), stats.Requests.Load()
-	if ctx.Err() != nil || failure != nil && preview.Scanned == 0 {
-		return Preview{}, cmp.Or(context.Cause(ctx), failure)
+}
+
+// end returns the preview, or an error if nothing could be listed.
+func (l *boundedListing) end(ctx context.Context) (Preview, error) {
+	l.Scanned, l.Requests = l.stats.Scanned.Load(), l.stats.Requests.Load()
+	if ctx.Err() != nil || l.failure != nil && l.Scanned == 0 {
+		return Preview{}, cmp.Or(context.Cause(ctx), l.failure)
 	}
-	if failure != nil {
-		preview.Advice = append(preview.Advice, failure.Error())
+	if l.failure != nil {
+		l.Advice = append(l.Advice, l.failure.Error())
 	}
-	preview.Cost = s.ListingCost(preview.Requests)
-	preview.Matches, preview.Misses = s.samples(p, matches), s.samples(p, misses)
-	return preview, nil
+	l.Cost = l.source.ListingCost(l.Requests)
+	l.Matches, l.Misses = l.source.samples(l.pattern, l.matches), l.source.samples(l.pattern, l.misses)
+	return l.Preview, nil
 }
 
 // ListingCost returns the usual price of some listing requests, in US dollars.
@@ -136,11 +176,12 @@ type sampler struct {
 	kept  []store.Object
 }
 
-func (s *sampler) offer(o store.Object) {
+// offer reports whether the object is kept, so far.
+func (s *sampler) offer(o store.Object) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if strings.HasSuffix(o.Key, "/") || len(s.kept) == s.limit && o.Key > s.kept[s.limit-1].Key {
-		return
+		return false
 	}
 	at, seen := slices.BinarySearchFunc(s.kept, o.Key, func(kept store.Object, key string) int { return strings.Compare(kept.Key, key) })
 	if !seen {
@@ -148,4 +189,5 @@ func (s *sampler) offer(o store.Object) {
 		s.kept = slices.Insert(s.kept, at, o)
 		s.kept = s.kept[:min(len(s.kept), s.limit)]
 	}
+	return true
 }

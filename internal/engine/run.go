@@ -45,6 +45,9 @@ type Options struct {
 	Reporting
 
 	reopener *reopener
+	// draft is set by [OpenDraft], and maxRequests bounds a preview's search for the latest files.
+	draft       bool
+	maxRequests int
 }
 
 func (o Options) spell(m remedy.Message) string {
@@ -115,7 +118,7 @@ type part struct {
 
 // Open validates a transfer and connects to all that it names.
 func Open(ctx context.Context, t Transfer, opts Options) (*Run, error) {
-	if err := t.Validate(); err != nil {
+	if err := t.Validate(); err != nil && !opts.draft {
 		return nil, err
 	}
 	if opts.RunID == "" {
@@ -247,7 +250,7 @@ func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 			written[id] = "destination.url"
 		}
 	}
-	if url, isFolder := d.Folder(); isFolder && r.transfer.anyEntity(Entity.FillsTables) {
+	if url, isFolder := d.Folder(); isFolder && url != "" && r.transfer.anyEntity(Entity.FillsTables) {
 		place, err := openFolder(ctx, url, d.Kind().ForStore(d.Credentials))
 		if err != nil {
 			return nil, err

@@ -17,14 +17,11 @@ import (
 
 // WithSource opens a datastore for as long as use runs. Its errors count as the store's.
 func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*engine.Source) error) error {
-	d, err := s.Datastore(ctx, datastoreID)
+	d, err := s.openableDatastore(ctx, datastoreID)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.permitDatastore(d.Datastore), s.unseal(datastoreLogin(&d))); err != nil {
-		return err
-	}
-	source, err := engine.OpenSource(ctx, d.Datastore)
+	source, err := engine.OpenSource(ctx, d)
 	if err != nil {
 		return unreachable(err)
 	}
@@ -33,6 +30,15 @@ func (s *Service) WithSource(ctx context.Context, datastoreID string, use func(*
 		return err
 	}
 	return unreachable(use(source))
+}
+
+// openableDatastore returns a saved datastore with its credentials.
+func (s *Service) openableDatastore(ctx context.Context, id string) (engine.Datastore, error) {
+	d, err := s.Datastore(ctx, id)
+	if err == nil {
+		err = cmp.Or(s.permitDatastore(d.Datastore), s.unseal(datastoreLogin(&d)))
+	}
+	return d.Datastore, err
 }
 
 // keyOf returns the key of a file or folder that is named as in pathNames, or as

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
@@ -152,9 +152,8 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 	if err != nil {
 		return 0, err
 	}
-	filter := engine.Filter{Source: t.Datastore, Selection: engine.Selection{Globs: choice.Globs}}
-	if filter.Files, err = pathsOf(ctx, t.Datastore, choice.Files); err != nil {
-		return 0, err
+	filter := engine.Filter{
+		Source: t.Datastore, SourceMayBeAway: choice.mayDoWithoutSource(t.Datastore), Members: choice.Files, Selection: engine.Selection{Globs: choice.Globs},
 	}
 	for _, e := range t.TransferEntity {
 		own := slices.DeleteFunc(slices.Clone(tables), func(table string) bool { return !e.MayFill(table) })
@@ -180,22 +179,12 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 	return changed, nil
 }
 
-// pathsOf returns each file's path below a datastore.
-func pathsOf(ctx context.Context, d engine.Datastore, files []string) ([]string, error) {
-	source, err := engine.OpenSource(ctx, d)
-	if err != nil {
-		return nil, unreachable(err)
-	}
-	defer source.Close()
-	paths := make([]string, len(files))
-	for i, file := range files {
-		key, err := keyOf(source, file)
-		if err != nil {
-			return nil, invalid.Under(fmt.Sprintf("files[%d]", i), err)
-		}
-		paths[i] = source.Below(key)
-	}
-	return paths, nil
+// mayDoWithoutSource reports whether the chosen files can be told from another source's by their URLs.
+// Only a file server knows its own home folder and links, so its files must be named in full.
+func (c Choice) mayDoWithoutSource(d engine.Datastore) bool {
+	address, err := connect.Parse(d.URL)
+	isPath := func(name string) bool { return !strings.Contains(name, "://") }
+	return err == nil && (!address.OnServer() || len(c.Files) > 0 && !slices.ContainsFunc(c.Files, isPath))
 }
 
 // briefly returns a context that ends once a lock or a server has held it up for longer than a

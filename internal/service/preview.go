@@ -35,44 +35,41 @@ type Preview struct {
 
 // Preview validates a selection and lists as much of it as its budget allows.
 // Several entries share the budget. As in a run, a file counts once for each table that gets it.
-func (s *Service) Preview(ctx context.Context, datastoreID string, request PreviewRequest) (preview Preview, err error) {
-	if err := request.validate(); err != nil {
-		return preview, err
+func (s *Service) Preview(ctx context.Context, datastoreID string, request PreviewRequest) (Preview, error) {
+	d, err := s.openableDatastore(ctx, datastoreID)
+	if err != nil {
+		return Preview{}, err
 	}
-	err = s.WithSource(ctx, datastoreID, func(source *engine.Source) (err error) {
-		preview, err = s.preview(ctx, source, engine.Transfer{TransferEntity: request.TransferEntity}, request)
-		return err
-	})
-	return preview, err
+	return s.preview(ctx, engine.Transfer{Datastore: d, TransferEntity: request.TransferEntity}, request)
 }
 
-// PreviewDraft is [Service.Preview] for a share's datastore. It leaves out the files that the transfer itself would write.
-func (s *Service) PreviewDraft(ctx context.Context, shareID string, request PreviewRequest) (preview Preview, err error) {
-	if err := request.validate(); err != nil {
-		return preview, err
+// PreviewDraft is [Service.Preview] as a dry run for a share, which also asks its ledgers. The
+// request's entries are some or all of the draft's, whose ages count as they would once it is saved.
+func (s *Service) PreviewDraft(ctx context.Context, shareID string, draft catalog.Transfer, request PreviewRequest) (Preview, error) {
+	draft, err := s.AsSaved(ctx, shareID, draft)
+	if err != nil {
+		return Preview{}, err
 	}
-	err = s.withDraft(ctx, shareID, request.TransferEntity, func(source *engine.Source, t engine.Transfer) (err error) {
-		preview, err = s.preview(ctx, source, t, request)
-		return err
-	})
-	return preview, err
+	draft.TransferEntity = request.TransferEntity
+	t, err := s.define(ctx, draft)
+	if err != nil {
+		return Preview{}, err
+	}
+	return s.preview(ctx, t, request)
 }
 
-func (r PreviewRequest) validate() error {
-	if n := len(r.TransferEntity); n == 0 || n > maxPreviewEntities {
-		return invalid.Fieldf("transferEntity", "give between 1 and %d entries to preview", maxPreviewEntities)
+func (s *Service) preview(ctx context.Context, t engine.Transfer, request PreviewRequest) (Preview, error) {
+	if n := len(t.TransferEntity); n == 0 || n > maxPreviewEntities {
+		return Preview{}, invalid.Fieldf("transferEntity", "give between 1 and %d entries to preview", maxPreviewEntities)
 	}
-	return nil
-}
-
-func (s *Service) preview(ctx context.Context, source *engine.Source, t engine.Transfer, request PreviewRequest) (Preview, error) {
-	previews, err := source.PreviewTransfer(ctx, t, s.engineOptions(true), engine.Budget{
+	t.Schedule = engine.Schedule{}
+	previews, err := engine.PreviewTransfer(ctx, t, s.engineOptions(true), engine.Budget{
 		Time:     min(time.Duration(cmp.Or(request.Seconds, 2)*float64(time.Second)), maxPreviewTime),
 		Requests: max(min(cmp.Or(request.MaxRequests, 200), maxPreviewRequests)/len(t.TransferEntity), 1),
 		Samples:  min(request.Samples, maxPreviewSamples),
 	})
 	if err != nil {
-		return Preview{}, err
+		return Preview{}, unreachable(err)
 	}
 	if len(previews) == 1 {
 		return Preview{Preview: previews[0]}, nil
@@ -87,6 +84,7 @@ func sum(previews []engine.Preview) engine.Preview {
 			Matches: slices.Concat(total.Matches, p.Matches), Misses: slices.Concat(total.Misses, p.Misses),
 			Prefixes: slices.Concat(total.Prefixes, p.Prefixes), Advice: slices.Concat(total.Advice, p.Advice),
 			Selected: total.Selected + p.Selected, Bytes: total.Bytes + p.Bytes, Scanned: total.Scanned + p.Scanned,
+			Pending: total.Pending + p.Pending, PendingBytes: total.PendingBytes + p.PendingBytes, Waiting: total.Waiting + p.Waiting, NoLedger: p.NoLedger,
 			Requests: total.Requests + p.Requests, Cost: total.Cost + p.Cost, Partial: total.Partial || p.Partial,
 		}
 	}
@@ -102,8 +100,9 @@ func sum(previews []engine.Preview) engine.Preview {
 // PreviewTransfer is [Service.PreviewDraft] for entries that it first checks against
 // the share's destination, as saving them would.
 func (s *Service) PreviewTransfer(ctx context.Context, shareID string, request PreviewRequest) (Preview, error) {
-	if err := s.ValidateTransfer(ctx, shareID, catalog.Transfer{TransferEntity: request.TransferEntity}); err != nil {
+	draft := catalog.Transfer{TransferEntity: request.TransferEntity}
+	if err := s.ValidateTransfer(ctx, shareID, draft); err != nil {
 		return Preview{}, err
 	}
-	return s.PreviewDraft(ctx, shareID, request)
+	return s.PreviewDraft(ctx, shareID, draft, request)
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/scan"
 	"example.com/sluice/internal/service/catalog"
+	"example.com/sluice/store"
 )
 
 // A Sample shows how the start of one file would load.
@@ -20,37 +21,38 @@ type Sample struct {
 }
 
 // Sample reads a file as an entry of a share's transfer would: the named one or, with "", the entry's first.
-func (s *Service) Sample(ctx context.Context, shareID string, e engine.Entity, file string, rows int) (sample Sample, err error) {
-	err = s.withDraft(ctx, shareID, []engine.Entity{e}, func(source *engine.Source, t engine.Transfer) (err error) {
-		var key string
-		if file != "" {
-			if key, err = keyOf(source, file); err != nil {
-				return invalid.Under("file", err)
-			}
-		}
-		found, err := source.Specimen(ctx, t, s.engineOptions(true), key)
-		if err != nil || found.Object.Key == "" {
-			return err
-		}
-		sample = Sample{File: source.Below(found.Object.Key), Sample: scan.TableSample(ctx, found, e.Loading, rows)}
-		// Whole lines would show the values that are dropped or hashed.
-		if (found.Options.Format == "fixed" || len(found.Options.Layout) > 0) && len(e.Drop)+len(e.Hash) == 0 {
-			sample.Strips, _ = format.Strips(ctx, found.File, rows) // the sample's problem says what is wrong
-		}
-		return nil
-	})
-	return sample, err
+func (s *Service) Sample(ctx context.Context, shareID string, e engine.Entity, file string, rows int) (Sample, error) {
+	t, err := s.define(ctx, catalog.Transfer{Share: shareID, TransferEntity: []engine.Entity{e}})
+	if err != nil {
+		return Sample{}, err
+	}
+	run, err := engine.OpenDraft(ctx, t, s.engineOptions(true))
+	if err != nil {
+		return Sample{}, unreachable(err)
+	}
+	defer run.Close()
+	object, err := fileToSample(ctx, run, file)
+	if err != nil || object.Key == "" {
+		return Sample{}, unreachable(err)
+	}
+	found := run.Specimen(e, object)
+	sample := Sample{File: run.Source().Below(object.Key), Sample: scan.TableSample(ctx, found, e.Loading, rows)}
+	// Whole lines would show the values that are dropped or hashed.
+	if (found.Options.Format == "fixed" || len(found.Options.Layout) > 0) && len(e.Drop)+len(e.Hash) == 0 {
+		sample.Strips, _ = format.Strips(ctx, found.File, rows) // the sample's problem says what is wrong
+	}
+	return sample, nil
 }
 
-// withDraft opens a share's datastore for entries that need not have been saved.
-func (s *Service) withDraft(ctx context.Context, shareID string, entities []engine.Entity, use func(*engine.Source, engine.Transfer) error) error {
-	share, err := s.Share(ctx, shareID)
-	if err != nil {
-		return err
+// fileToSample returns the zero Object if no file is named and none is found.
+func fileToSample(ctx context.Context, run *engine.Run, file string) (store.Object, error) {
+	if file == "" {
+		first, err := run.FirstFiles(ctx, 1)
+		return append(first, store.Object{})[0], err
 	}
-	t, err := s.define(ctx, catalog.Transfer{Share: shareID, TransferEntity: entities})
+	key, err := keyOf(run.Source(), file)
 	if err != nil {
-		return err
+		return store.Object{}, invalid.Under("file", err)
 	}
-	return s.WithSource(ctx, share.Datastore, func(source *engine.Source) error { return use(source, t) })
+	return run.Source().Store.Stat(ctx, key)
 }

@@ -66,9 +66,9 @@ func TestThePreviewOfSnapshotsHasOnlyTheLatest(t *testing.T) {
 	_, share := v.withDatastore("")
 	w := v.openWizard(share)
 	w.do("toggle", "path", "stock/")
-	says(t, w.show("/preview?full=1"), "Files in 2")
+	says(t, w.show("/preview?full=1"), "To deliver 2")
 	w.do("go", "to", "1")
 	w.form.Set("transferEntity[0].content", "snapshots")
 	w.do("go", "to", "0")
-	says(t, w.show("/preview?full=1"), "Files in 1", "In stock/2.csv", "Out stock/1.csv left out as there is a newer file")
+	says(t, w.show("/preview?full=1"), "To deliver 1", "In stock/2.csv", "Out stock/1.csv left out as there is a newer file")
 }

@@ -2,9 +2,11 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
+	"github.com/dustin/go-humanize"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/service"
@@ -37,6 +39,7 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 		}
 		edited := entities[w.editor.at]
 		edited.Selection = selection
+		w.draft.TransferEntity[w.editor.at] = edited
 		entities, into = []engine.Entity{edited}, "editor-preview"
 	}
 	if len(entities) == 0 {
@@ -47,20 +50,38 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	if glance {
 		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*len(request.TransferEntity)
 	}
-	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, request)
+	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, w.draft, request)
 	if err != nil {
 		return nil, err
 	}
 	v := previewView{Preview: found.Preview, hints: found.Advice}
-	if glance && v.Partial {
+	if glance && (v.Partial || v.NoLedger != "") {
 		v.deeper = fetchInto(w.Share.ID, into, "/preview", "full", "1")
 	} else if hint := costHint(v.Preview); hint != "" {
 		v.hints = append(v.hints, hint)
+	}
+	if v.NoLedger != "" && v.deeper == nil {
+		v.hints = append(v.hints, "Files that were delivered already count too, since the ledger could not be read: "+v.NoLedger)
 	}
 	if len(entities) > previewedEntries {
 		v.hints = append(v.hints, fmt.Sprintf("This shows the first %d of %d paths.", previewedEntries, len(entities)))
 	}
 	return previewPanel(v), nil
+}
+
+// selected returns the selected files that the next run would deliver, or those that it would not.
+func (v previewView) selected(pending bool) []engine.Sample {
+	return slices.DeleteFunc(slices.Clone(v.Matches), func(file engine.Sample) bool { return (file.NotPending == "") != pending })
+}
+
+// leftInWords counts the selected files that the next run would not deliver.
+func (v previewView) leftInWords() string {
+	left := v.Selected - v.Pending
+	words := fmt.Sprintf("Of %s selected, the next run leaves %s", count(v.Selected, "file"), humanize.Comma(left))
+	if v.Waiting > 0 {
+		words += pick(v.Waiting == left, " to wait", ", "+humanize.Comma(v.Waiting)+" of them to wait") + " for a marker"
+	}
+	return words + "."
 }
 
 // costHint speaks up when a listing takes several pages and most of it is thrown away.
