@@ -53,6 +53,7 @@ func (r *Run) pretend(ctx context.Context, t *target, files iter.Seq[dest.File],
 				result.Outcome = dest.Ignored
 			case ledger.Refuse:
 				result.Outcome, result.Err = dest.Failed, decision.Err
+				r.keepOpenInDryRun(files[i].Key)
 			}
 			observer.Done(result)
 		}

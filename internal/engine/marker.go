@@ -47,6 +47,7 @@ func (r *Run) released(ctx context.Context, p *part, objects []store.Object) ([]
 				return false
 			}
 		}
+		r.keepOpenInDryRun(o.Key)
 		return true
 	}), nil
 }

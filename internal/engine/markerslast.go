@@ -27,8 +27,11 @@ func (p *part) comesLast(key string) bool {
 // holdMarkers takes the markers out of some due files, and leaves them to the
 // run's end. The ledger notes them, since another process may end it.
 func (r *Run) holdMarkers(ctx context.Context, p *part, due []store.Object) (rest []store.Object, err error) {
-	if p.Table != "" || r.opts.DryRun || p.MarkDelivered {
+	if p.Table != "" || p.MarkDelivered {
 		return due, nil
+	}
+	if r.opts.DryRun {
+		return r.dryMarkers.hold(slices.Index(r.parts, p), p, due), nil
 	}
 	var ids []string
 	rest = slices.DeleteFunc(due, func(o store.Object) bool {

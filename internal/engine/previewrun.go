@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
@@ -50,10 +52,18 @@ func PreviewTransfer(ctx context.Context, t Transfer, opts Options, budget Budge
 // A previewRun lists a run's entities all at once.
 type previewRun struct {
 	*Run
-	budget Budget
+	budget   Budget
+	entities []*entityPreview
 	// deciding is held while one batch goes through the run, and guards its reports.
 	deciding sync.Mutex
 	reports  map[string]Report // by key
+}
+
+type entityPreview struct {
+	*boundedListing
+	// left samples the selected files that would not be delivered, and reasons says why, by key.
+	left    *sampler
+	reasons map[string]string
 }
 
 type opener func(context.Context, Transfer, Options) (*Run, error)
@@ -67,78 +77,68 @@ func previewWith(ctx context.Context, open opener, t Transfer, opts Options, bud
 	defer r.Close()
 	r.compared.Store(true) // to tell whether the source has moved, a run reads whole files
 
-	previews, errs := make([]Preview, len(r.parts)), make([]error, len(r.parts))
-	listings := make([]*boundedListing, len(r.parts))
-	for i, p := range r.parts {
-		listings[i] = r.source.newListing(p.whole, budget)
+	for _, p := range r.parts {
+		r.entities = append(r.entities, &entityPreview{r.source.newListing(p.whole, budget), &sampler{limit: budget.samples()}, map[string]string{}})
 	}
 	if first := slices.IndexFunc(r.parts, func(p *part) bool { return p.Latest }); first >= 0 {
 		bounded, cancel := context.WithTimeout(ctx, budget.time())
 		defer cancel()
-		if r.latest, err = r.findLatest(bounded, &listings[first].stats); err != nil && bounded.Err() == nil && !errors.Is(err, discover.ErrBudget) {
+		if r.latest, err = r.findLatest(bounded, &r.entities[first].stats); err != nil && bounded.Err() == nil && !errors.Is(err, discover.ErrBudget) {
 			return nil, err
 		}
 	}
-	var group sync.WaitGroup
-	for i, l := range listings {
-		group.Go(func() { previews[i], errs[i] = r.previewPart(ctx, i, l) })
+	var group errgroup.Group
+	for i := range r.parts {
+		group.Go(func() error { return r.list(ctx, i) })
 	}
-	group.Wait()
-	return previews, cmp.Or(errs...)
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := r.countMarkers(ctx); err != nil {
+		return nil, err
+	}
+	previews := make([]Preview, len(r.parts))
+	for i, p := range r.parts {
+		if previews[i], err = r.describe(ctx, p, r.entities[i]); err != nil {
+			return nil, err
+		}
+	}
+	return previews, nil
 }
 
-func (r *previewRun) previewPart(ctx context.Context, entity int, l *boundedListing) (Preview, error) {
-	p := r.parts[entity]
-	l.missed = func(o store.Object) bool {
+// takes is selects, with the markers that are copied.
+func (p *part) takes(o store.Object) bool {
+	return p.selects(o) || p.comesLast(o.Key) && p.whole.Select(o.Key, o.ModTime)
+}
+
+func (r *previewRun) list(ctx context.Context, entity int) error {
+	p, e := r.parts[entity], r.entities[entity]
+	e.missed = func(o store.Object) bool {
 		return !slices.ContainsFunc(r.parts, func(other *part) bool {
 			// A file that was passed over by its name has no time.
-			return other.selects(o) || o.ModTime.IsZero() && other.whole.Match(o.Key)
+			return other.takes(o) || o.ModTime.IsZero() && other.whole.Match(o.Key)
 		})
 	}
 	if p.Latest && r.latest == nil {
-		l.Partial, l.Advice = true, append(l.Advice, "There are too many files to find the latest in a preview. A run will find them.")
-		return l.end(ctx)
+		e.Partial, e.Advice = true, append(e.Advice, "There are too many files to find the latest in a preview. A run will find them.")
+		return nil
 	}
-	left := &sampler{limit: r.budget.samples()}
-	failures := map[string]string{}
-	for objects := range l.batches(ctx, func(ctx context.Context, opts discover.Options) iter.Seq2[store.Object, error] {
+	for objects := range e.batches(ctx, func(ctx context.Context, opts discover.Options) iter.Seq2[store.Object, error] {
 		opts.Unsorted = p.template == nil // of two kinds of file that would name one table, the first gets it
 		return r.files(ctx, p, p.whole, opts)
 	}) {
-		if err := r.decideBatch(ctx, entity, objects, l, func(o store.Object, why string) {
-			if left.offer(o) && why != "" {
-				failures[o.Key] = why
-			}
-		}); err != nil {
-			return Preview{}, err
+		if err := r.decideBatch(ctx, entity, objects); err != nil {
+			return err
 		}
 	}
 	if p.Latest {
-		r.findOlder(ctx, p, l)
+		r.findOlder(ctx, p, e)
 	}
-	preview, err := l.end(ctx)
-	if err != nil {
-		return preview, err
-	}
-	for i, miss := range preview.Misses {
-		if p.isMarker(miss.key) && p.whole.Select(miss.key, miss.Modified) {
-			preview.Misses[i].Reason = "left out as it is a marker"
-		} else if p.Latest && p.whole.Select(miss.key, miss.Modified) {
-			preview.Misses[i].Reason = "left out as there is a newer file"
-		}
-	}
-	left.kept = left.kept[:min(len(left.kept), r.budget.samples()-len(preview.Matches))]
-	reasons, err := r.whyLeft(ctx, p, left.kept)
-	for _, sample := range r.source.samples(p.whole, left) {
-		sample.NotPending = cmp.Or(failures[sample.key], reasons[sample.key])
-		preview.Matches = append(preview.Matches, sample)
-	}
-	return preview, err
+	return nil
 }
 
-// decideBatch takes some listed files through the dry run, and counts them. It hands those that the
-// run would not deliver to leave, with any error.
-func (r *previewRun) decideBatch(ctx context.Context, entity int, objects []store.Object, l *boundedListing, leave func(store.Object, string)) error {
+// decideBatch takes some listed files through the dry run, and counts them.
+func (r *previewRun) decideBatch(ctx context.Context, entity int, objects []store.Object) error {
 	r.deciding.Lock()
 	defer r.deciding.Unlock()
 	clear(r.reports)
@@ -146,29 +146,69 @@ func (r *previewRun) decideBatch(ctx context.Context, entity int, objects []stor
 	if err == nil {
 		err = r.Deliver(ctx, slices.Values([]Batch{batch}))
 	}
-	l.Waiting += r.TakeSummary().Waiting
-	p := r.parts[entity]
+	p, e := r.parts[entity], r.entities[entity]
+	e.Waiting += r.TakeSummary().Waiting
 	for _, o := range objects {
-		report, reported := r.reports[o.Key]
-		switch {
-		case report.Outcome == dest.Delivered:
-			l.Pending, l.PendingBytes = l.Pending+1, l.PendingBytes+o.Size
-			l.matches.offer(o)
-		case report.Outcome == Marked:
-			leave(o, "it will be marked as delivered, and not sent")
-		case report.Error != "":
-			leave(o, "it will fail: "+report.Error)
-		case !reported && p.isMarker(o.Key) && !p.comesLast(o.Key):
-			l.misses.offer(o)
-			continue
-		case !reported && r.isEarlierEntitys(ctx, entity, o):
-			continue
-		default:
-			leave(o, "")
+		switch report, reported := r.reports[o.Key]; {
+		case reported:
+			e.count(o, report)
+		case p.isMarker(o.Key) && !p.comesLast(o.Key):
+			e.misses.offer(o)
+		case !r.dryMarkers.holds(o.Key) && !r.isEarlierEntitys(ctx, entity, o):
+			e.count(o, Report{})
 		}
-		l.Selected, l.Bytes = l.Selected+1, l.Bytes+o.Size
 	}
 	return err
+}
+
+// countMarkers counts those that the dry run has kept for its end.
+func (r *previewRun) countMarkers(ctx context.Context) error {
+	clear(r.reports)
+	err := r.releaseDryMarkers(ctx)
+	for key, held := range r.dryMarkers.held {
+		e := r.entities[held.entity]
+		if e.count(held.Object, r.reports[key]); r.reports[key].Outcome == "" {
+			e.Waiting, e.reasons[key] = e.Waiting+1, "it waits until the rest of its folder is copied"
+		}
+	}
+	return err
+}
+
+// count adds a selected file. Its report is zero if the dry run has made none.
+func (e *entityPreview) count(o store.Object, report Report) {
+	e.Selected, e.Bytes = e.Selected+1, e.Bytes+o.Size
+	switch {
+	case report.Outcome == dest.Delivered:
+		e.Pending, e.PendingBytes = e.Pending+1, e.PendingBytes+o.Size
+		e.matches.offer(o)
+	case !e.left.offer(o):
+	case report.Outcome == Marked:
+		e.reasons[o.Key] = "it will be marked as delivered, and not sent"
+	case report.Error != "":
+		e.reasons[o.Key] = "it will fail: " + report.Error
+	}
+}
+
+// describe returns an entity's preview, with the reason for each file that it shows.
+func (r *previewRun) describe(ctx context.Context, p *part, e *entityPreview) (Preview, error) {
+	preview, err := e.end(ctx)
+	if err != nil {
+		return preview, err
+	}
+	for i, miss := range preview.Misses {
+		if p.whole.Select(miss.key, miss.Modified) && p.isMarker(miss.key) && !p.comesLast(miss.key) {
+			preview.Misses[i].Reason = "left out as it is a marker"
+		} else if p.whole.Select(miss.key, miss.Modified) && p.Latest {
+			preview.Misses[i].Reason = "left out as there is a newer file"
+		}
+	}
+	e.left.kept = e.left.kept[:min(len(e.left.kept), r.budget.samples()-len(preview.Matches))]
+	decided, err := r.whyLeft(ctx, p, e.left.kept)
+	for _, sample := range r.source.samples(p.whole, e.left) {
+		sample.NotPending = cmp.Or(e.reasons[sample.key], decided[sample.key])
+		preview.Matches = append(preview.Matches, sample)
+	}
+	return preview, err
 }
 
 func (r *previewRun) isEarlierEntitys(ctx context.Context, entity int, o store.Object) bool {
@@ -180,23 +220,21 @@ func (r *previewRun) isEarlierEntitys(ctx context.Context, entity int, o store.O
 }
 
 // findOlder adds a few of the files that latest leaves out to the misses, since a run does not list them.
-func (r *previewRun) findOlder(ctx context.Context, p *part, l *boundedListing) {
+func (r *previewRun) findOlder(ctx context.Context, p *part, e *entityPreview) {
 	few := r.budget
 	few.Requests = min(few.requests(), 4)
 	for objects := range r.source.newListing(p.whole, few).batches(ctx, r.source.plainListing(p.whole)) {
 		for _, o := range objects {
-			if !slices.ContainsFunc(r.parts, func(q *part) bool { return (q.selects(o) || q == p) && (!q.Latest || r.isLatest(q, o)) }) {
-				l.misses.offer(o)
+			if !slices.ContainsFunc(r.parts, func(q *part) bool { return q.takes(o) && (!q.Latest || r.isLatest(q, o)) }) {
+				e.misses.offer(o)
 			}
 		}
-		break
+		break // one batch has enough to show
 	}
 }
 
 // whyLeft says, by key, why the dry run has not delivered some selected files.
 func (r *previewRun) whyLeft(ctx context.Context, p *part, objects []store.Object) (map[string]string, error) {
-	r.deciding.Lock()
-	defer r.deciding.Unlock()
 	reasons := map[string]string{}
 	shares, err := r.route(ctx, p, objects, nil)
 	if err != nil {

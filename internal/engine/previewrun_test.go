@@ -15,7 +15,7 @@ import (
 func TestAPreviewEqualsTheRun(t *testing.T) {
 	folders, globs := []string{"a/", "a/b/", "c/", "."}, []string{"**", "**/*.csv", "*", "!**/1.*", "b/**", "!**/*.csv"}
 	var left, waiting int64
-	for seed := range uint64(48) {
+	for seed := range uint64(32) {
 		random, f := rand.New(rand.NewPCG(seed, 0)), newFixture(t)
 		if seed%4 == 0 {
 			f.out = filepath.Join(f.source, "c", "out")

@@ -91,7 +91,8 @@ type opened struct {
 	parts    []*part
 	archives map[string]*connect.Place // by URL
 	// compared says that the source's files are not those of another source.
-	compared atomic.Bool
+	compared   atomic.Bool
+	dryMarkers dryMarkers
 
 	// A template adds targets as its files are found.
 	opening sync.Mutex

@@ -91,8 +91,11 @@ func (p *part) describeCopying() (*dest.Copying, error) {
 // announce ends a run's copies with what tells a partner of them: the source's own
 // markers, then the manifests, and then the done markers.
 func (r *Run) announce(ctx context.Context, total Summary) error {
-	if r.opts.DryRun || r.transfer.Destination.TakesRows() {
+	if r.transfer.Destination.TakesRows() {
 		return nil
+	}
+	if r.opts.DryRun {
+		return r.releaseDryMarkers(ctx)
 	}
 	t := r.parts[0].target
 	marking, err := r.planMarkers(ctx, t, total)
