@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,14 +14,19 @@ import (
 	"example.com/sluice/internal/testkit/servers"
 )
 
-// TestGuides types the console blocks of the README and the guides into a shell,
+// TestGuides types the console blocks of the README and the manual into a shell,
 // and checks that each command prints what the page shows. In shown output, …
 // stands for any text, and a last line of ^C interrupts the command.
 func TestGuides(t *testing.T) {
 	servers.Program(t, "duckdb")
 	guides, _ := filepath.Glob("../../docs/guides/*.md")
-	for _, page := range append(guides, "../../README.md") {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+	manual, _ := filepath.Glob("../../docs/*.md")
+	manual = slices.DeleteFunc(manual, func(page string) bool {
+		text, err := os.ReadFile(page)
+		return err == nil && len(consoleSteps(string(text))) == 0
+	})
+	for _, page := range slices.Concat(guides, manual, []string{"../../README.md"}) {
+		t.Run(strings.TrimPrefix(page, "../../"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {

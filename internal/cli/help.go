@@ -36,8 +36,8 @@ func groupedFlags(cmd *cobra.Command) string {
 	sets := make([]pflag.FlagSet, len(groupOrder)+1)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		at := len(groupOrder)
-		if group := flag.Annotations[groupAnnotation]; len(group) > 0 {
-			at = slices.Index(groupOrder[:], group[0])
+		if group := FlagGroup(flag); group != "" {
+			at = slices.Index(groupOrder[:], group)
 		}
 		if cmd.LocalFlags().Lookup(flag.Name) != nil {
 			sets[at].AddFlag(flag)

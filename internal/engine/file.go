@@ -9,20 +9,20 @@ import (
 // A File is a transfer as it is written down: with references, and with the names
 // and settings that only a service uses.
 type File struct {
-	Name      string `json:"name,omitempty"`
-	Share     string `json:"share,omitempty"`
+	Name      string `json:"name,omitempty" doc:"the transfer's name in a service (default: the file's name, without its extension)"`
+	Share     string `json:"share,omitempty" doc:"the name of its share in a service (default: the transfer's name)"`
 	Datastore struct {
-		Name      string `json:"name,omitempty"`
+		Name      string `json:"name,omitempty" doc:"the datastore's name in a service (default: the transfer's name)"`
 		Login     `json:",inline"`
-		Wildcards map[string]string `json:"wildcards,omitempty"`
+		Wildcards map[string]string `json:"wildcards,omitempty" doc:"filename wildcards, each under its alias"`
 		Reading   `json:",inline"`
-	} `json:"datastore"`
-	Destination      Login       `json:"destination"`
-	TransferEntity   []Entity    `json:"transferEntity"`
-	Schedule         Schedule    `json:"schedule,omitzero"`
-	Expect           Expectation `json:"expect,omitzero"`
-	NotifyOnDelivery bool        `json:"notifyOnDelivery,omitempty"`
-	Paused           *bool       `json:"paused,omitempty"`
+	} `json:"datastore" doc:"the source: a folder, a file, or a store's URL"`
+	Destination      Login       `json:"destination" doc:"a folder, a database, parquet:FOLDER or iceberg:CATALOG"`
+	TransferEntity   []Entity    `json:"transferEntity" doc:"the entries, one for each selection"`
+	Schedule         Schedule    `json:"schedule,omitzero" doc:"when a service runs the transfer"`
+	Expect           Expectation `json:"expect,omitzero" doc:"when files should arrive; a service raises an alert if none does"`
+	NotifyOnDelivery bool        `json:"notifyOnDelivery,omitempty" doc:"have a service post run.delivered to its webhook after each run that changes the destination"`
+	Paused           *bool       `json:"paused,omitempty" doc:"whether a service starts no runs (default: as it is now)"`
 }
 
 // An Expectation says how often each of a transfer's tables, or its folder,

@@ -92,8 +92,8 @@ func (c Credential) resolve() (string, error) {
 
 // A Login is a URL and its credentials, with their references not yet resolved.
 type Login struct {
-	URL         string                `json:"url"`
-	Credentials map[string]Credential `json:"credentials,omitempty"`
+	URL         string                `json:"url" doc:"where it is; in a file it may hold references such as ${HOST}"`
+	Credentials map[string]Credential `json:"credentials,omitempty" doc:"secrets by name, in place of the environment's"`
 }
 
 // resolve reads this process's environment and files, so the service never calls it.

@@ -1,7 +1,11 @@
-// Command manuals writes sluice's man pages and shell completions for the packages.
+// Command manuals writes sluice's man pages and shell completions for the packages,
+// or the manual's reference page.
 //
 //	go run ./packaging/manuals FOLDER
+//	go generate ./packaging/manuals
 package main
+
+//go:generate go run . -reference ../../docs/reference.md
 
 import (
 	"errors"
@@ -18,14 +22,29 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: manuals FOLDER")
+	var err error
+	switch {
+	case len(os.Args) == 2:
+		err = writeManuals(os.Args[1])
+	case len(os.Args) == 3 && os.Args[1] == "-reference":
+		var page []byte
+		if page, err = reference(); err == nil {
+			err = os.WriteFile(os.Args[2], page, 0o644)
+		}
+	default:
+		err = errors.New("usage: manuals FOLDER, or manuals -reference FILE")
 	}
-	man, completions := filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func writeManuals(folder string) error {
+	man, completions := filepath.Join(folder, "man"), filepath.Join(folder, "completions")
 	root := cli.Root()
 	root.DisableAutoGenTag = true
 	escapeMarkdown(root)
-	err := errors.Join(
+	return errors.Join(
 		os.MkdirAll(man, 0o755),
 		os.MkdirAll(completions, 0o755),
 		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "sluice", Manual: "sluice manual"}, man),
@@ -33,9 +52,6 @@ func main() {
 		root.GenZshCompletionFile(filepath.Join(completions, "_sluice")),
 		root.GenFishCompletionFile(filepath.Join(completions, "sluice.fish"), true),
 	)
-	if err != nil {
-		log.Fatal(err)
-	}
 }
 
 // escapeMarkdown protects globs in help text, which cobra reads as Markdown.
