@@ -130,7 +130,7 @@ func TestAdviceWorks(t *testing.T) {
 		{name: "totals below a firm", body: "firm\tn\nTotal Wine\t4\nShell\t1\n\"Total\"\t5\n", says: "line 4: the row holds totals", tables: []string{
 			"firm|n\nTotal Wine|4\nShell|1", "firm|n\nTotal Wine|4\nShell|1\nTotal|5"}},
 		{name: "subtotals", body: "town,n\nOslo,1\nBergen,2\nNorway Total,3\nRome,5\n", says: "line 4: the row holds totals; correct", tables: []string{"town|n\nOslo|1\nBergen|2\nNorway Total|3\nRome|5"}},
-		{name: "a firm called Total", body: "firm,n\nShell,1\nTotal,2\n", says: "the last row was loaded", tables: []string{"firm|n\nShell|1"}},
+		{name: "a firm called Total", body: "firm,n\nShell,1\nTotal,2\n", says: "holds totals", tables: []string{"firm|n\nShell|1", "firm|n\nShell|1\nTotal|2"}},
 		{name: "a report", body: "Report B,3/13/2026,\nperson,group,lang\n6543,x,en\n4535,y,ar\n\"Grand Total: 2\",,\nPage 1 of 1,,\n", says: "lines 1 to 2", tables: []string{
 			"Report B person|3/13/2026 group|3/13/2026 lang\n6543|x|en\n4535|y|ar", "person|group|lang\n6543|x|en\n4535|y|ar",
 			"Report B|3/13/2026|column3\nperson|group|lang\n6543|x|en\n4535|y|ar"}},

@@ -89,7 +89,7 @@ func TestDelimited(t *testing.T) {
 		{name: "one column", body: "tag\nx\na|b\ny\n", want: "tag text\nx\na|b\ny"},
 		{name: "no header", body: "1,x\n2,y\n", opts: Options{NoHeader: true}, want: "column1 integer|column2 text\n1|x\n2|y"},
 		{name: "null", body: "a,b\n1,N/A\nN/A,\"\"\n", opts: Options{Null: []string{"N/A"}}, want: "a integer|b unknown\n1|∅" + "\n∅|∅"},
-		{name: "a firm called Total", body: "firm,n\nShell,1\nTotal,2\n", want: "firm text|n integer\nShell|1\nTotal|2"},
+		{name: "a firm called Total", body: "firm,n\nShell,1\nTotal,2\n", opts: Options{AllRows: true}, want: "firm text|n integer\nShell|1\nTotal|2"},
 		{name: "joined files of text", body: "a,b\nx,y\n\ufeff\"a\",b\nz,w\na,b\n", want: "a text|b text\nx|y\nz|w"},
 		{name: "day first, given", body: "due\n04/09/2025\n", opts: Options{DateFormat: "dmy"}, want: "due date\n2025-09-04"},
 		{name: "late leading zero", body: "code\n" + strings.Repeat("5\n", 30000) + "0071\n2.6\n", want: "code text\n" + strings.Repeat("5\n", 30000) + "0071\n2.6"},

@@ -20,7 +20,10 @@ type evidence struct {
 }
 
 // A tally counts the values of a column.
-type tally struct{ figures, words, blanks int }
+type tally struct {
+	figures, words, blanks int
+	styles                 style
+}
 
 func (t tally) isFigures() bool { return t.figures > 0 && t.words == 0 }
 
@@ -48,7 +51,11 @@ func (s *settings) learn(e *evidence, row textRow) {
 		case !s.isPlaceholder(value):
 			t.words++
 		}
-		filled++
+		if filled++; t.words == 0 && t.figures > 0 {
+			t.styles |= coded
+		} else if !s.isPlaceholder(value) {
+			t.styles |= styleOf(value)
+		}
 	}
 	e.rows, e.minFilled = e.rows+1, min(e.minFilled, filled)
 	e.hasHashes, e.hasLabels = e.hasHashes || row.isComment(), e.hasLabels || row.isLabelled()

@@ -55,7 +55,7 @@ type grid struct {
 	// added counts the rows of earlier batches.
 	added int
 	// opener is the last row, if it may have been a header.
-	opener *textRow
+	opener *opener
 	// likeTotals counts the rows of data that were labelled like totals, and byLabel those of each kind.
 	likeTotals int
 	byLabel    [sureLabel + 1]int
@@ -194,7 +194,7 @@ func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, re
 		g.catchUp(b, b.Rows())
 	}
 	if g.opener != nil && fits && (!g.afterGap || g.gaps < g.added+b.Rows()-1) && g.opensTable(row) {
-		return atLine(g.opener.line, g.secondTable(*g.opener).Err())
+		return g.secondTableAtOpener()
 	}
 	// A header may have units or a comment below it.
 	if g.opener != nil && (row.hasFigure() || len(row.cell(0)) > 0 && !startsRemark(row.cell(0))) {
@@ -253,9 +253,11 @@ func (g *grid) accept(b *column.Batch, row textRow) {
 	}
 	if g.afterGap {
 		g.gaps++
-		if g.afterGap = false; !g.AllRows && g.mayOpenTable(b, row) {
-			g.opener = &textRow{text: bytes.Clone(row.text), line: row.line}
-			return
+		if g.afterGap = false; !g.AllRows {
+			if o := g.newOpener(b, row); o != nil {
+				g.opener = o
+				return
+			}
 		}
 	}
 	if g.doubted > 0 {

@@ -128,8 +128,8 @@ func (j *jsonRows) readAtTop(b *column.Batch, data []byte, at int, final bool) (
 		return at, nil
 	}
 	switch {
-	case j.guessed && !first:
-		return at, atLine(j.line, remedy.Errorf("another document follows one that is too large for a row; pass %v", remedy.Set("records", j.path)))
+	case j.guessed && c != '{':
+		return at, atLine(j.line, j.wrongGuess())
 	case j.path != "" && (c == '{' || c == '['):
 		next, err = at+1, j.enter(container{closer: c + 2, role: aboveRows, rest: j.path})
 	case j.path != "":

@@ -15,7 +15,6 @@ const (
 	dataRow role = iota
 	// These are loaded for now, until the rows after them say what they are.
 	headingRow     // the title of a second table, if names follow
-	likeTotalsRow  // data, but worth a note if it comes last
 	totalsIfLast   // totals, unless data follows
 	footnoteIfLast // a footnote, unless data follows
 	// These are not data.
@@ -200,32 +199,4 @@ func (g *grid) isName(value []byte) bool {
 		}
 	}
 	return g.lowerNames[string(bytes.ToLower(value))]
-}
-
-// mayOpenTable reports whether the last row of b, which follows a blank one, has only
-// words that are new: not repeated in the row, nor in their column just above.
-func (g *grid) mayOpenTable(b *column.Batch, row textRow) bool {
-	if row.filled() < 2 || slices.ContainsFunc(row.cells, func(c []byte) bool { return len(c) > 0 && !g.isWord(c) }) {
-		return false
-	}
-	last := b.Rows() - 1
-	for i := range b.Columns {
-		value := row.cell(i)
-		repeats := func(c column.Cell) bool { return bytes.Equal(b.Bytes(c), value) }
-		if len(value) > 0 && (i > 0 && bytes.Equal(value, row.cell(i-1)) || slices.ContainsFunc(b.Columns[i].Cells[max(last-sampleRows, 0):last], repeats)) {
-			return false
-		}
-	}
-	return true
-}
-
-// opensTable reports whether a row shows that the one before it, which followed
-// a blank row and had only words, was a header.
-func (g *grid) opensTable(row textRow) bool {
-	for i, t := range g.above.columns {
-		if t.words > 0 && t.figures == 0 && isTyped(row.cell(i)) {
-			return true
-		}
-	}
-	return false
 }

@@ -51,7 +51,7 @@ func (g *grid) doubt(row textRow, role role, bad *column.BadRow) {
 func (g *grid) explain(d doubt, atEnd bool) remedy.Message {
 	what, keep := "the row is a heading or a footnote", remedy.Sprintf("%v", tryAllRows)
 	switch d.role {
-	case totalsRow, totalsIfLast, likeTotalsRow:
+	case totalsRow, totalsIfLast:
 		what = "the row holds totals"
 	case shortRow:
 		what, keep = g.wrongWidth(d.fields), remedy.Sprintf("%v", tryFilling)
@@ -78,7 +78,7 @@ func (g *grid) advise(atEnd bool) {
 // resume ends a tail that data has followed.
 func (g *grid) resume() {
 	for _, d := range g.doubts {
-		if d.role == totalsIfLast || d.role == likeTotalsRow {
+		if d.role == totalsIfLast {
 			g.countLabel(d.label)
 		}
 	}
@@ -96,10 +96,7 @@ func (g *grid) pause() {
 
 // finish ends the table, and takes the rows of its tail back out of b.
 func (g *grid) finish(b *column.Batch) {
-	if !slices.ContainsFunc(g.doubts, func(d doubt) bool { return d.role > likeTotalsRow }) {
-		if slices.ContainsFunc(g.doubts, func(d doubt) bool { return d.role == likeTotalsRow }) {
-			g.note("the last row was loaded; if it holds totals, pass %v to leave it out", remedy.Set("until", g.until))
-		}
+	if !slices.ContainsFunc(g.doubts, func(d doubt) bool { return d.role > headingRow }) {
 		return
 	}
 	for i, d := range slices.Backward(g.doubts) {
@@ -117,10 +114,14 @@ func (g *grid) finish(b *column.Batch) {
 
 // checkEnd fails a file whose last rows were not data, but have been handed on.
 func (g *grid) checkEnd() error {
-	if g == nil || g.loaded == nil {
-		return nil
+	switch {
+	case g == nil:
+	case g.loaded != nil:
+		return atLine(g.loaded.line, g.explain(*g.loaded, true).Err())
+	case g.opener != nil && g.opener.score > g.opener.enough: // no row below can speak for it, so it takes more
+		return g.secondTableAtOpener()
 	}
-	return atLine(g.loaded.line, g.explain(*g.loaded, true).Err())
+	return nil
 }
 
 func dropLastRow(b *column.Batch) {

@@ -72,7 +72,7 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 	if label == sureLabel && g.byLabel[label] == 0 && g.least > 1 || g.above.holdsFigures(at) {
 		return totalsRow
 	}
-	figures, unlike, unlikeLast := 0, false, false
+	figures, unlike := 0, false
 	for i, t := range g.above.columns {
 		value := row.cell(i)
 		if _, isAmount := column.Amount(value, ""); isAmount {
@@ -81,9 +81,6 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 			return dataRow
 		}
 		unlike = unlike || len(value) == 0 && t.blanks == 0
-		if last := b.Rows() - 1; last >= 0 {
-			unlikeLast = unlikeLast || column.Guess(value) != column.Guess(b.Bytes(b.Columns[i].Cells[last]))
-		}
 	}
 	var equal, exceeded, matches int
 	if g.byLabel[label] < maxLikeTotals && (g.doubted < maxLikeTotals || g.hasTotals) {
@@ -99,12 +96,10 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 			return totalsIfLast
 		}
 		return dataRow
-	case figures == 0 && !unlike:
+	case !unlike && (figures == 0 || label == sureLabel && equal == 0):
 		return dataRow
-	case equal > 0 || unlike || unlikeLast || g.added > 0:
-		return totalsIfLast
 	}
-	return likeTotalsRow
+	return totalsIfLast // even if it adds nothing up, as averages and rounded sums do not
 }
 
 // addsUp compares the numbers of a row with the sums above them in b: those of all
