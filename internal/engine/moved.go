@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,11 +13,11 @@ import (
 
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/shell"
 	"example.com/sluice/store"
-	"example.com/sluice/store/local"
 )
 
 // A file is known by its URL, so the same files under another would all be
@@ -26,11 +25,11 @@ import (
 // them among what other sources have brought.
 
 const (
-	// movedSample files are compared, out of the first movedListed. That many put a
-	// clear majority beyond doubt, and may each have to be read whole.
-	movedSample, movedListed = 63, 100_000
-	// rootRun is how many entries of one source are read before the rest are jumped.
-	rootRun = 2000
+	// The first movedListed files are sought among the others, and movedCompared
+	// of those that one source has too may each have to be read whole.
+	movedListed, movedCompared = 100_000, 63
+	// movedEnough equal files are no chance, however many others there are.
+	movedEnough = 8
 )
 
 // ErrSourceMoved ends a run whose files seem to have been delivered from elsewhere.
@@ -61,171 +60,170 @@ func (r *Run) statuses(ctx context.Context, t *target, objects []store.Object) (
 	return statuses, nil
 }
 
-// rootOf returns what a file's ID has before its path.
-func (r *Run) rootOf(o store.Object) string {
-	return strings.TrimSuffix(r.source.Store.ID(o.Key), r.source.Below(o.Key))
-}
-
-// otherSources returns the roots of the sources that a target has had files from,
-// or none if the source of this file is among them.
-func (r *Run) otherSources(ctx context.Context, t *target, o store.Object) ([]string, error) {
-	if t.followedLink.Load() {
-		return nil, nil
-	}
-	own := r.rootOf(o)
-	if known, err := t.hasEntries(ctx, own); known || err != nil {
-		return nil, err
-	}
-	roots, err := t.roots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A folder that has become a link to this one is this one, beyond any doubt.
-	for _, root := range roots {
-		now := followLinks(root)
-		if now == root || !strings.HasPrefix(now, own) && !strings.HasPrefix(own, now) {
-			continue
-		}
-		if t.followedLink.Store(true); r.opts.DryRun {
-			t.former, t.present = root, now
-		} else if _, err := t.Relocate(ctx, root, now); err != nil {
-			return nil, fmt.Errorf("follow the link from %s to %s: %w", root, now, err)
-		}
-	}
-	if t.followedLink.Load() {
-		return nil, nil
-	}
-	return roots, nil
-}
-
-// followLinks returns the ID that a local folder has now.
-func followLinks(root string) string {
-	address, err := connect.ParseFolder(root)
-	if err != nil || address.Scheme != "" {
-		return root
-	}
-	folder, err := local.Open(filepath.FromSlash(address.Path))
-	if err != nil {
-		return root
-	}
-	defer folder.Close()
-	return folder.ID("")
-}
-
-func (t *target) hasEntries(ctx context.Context, prefix string) (bool, error) {
-	for _, err := range t.Entries(ctx, ledger.Query{Prefix: prefix}) {
-		return err == nil, err
-	}
-	return false, nil
-}
-
-// roots returns the distinct roots of a ledger's entries, without reading all of a large one.
-func (t *target) roots(ctx context.Context) ([]string, error) {
-	counts := map[string]int{}
-	for query, more := (ledger.Query{}), true; more; {
-		more = false
-		for entry, err := range t.Entries(ctx, query) {
-			if err != nil {
-				return nil, fmt.Errorf("read the ledger: %w", err)
-			}
-			root, ok := strings.CutSuffix(entry.ID, entry.Path)
-			if !ok || !strings.HasSuffix(root, "/") {
-				continue
-			}
-			if counts[root]++; counts[root] == rootRun {
-				query.After, more = root[:len(root)-1]+"0", true // the byte after the slash
-				break
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(counts)), nil
-}
-
-// A sampled file is one of a random few of the selection.
-type sampled struct {
+// A newcomer is a selected file whose target has had files only from other sources.
+type newcomer struct {
 	store.Object
 	part *part
-	lot  uint64
-	// target and entry say where another source may have brought it.
-	target *target
-	entry  ledger.Entry
+	// lot orders them at random, but the same in every run.
+	lot uint64
 }
 
-// sample draws from the files that would be doubled if the source had moved.
-func (r *Run) sample(ctx context.Context) ([]sampled, error) {
-	var drawn []sampled
-	trim := func() {
-		slices.SortFunc(drawn, func(a, b sampled) int { return cmp.Compare(a.lot, b.lot) })
-		drawn = slices.CompactFunc(drawn, func(a, b sampled) bool { return a.Key == b.Key })
-		drawn = drawn[:min(len(drawn), movedSample)]
-	}
+// newcomers returns the files that would be doubled if the source had moved, by target and path.
+func (r *Run) newcomers(ctx context.Context) (map[*target]map[string]newcomer, error) {
+	found := map[*target]map[string]newcomer{}
 	for _, p := range r.parts {
 		if p.NewSource || p.MarkDelivered || p.replaces() {
 			continue
 		}
 		listed := 0
-		for o, err := range r.files(ctx, p, p.whole, discover.Options{Stats: &r.listing}) {
-			if err != nil || p.isMarker(o.Key) { // discovery reports the error
-				continue
+		for objects := range inBatches(r.files(ctx, p, p.whole, discover.Options{Stats: &r.listing}), func(error) {}) { // discovery reports those
+			listed += len(objects)
+			shares, err := r.route(ctx, p, slices.DeleteFunc(objects, func(o store.Object) bool { return o.Size == 0 || p.isMarker(o.Key) }), nil)
+			if err != nil {
+				return nil, err
 			}
-			if drawn = append(drawn, sampled{Object: o, part: p, lot: xxh3.HashString(o.Key)}); len(drawn) == batchSize {
-				trim()
+			for _, s := range shares {
+				if found[s.target] == nil {
+					found[s.target] = map[string]newcomer{}
+				}
+				for _, o := range s.objects {
+					found[s.target][r.source.Below(o.Key)] = newcomer{o, p, xxh3.HashString(o.Key)}
+				}
 			}
-			if listed++; listed == movedListed {
+			if listed >= movedListed {
 				break
 			}
 		}
 	}
-	trim()
-	return drawn, context.Cause(ctx)
+	for t, files := range found {
+		var roots []string
+		for _, f := range files { // any one shows the source
+			var err error
+			if roots, err = r.otherSources(ctx, t, f.Object); err != nil {
+				return nil, err
+			}
+			break
+		}
+		if len(roots) == 0 {
+			delete(found, t)
+		}
+	}
+	return found, context.Cause(ctx)
 }
 
-// checkMoved fails if most of the selection has the path and bytes of files that
-// one other source has brought. Only the tables that could be harmed count.
-func (r *Run) checkMoved(ctx context.Context) error {
-	drawn, err := r.sample(ctx)
+// A namesake is a newcomer with the path and size of a file from another source.
+type namesake struct {
+	newcomer
+	target *target
+	entry  ledger.Entry
+}
+
+// sameTime allows for a store that keeps only whole seconds.
+func (n namesake) sameTime() bool {
+	a, b := n.entry.ModTime, n.ModTime
+	return a.UnixMicro() == b.UnixMicro() || a.Unix() == b.Unix() && (a.Nanosecond() == 0 || b.Nanosecond() == 0)
+}
+
+// A formerSource is another source, as far as the ledgers know it.
+type formerSource struct {
+	files     int
+	namesakes []namesake
+}
+
+// trim keeps the namesakes that are most worth a read.
+func (s *formerSource) trim() {
+	priority := func(n namesake) uint64 {
+		if n.sameTime() {
+			return n.lot >> 1
+		}
+		return n.lot>>1 | 1<<63
+	}
+	slices.SortFunc(s.namesakes, func(a, b namesake) int { return cmp.Compare(priority(a), priority(b)) })
+	s.namesakes = slices.CompactFunc(s.namesakes, func(a, b namesake) bool { return a.Key == b.Key && a.target == b.target })
+	s.namesakes = slices.Clone(s.namesakes[:min(len(s.namesakes), movedCompared)])
+}
+
+// findNamesakes adds what one target's ledger knows to the sources, which are by root.
+func (r *Run) findNamesakes(ctx context.Context, t *target, files map[string]newcomer, sources map[string]*formerSource) error {
+	offer := func(root string, e ledger.Entry) {
+		if withoutRows := t.table != "" && e.Hash != "" && e.Rows == 0; e.Size == 0 || withoutRows || !e.Holds() && !e.State.Received() {
+			return // nothing of it can be doubled
+		}
+		if sources[root] == nil {
+			sources[root] = &formerSource{}
+		}
+		s := sources[root]
+		s.files++
+		if f, ok := files[e.ID[len(root):]]; ok && f.Size == e.Size && !r.isOtherPartition(f.part, root) {
+			if s.namesakes = append(s.namesakes, namesake{f, t, e}); len(s.namesakes) == 2*movedCompared {
+				s.trim()
+			}
+		}
+	}
+	counts, err := t.scanRoots(ctx, offer)
 	if err != nil {
 		return err
 	}
-	byTarget := map[*target][]sampled{}
-	for _, s := range drawn {
-		if s.target, err = r.targetFor(ctx, s.part, s.Key); err == nil {
-			byTarget[s.target] = append(byTarget[s.target], s)
-		} else if !errors.As(err, new(misnamedError)) {
-			return err
+	// The rest of a large source was jumped, so some files are sought there by name.
+	paths := slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Compare(files[a].lot, files[b].lot) })
+	ids := make([]string, min(len(paths), batchSize))
+	for root, count := range counts {
+		if count < rootRun {
+			continue
 		}
-	}
-	compared, namesakes := 0, map[string][]sampled{}
-	for t, files := range byTarget {
-		roots, err := r.otherSources(ctx, t, files[0].Object)
+		for i := range ids {
+			ids[i] = root + paths[i]
+		}
+		entries, err := t.Get(ctx, ids)
 		if err != nil {
-			return err
+			return fmt.Errorf("read the ledger: %w", err)
 		}
-		if len(roots) > 0 {
-			compared += len(files)
-		}
-		for _, root := range roots {
-			found, err := r.namesakes(ctx, t, root, files)
-			if err != nil {
-				return err
-			}
-			namesakes[root] = append(namesakes[root], found...)
+		for _, e := range entries {
+			offer(root, e)
 		}
 	}
-	enough := max(compared/2+1, 2) // a lone match proves nothing
-	for _, root := range slices.Sorted(maps.Keys(namesakes)) {
-		same := 0
-		for i, s := range namesakes[root] {
-			if same+len(namesakes[root])-i < enough {
+	return nil
+}
+
+// isOtherPartition reports whether this source and a root differ in key=value
+// folders that become columns, so that equal bytes are not equal rows.
+func (r *Run) isOtherPartition(p *part, root string) bool {
+	_, values, ok := strings.Cut(r.source.folder(), "=")
+	return ok && p.hasPathColumns() && !strings.HasSuffix(root, "="+values)
+}
+
+// checkMoved fails if the selection has the path and bytes of enough files from one other source.
+func (r *Run) checkMoved(ctx context.Context) error {
+	byTarget, err := r.newcomers(ctx)
+	if err != nil {
+		return err
+	}
+	selected, sources := 0, map[string]*formerSource{}
+	for t, files := range byTarget {
+		selected += len(files)
+		if err := r.findNamesakes(ctx, t, files, sources); err != nil {
+			return err
+		}
+	}
+	hashes := map[string]string{}
+	for _, root := range slices.Sorted(maps.Keys(sources)) {
+		s := sources[root]
+		s.trim()
+		// Two senders may share a few files by chance, but not their times, nor most of either's.
+		lacking := min(min(selected, s.files)/2+1, movedEnough)
+		for i, n := range s.namesakes {
+			if !n.sameTime() && len(s.namesakes)-i < lacking {
 				break
 			}
-			equal, err := r.wasDelivered(ctx, s)
-			if err != nil && !errors.Is(err, store.ErrChanged) && !errors.Is(err, store.ErrNotFound) {
+			equal, err := r.wasDelivered(ctx, n, hashes)
+			if err != nil && !dest.MovedOn(err) {
 				return fmt.Errorf("compare this new source with %s: %w", root, err)
 			}
-			if equal {
-				if same++; same == enough {
-					return r.movedFrom(root, s)
+			// A lone copy of a file is just what skipDuplicates is there to leave out.
+			lone := n.part.SkipDuplicates && len(s.namesakes) == 1
+			if equal && !lone {
+				if lacking--; lacking == 0 || n.sameTime() {
+					return r.movedFrom(root, n.Object)
 				}
 			}
 		}
@@ -233,31 +231,16 @@ func (r *Run) checkMoved(ctx context.Context) error {
 	return nil
 }
 
-// namesakes returns those files of whose path and size a target has one from this root.
-func (r *Run) namesakes(ctx context.Context, t *target, root string, files []sampled) (found []sampled, err error) {
-	ids := make([]string, len(files))
-	for i, s := range files {
-		ids[i] = root + r.source.Below(s.Key)
-	}
-	entries, err := t.Get(ctx, ids)
-	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
-	}
-	for i, s := range files {
-		if s.entry = entries[ids[i]]; s.entry.Size == s.Size && (s.entry.Holds() || s.entry.State.Received()) {
-			found = append(found, s)
-		}
-	}
-	return found, nil
-}
-
 // wasDelivered reports whether a file has the bytes of its namesake. No hash is
 // known of a file that was only marked, or that one server copied by itself.
-func (r *Run) wasDelivered(ctx context.Context, s sampled) (bool, error) {
+// hashes has those of the files read so far, by key.
+func (r *Run) wasDelivered(ctx context.Context, s namesake, hashes map[string]string) (_ bool, err error) {
 	switch {
 	case s.entry.Hash != "":
-		hash, err := store.HashOf(ctx, r.source.Store, s.Object)
-		return hash == s.entry.Hash, err
+		if hashes[s.Key] == "" {
+			hashes[s.Key], err = store.HashOf(ctx, r.source.Store, s.Object)
+		}
+		return err == nil && hashes[s.Key] == s.entry.Hash, err
 	case s.entry.Version == s.Version() || s.entry.ModTime.Unix() == s.ModTime.Unix():
 		return true, nil
 	case s.target.table != "" || s.entry.Copy == "":
@@ -271,12 +254,12 @@ func (r *Run) wasDelivered(ctx context.Context, s sampled) (bool, error) {
 	return sameContent(ctx, r.source.Store, s.Object, place.Store, copied)
 }
 
-func (r *Run) movedFrom(root string, example sampled) error {
+func (r *Run) movedFrom(root string, example store.Object) error {
 	arguments := []string{connect.Redact(r.transfer.Destination.URL), root, r.source.url}
 	for i, argument := range arguments {
 		arguments[i] = shell.Word(argument)
 	}
-	return remedy.Errorf("%w, so its files were not delivered: most of them, such as %q, have the path and bytes of files that came from %s. "+
-		"If they are those files, use %v. If they are others, use %v", ErrSourceMoved, r.source.Below(example.Key), root,
+	return remedy.Errorf("%w, so its files were not delivered: %q has the path and bytes of a file that came from %s. "+
+		"If that is the same source, use %v. If this is another, use %v", ErrSourceMoved, r.source.Below(example.Key), root,
 		remedy.Remedy{Command: "relocate", Value: strings.Join(arguments, " ")}, remedy.Option("newSource"))
 }

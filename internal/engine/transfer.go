@@ -99,7 +99,7 @@ type Handling struct {
 	Marker        string `json:"marker,omitempty" doc:"leave a folder's files until it holds a file of this name, such as _SUCCESS"`
 	ArchiveTo     string `json:"archiveTo,omitempty" doc:"move source files to this folder once they are delivered and a minute old"`
 	MarkDelivered bool   `json:"markDelivered,omitempty" doc:"record the selection as delivered without sending it"`
-	NewSource     bool   `json:"newSource,omitempty" doc:"deliver the files even if most have the path and bytes of files that came from another source"`
+	NewSource     bool   `json:"newSource,omitempty" doc:"deliver the files even if some have the path and bytes of files that came from another source"`
 	Bwlimit       string `json:"bwlimit,omitempty" doc:"the most bytes to read in a second, such as 10MB"`
 	Parallel      int    `json:"parallel,omitempty" doc:"the most files to read or send at once"`
 	FailIfEmpty   bool   `json:"failIfEmpty,omitempty" doc:"fail, with exit status 3, if there is nothing to deliver"`
