@@ -50,7 +50,7 @@ modification times that the window needs.`,
 	cmd.Flags().StringVar(&to, "to", "", "also say what a run to this `DEST` would do with each KEY")
 	cmd.Flags().StringVar(&entity.Table, "table", "", "its table, if DEST is a database")
 	inGroup(cmd, forDelivering, "to", "table")
-	for _, name := range []string{"mode", "key", "orderBy", "onChange", "latest", "marker"} {
+	for _, name := range []string{"mode", "key", "orderBy", "onChange", "latest", "marker", "pathColumns", "replaceBy", "skipDuplicates", "newSource", "markDelivered"} {
 		bindOption(cmd, forDelivering, &entity, name)
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")

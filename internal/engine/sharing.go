@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/pattern"
 	"example.com/sluice/store"
@@ -76,6 +77,12 @@ func (p *part) describeCopying() (*dest.Copying, error) {
 	}
 	if p.As == "" {
 		return copying, nil
+	}
+	if p.Latest {
+		copying.Outdates = func(f dest.File, other ledger.Entry) bool {
+			key, ours := strings.CutPrefix(other.ID, f.Source.ID(""))
+			return ours && p.whole.Match(key) && p.rank(key, other.ModTime).compare(p.rank(f.Key, f.ModTime)) < 0
+		}
 	}
 	template, err := pattern.ParseTemplate(p.As)
 	copying.As = func(f dest.File) (string, error) {

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
@@ -40,11 +41,16 @@ func (j job) isOpen(s state, marker string) bool {
 	})
 }
 
-// copy sends a file, unless another has its path.
+// copy sends a file, unless another has its path. With latest, an older one gives it up.
 func (j job) copy(before state, name string) []state {
 	s, f, to := before.clone(), before.source[name], j.copyPath(name)
 	for other, r := range s.records {
 		if other != name && j.copyPath(other) == to {
+			if j.has("latest") && r.current != none && !r.moved && j.matches(other) && j.isOlder(other, cmp.Or(r.seen, r.current), name, f) {
+				if r.current = none; r.state == "delivered" || r.state == "marked" {
+					r.state = "forgotten"
+				}
+			}
 			if r.current != none {
 				return []state{before.with(name, "failed")}
 			}
@@ -52,8 +58,11 @@ func (j job) copy(before state, name string) []state {
 			s.records[other] = r
 		}
 	}
-	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, sent: true}
 	var outcomes []state
+	if j.stopped && j.has("latest") { // it has the path, and is yet to arrive
+		outcomes = append(outcomes, s.with(name, "failed"))
+	}
+	s.records[name] = record{state: "delivered", seen: f, current: f, loaded: f, sent: true}
 	if body, _ := s.copyAt(to); body == j.bytes(f) && !before.records[name].sent { // it may be found there, and not sent
 		outcomes = append(outcomes, s.clone())
 	}
@@ -111,4 +120,11 @@ func (j job) mirror(s state) (ended state, partly []state) {
 		}
 	}
 	return partly[len(partly)-1], partly
+}
+
+func (j job) isOlder(a string, fileA file, b string, fileB file) bool {
+	if j.hasDates() {
+		return day(a) < day(b)
+	}
+	return j.compare(a, fileA.hour, b, fileB.hour) < 0
 }

@@ -83,7 +83,7 @@ var rules = map[string]rule{
 	}},
 
 	// Copies.
-	"as":         {values: oneOf("flat/{file}", "dt={YYYY}-{MM}-{DD}/all.csv"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv"}, valid: copies},
+	"as":         {values: oneOf("flat/{file}", "dt={YYYY}-{MM}-{DD}/all.csv", "current.csv"), percent: 30, constant: true, needs: settings{"globs": "**/*_{YYYY}{MM}{DD}*.csv"}, valid: copies},
 	"doneMarker": {values: oneOf("READY"), percent: 25, constant: true, valid: copies},
 	"manifest":   {values: oneOf("manifests"), percent: 25, constant: true, valid: copies},
 	"repair":     {values: on, percent: 25, valid: copies},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/ledger"
@@ -131,6 +132,13 @@ func (p *plan) takePath(j *job, slot string) error {
 		case other.ID == j.id:
 		case other.Occupies() != j.path:
 			j.caseCollision = &other
+		case other.Held != "" && !other.Moved && j.outdates(other):
+			// It is due again, in case it should once more become the latest.
+			other.Copy, other.Held, other.At = "", "", time.Now()
+			if other.State.Received() || other.State == ledger.Marked {
+				other.State = ledger.Forgotten
+			}
+			p.changes[other.ID] = other
 		case other.Held != "" || other.Moved:
 			return remedy.Errorf("that path already belongs to %s; copy to another folder, or %v that file to let this one take its place", other.ID, remedy.Command("forget"))
 		default: // it was forgotten, and now its copy is no longer its own
@@ -139,6 +147,11 @@ func (p *plan) takePath(j *job, slot string) error {
 		}
 	}
 	return nil
+}
+
+func (j *job) outdates(other ledger.Entry) bool {
+	copying := j.file.Copying
+	return copying != nil && copying.Outdates != nil && copying.Outdates(j.file, other)
 }
 
 func (p *plan) write(tx *ledger.Tx) error {
