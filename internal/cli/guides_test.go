@@ -1,11 +1,9 @@
 package cli_test
 
 import (
-	"bufio"
+	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,76 +13,58 @@ import (
 )
 
 // TestGuides types the console blocks of the README and the manual into a shell,
-// and checks that each command prints what the page shows. In shown output, …
-// stands for any text, and a last line of ^C interrupts the command.
+// and checks that each command prints what the page shows.
 func TestGuides(t *testing.T) {
 	servers.Program(t, "duckdb")
 	guides, _ := filepath.Glob("../../docs/guides/*.md")
 	manual, _ := filepath.Glob("../../docs/*.md")
-	manual = slices.DeleteFunc(manual, func(page string) bool {
-		text, err := os.ReadFile(page)
-		return err == nil && len(consoleSteps(string(text))) == 0
-	})
 	for _, page := range slices.Concat(guides, manual, []string{"../../README.md"}) {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		steps := consoleSteps(string(text))
+		if len(steps) == 0 && slices.Contains(manual, page) {
+			continue
+		}
 		t.Run(strings.TrimPrefix(page, "../../"), func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(page)
-			if err != nil {
-				t.Fatal(err)
-			}
-			dir := t.TempDir()
-			if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")); err != nil {
-				t.Fatal(err)
-			}
-			if err := setTimes(dir, time.Now().Add(-time.Hour)); err != nil {
-				t.Fatal(err)
-			}
-			steps := consoleSteps(string(text))
 			if len(steps) == 0 {
 				t.Fatal("the page has no console block")
 			}
+			dir := t.TempDir()
+			if err := errors.Join(os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")), setTimes(dir, time.Now().Add(-time.Hour))); err != nil {
+				t.Fatal(err)
+			}
+			shell := newConsole(t, dir, serversOf(t, filepath.Base(page), dir)...)
 			for _, step := range steps {
-				step.run(t, dir)
+				shell.run(step)
 			}
 		})
 	}
 }
 
-type consoleStep struct{ command, shown string }
-
-func consoleSteps(page string) []consoleStep {
-	var steps []consoleStep
-	command := regexp.MustCompile(`\A((?:.*\\\n)*.*)\n((?s).*)`)
-	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(page, -1) {
-		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
-			parts := command.FindStringSubmatch(step)
-			steps = append(steps, consoleStep{strings.Replace(parts[1], "go run ./cmd/sluice", "sluice", 1), parts[2]})
+// serversOf starts the servers of a guide, and returns the variables that its reader would set.
+func serversOf(t *testing.T, page, dir string) []string {
+	switch page {
+	case "vendor-feed.md":
+		servers.Program(t, "gpg")
+		servers.Program(t, "psql")
+		vendor := servers.SFTP(t)
+		key, err := os.ReadFile(vendor.KeyFile)
+		vendor.Dir, vendor.KeyFile = dir, "id_ed25519"
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, vendor.KeyFile), key, 0o600)); err != nil {
+			t.Fatal(err)
 		}
-	}
-	return steps
-}
-
-func (s consoleStep) run(t *testing.T, dir string) {
-	t.Helper()
-	shown, interrupt := strings.CutSuffix(s.shown, "^C\n")
-	want := regexp.MustCompile(`(?s)\A` + strings.ReplaceAll(regexp.QuoteMeta(shown), "…", ".*") + `\z`)
-	cmd := exec.CommandContext(t.Context(), "bash", "-c", s.command)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "SLUICE_STATE="+filepath.Join(dir, "state"))
-	pipe, err := cmd.StdoutPipe()
-	if err == nil {
-		cmd.Stderr = cmd.Stdout
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got string
-	for lines := bufio.NewScanner(pipe); lines.Scan(); {
-		if got += lines.Text() + "\n"; interrupt && strings.Count(got, "\n") == strings.Count(shown, "\n") {
-			_ = cmd.Process.Signal(os.Interrupt)
+		return []string{"VENDOR=" + vendor.URL("outbox") + "&ssh-config=false", "WAREHOUSE=" + servers.Postgres(t), "PSQLRC=" + os.DevNull}
+	case "cloudtrail.md":
+		bin, bucket := t.TempDir(), servers.VersityGW(t)
+		if err := os.Symlink(servers.Program(t, "python-iceberg"), filepath.Join(bin, "python3")); err != nil {
+			t.Fatal(err)
 		}
+		env := append(servers.AWSEnvironment(bucket.Endpoint), "TRAIL=s3://"+bucket.Name, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+		newConsole(t, dir, env...).run(consoleStep{command: `sluice cp examples/trail "$TRAIL"`, shown: "copied 5 files …\n"})
+		return env
 	}
-	if err := cmd.Wait(); err != nil || !want.MatchString(got) {
-		t.Fatalf("$ %s\n%s\nerror %v; the page shows:\n%s", s.command, got, err, shown)
-	}
+	return nil
 }
