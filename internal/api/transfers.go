@@ -63,8 +63,8 @@ func (a *api) addLedger() {
 			fates, err := s.ExplainFile(ctx, in.ID, in.File)
 			return catalog.Page[service.Fate]{Items: fates}, err
 		})
-	handle(a, operation{id: "forgetFiles", route: "POST /v1/transfers/{id}/forget", summary: "Make files due again"}, counting(s.Forget))
-	handle(a, operation{id: "skipFiles", route: "POST /v1/transfers/{id}/skip", summary: "Set failed files aside until they change"}, counting(s.Skip))
+	handle(a, operation{id: "forgetFiles", route: "POST /v1/transfers/{id}/forget", summary: "Have the next run deliver files again"}, counting(s.Forget))
+	handle(a, operation{id: "skipFiles", route: "POST /v1/transfers/{id}/skip", summary: "Stop retrying failed files until they change"}, counting(s.Skip))
 	handle(a, operation{id: "unloadFiles", route: "POST /v1/transfers/{id}/unload", summary: "Take files' rows out of their tables"}, counting(s.Unload))
 	handle(a, operation{id: "relocateFiles", route: "POST /v1/transfers/{id}/relocate", summary: "Record that the datastore's files came from another URL"}, counting(s.Relocate))
 }

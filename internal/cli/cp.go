@@ -32,7 +32,7 @@ what is new or changed, even if a consumer has taken the copies away.`,
 	bindOptions(cmd, forSelecting, &entity.Selection)
 	bindOptions(cmd, forDelivering, &entity.Copying)
 	bindOption(cmd, forDelivering, &entity.Loading, "onChange")
-	cmd.Flag("on-change").Usage = "what a changed file does to its earlier copy: replace, fail or ignore"
+	cmd.Flag("on-change").Usage = "what a changed file does to its earlier copy: replace (the default), fail or ignore"
 	bindOptions(cmd, forDelivering, &entity.Handling)
 	inGroup(cmd, forSelecting, "latest")
 	bindOrder(cmd, entity)

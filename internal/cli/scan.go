@@ -27,12 +27,12 @@ func newScanCommand(app *app) *cobra.Command {
 	var opts scanOptions
 	cmd := &cobra.Command{
 		Use:   "scan SOURCE",
-		Short: "Show a folder's files folded into aliases, with their columns",
-		Long: `Show the files directly in a folder, folded into their aliases: each with its
-number of files, and the columns and first rows of its newest file. For the
-names that no alias covers, scan proposes wildcards.
+		Short: "Group a folder's files into families, and show their columns",
+		Long: `Group the files directly in a folder into families with similar names. For each
+family, show its number of files, and the columns and first rows of its newest
+file. An alias names a family by a wildcard, and scan proposes one for the rest.
 
-A glob reaches into folders. With --transfer, SOURCE may be left out.`,
+Give a glob to scan subfolders too. With --transfer, SOURCE may be left out.`,
 		Example: `  sluice scan inbox
   sluice scan inbox --alias 'Orders.csv=^Orders_[0-9]{8}.csv'
   sluice scan 's3://bucket/drops/**' --json
@@ -54,7 +54,7 @@ A glob reaches into folders. With --transfer, SOURCE may be left out.`,
 	}
 	flags := cmd.Flags()
 	opts.Datastore.Wildcards = map[string]string{}
-	flags.Func("alias", "`NAME=WILDCARD`: fold the files that match into one; repeat for several", func(text string) error {
+	flags.Func("alias", "a family of files, as `NAME=WILDCARD`; repeat for several", func(text string) error {
 		name, wildcard, _ := strings.Cut(text, "=")
 		if name == "" || wildcard == "" {
 			return errors.New("write it as NAME=WILDCARD")

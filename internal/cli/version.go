@@ -23,7 +23,7 @@ func version() string {
 func newVersionCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Name this build",
+		Short: "Print the version",
 		Args:  needs(),
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(app.stdout, "sluice", version()) },
 	}

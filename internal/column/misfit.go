@@ -72,7 +72,7 @@ func (v *converter) explain(f fault, value string) remedy.Message {
 	case holdsNUL:
 		return remedy.Sprintf("%q has a NUL character, which this database cannot store; remove it from the file", value)
 	case unknownMark:
-		return remedy.Sprintf("the file's values do not settle the decimal mark of %q; load it with %v or %v", value, tryPoint, tryComma)
+		return remedy.Sprintf("the file's values do not show the decimal mark of %q; load it with %v or %v", value, tryPoint, tryComma)
 	case otherMark:
 		other := tryComma
 		if v.Notation.Mark == Comma {
@@ -80,7 +80,7 @@ func (v *converter) explain(f fault, value string) remedy.Message {
 		}
 		return remedy.Sprintf("%q does not fit the column's decimal %s; if this file differs, load it with %v", value, v.Notation.Mark, other)
 	case unknownOrder:
-		return remedy.Sprintf("%q is in a column whose values do not settle the order of day and month; pass %v or %v", value, tryDayFirst, tryMonthFirst)
+		return remedy.Sprintf("%q is in a column whose values do not show the order of day and month; pass %v or %v", value, tryDayFirst, tryMonthFirst)
 	case doubtfulOrder:
 		return remedy.Sprintf("%q may not be in the column's order, %s, going by how this file writes dates; load it with %v or %v", value, v.Notation.Dates.order(), tryDayFirst, tryMonthFirst)
 	case otherOrder:

@@ -94,9 +94,9 @@ type Selection struct {
 
 // Handling holds the options that copies and loads share.
 type Handling struct {
-	Latest        bool   `json:"latest,omitempty" doc:"only the files of the newest period, where the glob has date tokens, or else the newest file; for each table separately"`
-	Settle        string `json:"settle,omitempty" doc:"how long a file on a disk, a file server or a Data Lake account must be still before it is read (default 2s)"`
-	Marker        string `json:"marker,omitempty" doc:"leave a folder's files until it holds a file of this name, such as _SUCCESS"`
+	Latest        bool   `json:"latest,omitempty" doc:"take only the newest file or, with date tokens, the files of the newest period; each table has its own"`
+	Settle        string `json:"settle,omitempty" doc:"how long a file on a disk, a file server or a Data Lake account must be unchanged before it is read (default 2s)"`
+	Marker        string `json:"marker,omitempty" doc:"deliver a folder's files only once it holds a file of this name, such as _SUCCESS"`
 	ArchiveTo     string `json:"archiveTo,omitempty" doc:"move source files to this folder once they are delivered and a minute old"`
 	MarkDelivered bool   `json:"markDelivered,omitempty" doc:"record the selection as delivered without sending it"`
 	NewSource     bool   `json:"newSource,omitempty" doc:"deliver the files even if some have the path and bytes of files that came from another source"`
@@ -109,8 +109,8 @@ type Handling struct {
 type Copying struct {
 	As         string `json:"as,omitempty" doc:"the path of each copy, such as {who}/dt={YYYY}-{MM}-{DD}/{file}"`
 	DoneMarker string `json:"doneMarker,omitempty" doc:"write an empty file of this name in each folder, after its copies"`
-	Manifest   string `json:"manifest,omitempty" doc:"a folder that gets a list of each run's copies, with their checksums"`
-	Repair     bool   `json:"repair,omitempty" doc:"also send delivered files whose copies are gone or of another size"`
+	Manifest   string `json:"manifest,omitempty" doc:"write a list of each run's copies, with their checksums, to this folder"`
+	Repair     bool   `json:"repair,omitempty" doc:"send files again if their copies are missing or have another size"`
 	Mirror     bool   `json:"mirror,omitempty" doc:"delete copies whose source file is gone"`
 	Force      bool   `json:"force,omitempty" doc:"let a mirror delete most of its copies at once"`
 }

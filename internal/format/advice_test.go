@@ -123,7 +123,7 @@ func TestAdviceWorks(t *testing.T) {
 		{name: "units", body: "item,weight\n,kg\nnut,1\n", says: "lines 1 to 2", tables: []string{"item|weight kg\nnut|1", "item|weight\n∅|kg\nnut|1"}},
 		{name: "a title wider than the table", body: "Sample,by Ann, Monday\ncm,A\n4000,1\n3999,2\n", says: "line 1 or line 2", tables: []string{"cm|A\n4000|1\n3999|2", "Sample|by Ann|Monday\ncm|A|∅\n4000|1|∅\n3999|2|∅"}},
 		{name: "title or one column", body: "name\nSmith, John\nDoe, Jane\n", says: "may be line 2", tables: []string{"Smith|John\nDoe|Jane", "name\nSmith, John\nDoe, Jane"}},
-		{name: "a title passed over", body: "Sales,,\nsku,qty,note\nA1,3,x\n", says: "passed over title lines", own: Options{HeaderLine: "^sku"}, tables: []string{
+		{name: "a title passed over", body: "Sales,,\nsku,qty,note\nA1,3,x\n", says: "skipped title lines", own: Options{HeaderLine: "^sku"}, tables: []string{
 			"Sales|column2|column3\nsku|qty|note\nA1|3|x", "sku|qty|note\nA1|3|x"}},
 		{name: "totals", body: "Campaign,Clicks\nSpring,10\nAutumn,5\nTotal: Campaigns,15\nTotal: Account,15\n", says: `--until '^Total\b'`, tables: []string{
 			"Campaign|Clicks\nSpring|10\nAutumn|5", "Campaign|Clicks\nSpring|10\nAutumn|5\nTotal: Campaigns|15\nTotal: Account|15"}},

@@ -39,7 +39,7 @@ func (g *grid) findHeader(rows []textRow) (start, end int, err error) {
 		}
 	}
 	if start > 0 {
-		g.note("passed over title lines above the header on line %d (%v or %v overrides)", header.line, remedy.Option("header"), remedy.Option("headerLine"))
+		g.note("skipped title lines above the header on line %d (%v or %v overrides)", header.line, remedy.Option("header"), remedy.Option("headerLine"))
 	}
 	return start, end, nil
 }

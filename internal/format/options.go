@@ -17,22 +17,22 @@ import (
 type Options struct {
 	Format        string   `json:"format,omitempty" doc:"how to read the files, where their extension does not say: csv, tsv, fixed, json, parquet, avro, xlsx, lines, or a log format: cloudtrail, w3c, alb, s3-access, vpc-flow or combined"`
 	Encoding      string   `json:"encoding,omitempty" doc:"character set of text files, such as windows-1252 (default UTF-8, or what a byte order mark says)"`
-	Delimiter     string   `json:"delimiter,omitempty" doc:"what stands between fields, such as ;, tab, ~|~ or \\001, or none for one column (default: whichever of comma, semicolon, tab and pipe the file uses)"`
+	Delimiter     string   `json:"delimiter,omitempty" doc:"the separator between fields, such as ;, tab, ~|~ or \\001, or none for one column (default: whichever of comma, semicolon, tab and pipe the file uses)"`
 	Quote         string   `json:"quote,omitempty" doc:"the character around fields, or none (default: the double quote)"`
 	Escape        string   `json:"escape,omitempty" doc:"backslash, if one escapes quotes, delimiters and line breaks inside fields, as MySQL and Redshift write them"`
-	Skip          int      `json:"skip,omitempty" doc:"lines to pass over at the top of each file"`
+	Skip          int      `json:"skip,omitempty" doc:"lines to skip at the top of each file"`
 	Header        bool     `json:"header,omitempty" doc:"the first row is the header, even if it looks like a title or like data"`
-	HeaderLine    string   `json:"headerLine,omitempty" doc:"regular expression for the header's line; the lines above it are passed over"`
-	HeaderRows    int      `json:"headerRows,omitempty" doc:"rows that the header takes up; their names are joined"`
+	HeaderLine    string   `json:"headerLine,omitempty" doc:"regular expression for the header's line; the lines above it are skipped"`
+	HeaderRows    int      `json:"headerRows,omitempty" doc:"how many rows the header has, at most 10; their names are joined"`
 	NoHeader      bool     `json:"noHeader,omitempty" doc:"the first row is data; columns are named column1, column2 and so on"`
 	Columns       []string `json:"columns,omitempty" doc:"name of a column, repeated for each in order, for files that have no header (with --header, in place of its names)"`
-	Until         string   `json:"until,omitempty" doc:"regular expression for the first line after the table; it and the rest of the file are passed over"`
-	Comment       string   `json:"comment,omitempty" doc:"lines that start with this, such as #, are passed over"`
+	Until         string   `json:"until,omitempty" doc:"regular expression for the first line after the table; it and the rest of the file are skipped"`
+	Comment       string   `json:"comment,omitempty" doc:"lines that start with this, such as #, are skipped"`
 	FillShortRows bool     `json:"fillShortRows,omitempty" doc:"the fields that a short row lacks at its end are null"`
 	AllRows       bool     `json:"allRows,omitempty" doc:"every row below the header is data, even if it looks like totals, a footnote, a comment or another header"`
 	Null          []string `json:"null,omitempty" doc:"text that stands for no value, such as NULL or N/A (an empty field always does)"`
 	DateFormat    string   `json:"dateFormat,omitempty" doc:"how dates are written: dmy, mdy, or a pattern such as DD.MM.YY or YYYYMMDD"`
-	DecimalMark   string   `json:"decimalMark,omitempty" doc:"what stands before the fraction of a number: point or comma"`
+	DecimalMark   string   `json:"decimalMark,omitempty" doc:"the decimal separator: point or comma"`
 	Sheet         string   `json:"sheet,omitempty" doc:"the worksheet to read, where a workbook has data on several"`
 	Layout        []Field  `json:"layout,omitempty" doc:"the fields of a fixed-width line: name, start, width, type and scale"`
 	LayoutUnit    string   `json:"layoutUnit,omitempty" doc:"what a layout counts: characters (the default) or bytes"`

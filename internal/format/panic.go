@@ -12,7 +12,7 @@ import (
 func FailOnPanic(err *error) {
 	if cause := recover(); cause != nil {
 		// The cause is not wrapped: it must not pass for the end of the file, or for a reason to try again.
-		*err = fmt.Errorf("sluice could not read it (%v, in %s); if the file is sound, report this as a fault in sluice", cause, panicSite())
+		*err = fmt.Errorf("sluice could not read it (%v, in %s); if the file is sound, report this as a bug in sluice", cause, panicSite())
 	}
 }
 

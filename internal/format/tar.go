@@ -80,7 +80,7 @@ func (t *tarStream) open(header *tar.Header, name string) (io.Reader, error) {
 	key := xxh3.HashString128(name)
 	switch {
 	case t.seen[key]:
-		return nil, errors.New("the archive holds two versions of it, and loading both would double its rows; pack the archive afresh")
+		return nil, errors.New("the archive holds two versions of it, and loading both would double its rows; pack the archive again")
 	case header.Typeflag == tar.TypeLink:
 		return nil, remedy.Errorf("it is a hard link to %q; pack the archive with --hard-dereference, or leave it out with %v", header.Linkname, remedy.Option("member"))
 	case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeCont && header.Typeflag != tar.TypeGNUSparse:

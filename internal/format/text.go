@@ -97,7 +97,7 @@ func (t *text) scan(b *column.Batch, scan scanner) error {
 
 func (t *text) end() error {
 	if 1 < t.line && t.line <= int64(t.Skip) {
-		t.note("found no rows in a file that has fewer lines than %v passes over", remedy.Option("skip"))
+		t.note("found no rows in a file that has fewer lines than %v skips", remedy.Option("skip"))
 	}
 	if t.seeking && !t.atHeader {
 		return t.missingHeaderLine()

@@ -171,7 +171,7 @@ func (r *Reader) chooseSheet(sheets []*worksheet) (*worksheet, error) {
 		return sheets[max(slices.IndexFunc(sheets, func(w *worksheet) bool { return w.seeking }), 0)], nil
 	case 1:
 		for _, w := range notes {
-			r.note("read the sheet %q and passed over %q (%v overrides)", tables[0].name, w.name, remedy.Set("sheet", w.name))
+			r.note("read the sheet %q and ignored %q (%v overrides)", tables[0].name, w.name, remedy.Set("sheet", w.name))
 		}
 		return tables[0], nil
 	}

@@ -116,7 +116,7 @@ func (s *Service) statusOf(ctx context.Context, t catalog.Transfer, ledgerDeadli
 	}
 	// A poll that fell due during a long run starts when that ends.
 	if !status.Running && !t.NextRunAt.IsZero() && min(time.Since(t.NextRunAt), time.Since(last.FinishedAt)) > lateAfter {
-		problem("the run that was due at %s has not started", t.NextRunAt.UTC().Format(time.RFC3339))
+		problem("the run that was scheduled for %s has not started", t.NextRunAt.UTC().Format(time.RFC3339))
 	}
 	return status, nil
 }

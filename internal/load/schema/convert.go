@@ -300,7 +300,7 @@ func (c *Converter) reject(b *column.Batch, indexes []int, misfits [][]int, rows
 	c.badRows += len(rows.Bad)
 	switch {
 	case len(rows.Bad) > allowed && c.rules.MaxBadRows == 0:
-		return remedy.Errorf("%w (or set such rows aside with %v)", rows.Bad[0], remedy.Option("maxBadRows"))
+		return remedy.Errorf("%w (or reject such rows with %v)", rows.Bad[0], remedy.Option("maxBadRows"))
 	case len(rows.Bad) > allowed:
 		return remedy.Errorf("%w (that is more bad rows than %v allows)", rows.Bad[allowed], remedy.Set("maxBadRows", strconv.Itoa(c.rules.MaxBadRows)))
 	}
