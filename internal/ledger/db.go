@@ -50,16 +50,16 @@ type DB struct {
 
 // A dialect is all that differs between the databases.
 type dialect interface {
-	// spell turns this package's SQL into the database's own.
-	spell(query string) string
+	// rebind turns this package's SQL into the database's own.
+	rebind(query string) string
 	// serialize makes tx wait for, and then exclude, others with the same key.
 	serialize(ctx context.Context, tx *sql.Tx, key int64) error
-	// admit waits until conn may write, and calls waiting if that is not at once.
-	admit(ctx context.Context, conn *sql.Conn, config Config, waiting func()) (leave func(), err error)
-	// seize takes a writer's identity, which works only if nobody alive has it.
-	seize(ctx context.Context, conn *sql.Conn, writer WriterID) (bool, error)
-	// yield gives up an identity.
-	yield(ctx context.Context, conn *sql.Conn, writer WriterID) error
+	// lockWriter waits until conn may write, and calls waiting if that is not at once.
+	lockWriter(ctx context.Context, conn *sql.Conn, config Config, waiting func()) (leave func(), err error)
+	// tryLock takes a writer's identity, which works only if nobody alive has it.
+	tryLock(ctx context.Context, conn *sql.Conn, writer WriterID) (bool, error)
+	// unlock gives up an identity.
+	unlock(ctx context.Context, conn *sql.Conn, writer WriterID) error
 }
 
 // Open opens a ledger, creating it if need be.

@@ -102,7 +102,7 @@ func Decide(e Entry, f File, p Policy) Decision {
 				remedy.Option("onChange"), remedy.Command("forget"), remedy.Command("skip"))}
 	}
 	d := Decision{Action: Deliver, Reason: whyDue(e, f), Changed: changed}
-	if d.Earlier, d.Err = fate(e, f, p, changed); d.Err != nil {
+	if d.Earlier, d.Err = dispositionOf(e, f, p, changed); d.Err != nil {
 		d.Action, d.Reason = Refuse, "the rows that it brought before cannot be found"
 	}
 	return d
@@ -124,8 +124,8 @@ func whyDue(e Entry, f File) string {
 	return "it has changed since it was recorded as " + string(e.State)
 }
 
-// fate decides on the earlier rows of a file that is to be delivered again.
-func fate(e Entry, f File, p Policy, changed bool) (Fate, error) {
+// dispositionOf decides on the earlier rows of a file that is to be delivered again.
+func dispositionOf(e Entry, f File, p Policy, changed bool) (Fate, error) {
 	same := e.Held == f.Version
 	content := f.Content
 	if same {

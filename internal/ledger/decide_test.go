@@ -13,11 +13,11 @@ func TestDecide(t *testing.T) {
 	archived := then(loaded, Archived, "")
 	grown, rewritten := File{"2", Includes}, File{"2", Differs}
 	for name, c := range map[string]struct {
-		entry  Entry
-		file   File
-		policy Policy
-		action Action
-		fate   Fate
+		entry         Entry
+		file          File
+		policy        Policy
+		action        Action
+		dispositionOf Fate
 	}{
 		"new":                       {Entry{}, rewritten, Policy{OnChange: Fail}, Deliver, NoRows},
 		"unchanged":                 {loaded, File{Version: "1"}, Policy{Refusal: errors.New("no")}, Leave, NoRows},
@@ -39,7 +39,7 @@ func TestDecide(t *testing.T) {
 		"rows that cannot be found": {loaded, rewritten, Policy{NoFileColumn: true}, Refuse, NoRows},
 	} {
 		d := Decide(c.entry, c.file, c.policy)
-		if d.Action != c.action || d.Earlier != c.fate || d.Reason == "" || (d.Err != nil) != (c.action == Refuse) {
+		if d.Action != c.action || d.Earlier != c.dispositionOf || d.Reason == "" || (d.Err != nil) != (c.action == Refuse) {
 			t.Errorf("%s: got %+v", name, d)
 		}
 	}

@@ -111,7 +111,7 @@ func (db *DB) prepare(ctx context.Context) error {
 		return err
 	}
 	for _, step := range []string{firstFormat, secondFormat}[version:] {
-		if _, err := tx.ExecContext(ctx, db.dialect.spell(step)); err != nil {
+		if _, err := tx.ExecContext(ctx, db.dialect.rebind(step)); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func (db *DB) prepare(ctx context.Context) error {
 // format returns the ledger's format, or zero if it has no tables yet.
 func (db *DB) format(ctx context.Context, on querier) (version int, err error) {
 	var tables int
-	count := db.dialect.spell("select count(*) from {tables} = 'sluice_ledger_format'")
+	count := db.dialect.rebind("select count(*) from {tables} = 'sluice_ledger_format'")
 	if err := on.QueryRowContext(ctx, count).Scan(&tables); err != nil || tables == 0 {
 		return 0, err
 	}

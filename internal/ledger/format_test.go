@@ -63,10 +63,10 @@ func TestFirstFormatIsReadAndMigrated(t *testing.T) {
 		for _, table := range []string{"format", "destinations", "files", "writers", "claims", "items"} {
 			must(db.pool.Exec("drop table sluice_ledger_" + table))
 		}
-		must(db.pool.Exec(db.dialect.spell(firstFormat)))
+		must(db.pool.Exec(db.dialect.rebind(firstFormat)))
 		for _, row := range [][4]string{{"a", "delivered", "1", "1"}, {"b", "archived", "", ""}, {"c", "failed", "2", "1"}} {
 			none := []byte{}
-			must(db.pool.Exec(db.dialect.spell("insert into sluice_ledger_files values (?, ?, ?, ?, ?, 7, 0, 'h', 0, ?, 0, ?, 7, ?, 0, ?)"),
+			must(db.pool.Exec(db.dialect.rebind("insert into sluice_ledger_files values (?, ?, ?, ?, ?, 7, 0, 'h', 0, ?, 0, ?, 7, ?, 0, ?)"),
 				numberFor(config.Destination, ""), []byte(row[0]), row[1], []byte(row[2]), none, none, none, []byte(row[3]), none))
 		}
 		for _, config.ReadOnly = range []bool{true, false, true} {

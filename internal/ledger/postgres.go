@@ -31,7 +31,7 @@ func (db *DB) openPostgres(ctx context.Context) (err error) {
 	return db.prepare(ctx)
 }
 
-func (postgres) spell(query string) string {
+func (postgres) rebind(query string) string {
 	if strings.Contains(query, "{") {
 		query = strings.NewReplacer(
 			"{clustered}", "",
@@ -47,12 +47,12 @@ func (postgres) serialize(ctx context.Context, tx *sql.Tx, key int64) error {
 	return err
 }
 
-func (p postgres) admit(ctx context.Context, conn *sql.Conn, config Config, waiting func()) (func(), error) {
+func (p postgres) lockWriter(ctx context.Context, conn *sql.Conn, config Config, waiting func()) (func(), error) {
 	// Ending the session is the one way to release its locks that cannot fail.
 	hangUp := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 	if config.Exclusive {
 		sole := WriterID(numberFor("sole writer", config.Destination))
-		if err := await(ctx, func() (bool, error) { return p.seize(ctx, conn, sole) }, waiting); err != nil {
+		if err := pollLock(ctx, func() (bool, error) { return p.tryLock(ctx, conn, sole) }, waiting); err != nil {
 			hangUp()
 			return nil, err
 		}
@@ -60,12 +60,12 @@ func (p postgres) admit(ctx context.Context, conn *sql.Conn, config Config, wait
 	return hangUp, nil
 }
 
-func (postgres) seize(ctx context.Context, conn *sql.Conn, writer WriterID) (ok bool, err error) {
+func (postgres) tryLock(ctx context.Context, conn *sql.Conn, writer WriterID) (ok bool, err error) {
 	err = conn.QueryRowContext(ctx, "select pg_try_advisory_lock($1)", int64(writer)).Scan(&ok)
 	return ok, err
 }
 
-func (postgres) yield(ctx context.Context, conn *sql.Conn, writer WriterID) error {
+func (postgres) unlock(ctx context.Context, conn *sql.Conn, writer WriterID) error {
 	_, err := conn.ExecContext(ctx, "select pg_advisory_unlock($1)", int64(writer))
 	return err
 }

@@ -30,7 +30,7 @@ func (tx *Tx) Enqueue(items []Item) error {
 
 // Seal puts the items of a queue that have no batch into this one, which must be new.
 func (tx *Tx) Seal(queue, batch string) error {
-	statement := tx.dialect.spell("update sluice_ledger_items set batch = ? where destination = ? and queue = ? and batch = ''")
+	statement := tx.dialect.rebind("update sluice_ledger_items set batch = ? where destination = ? and queue = ? and batch = ''")
 	_, err := tx.on.ExecContext(tx.ctx, statement, batch, tx.destination, []byte(queue))
 	return err
 }

@@ -13,6 +13,15 @@ import (
 // pageSize is how many entries [DB.Entries] holds at a time.
 const pageSize = 1000
 
+// read runs a query on the rows of the present folder. Without one, the result is zero.
+func read[T any](ctx context.Context, db *DB, query func(scope) (T, error)) (result T, err error) {
+	s, exists, err := db.current(ctx, db.pool)
+	if err == nil && exists {
+		result, err = query(s)
+	}
+	return result, db.failure(err)
+}
+
 // Lookup implements [Ledger].
 func (db *DB) Lookup(ctx context.Context, ids []string) ([]Status, error) {
 	statuses := make([]Status, len(ids))
@@ -62,30 +71,18 @@ func (s scope) lookup(ids []string, statuses []Status) error {
 }
 
 // Get returns the entries that exist among these IDs.
-func (db *DB) Get(ctx context.Context, ids []string) (entries map[string]Entry, err error) {
-	s, exists, err := db.current(ctx, db.pool)
-	if err == nil && exists {
-		entries, err = s.Get(ids)
-	}
-	return entries, db.failure(err)
+func (db *DB) Get(ctx context.Context, ids []string) (map[string]Entry, error) {
+	return read(ctx, db, func(s scope) (map[string]Entry, error) { return s.Get(ids) })
 }
 
 // Occupants returns the entries whose paths have one of these slots.
-func (db *DB) Occupants(ctx context.Context, slots []string) (entries []Entry, err error) {
-	s, exists, err := db.current(ctx, db.pool)
-	if err == nil && exists {
-		entries, err = s.entriesIn("slot", slots)
-	}
-	return entries, db.failure(err)
+func (db *DB) Occupants(ctx context.Context, slots []string) ([]Entry, error) {
+	return read(ctx, db, func(s scope) ([]Entry, error) { return s.entriesIn("slot", slots) })
 }
 
 // Settings returns what the destination last asked its ledger to remember.
-func (db *DB) Settings(ctx context.Context) (settings []byte, err error) {
-	s, exists, err := db.current(ctx, db.pool)
-	if err == nil && exists {
-		settings, err = s.Settings()
-	}
-	return settings, db.failure(err)
+func (db *DB) Settings(ctx context.Context) ([]byte, error) {
+	return read(ctx, db, func(s scope) ([]byte, error) { return s.Settings() })
 }
 
 // Entries implements [Ledger]. No query stays open while the caller runs.
@@ -112,12 +109,8 @@ func (db *DB) Entries(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 }
 
 // Page returns the first entries that a query picks, in byte order of their IDs.
-func (db *DB) Page(ctx context.Context, q Query, size int) (entries []Entry, err error) {
-	s, exists, err := db.current(ctx, db.pool)
-	if err == nil && exists {
-		entries, err = s.Page(q, size)
-	}
-	return entries, db.failure(err)
+func (db *DB) Page(ctx context.Context, q Query, size int) ([]Entry, error) {
+	return read(ctx, db, func(s scope) ([]Entry, error) { return s.Page(q, size) })
 }
 
 // Page is [DB.Page] within a transaction.

@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// parking begins no ID. Entries wait below it while others may have their new IDs.
-const parking = "\x00"
+// relocating begins no ID. Entries wait below it while others may have their new IDs.
+const relocating = "\x00"
 
 // Relocate gives the entries whose IDs begin with from the prefix to in its
 // place, and counts them. Where to begins with from, those that have it already
 // stay. It fails if the destination holds a file by both IDs.
 func (tx *Tx) Relocate(from, to string) (int64, error) {
 	if strings.HasPrefix(from, to) {
-		if _, err := tx.move(from, parking+from); err != nil {
+		if _, err := tx.move(from, relocating+from); err != nil {
 			return 0, err
 		}
-		from = parking + from
+		from = relocating + from
 	}
 	return tx.move(from, to)
 }
@@ -47,7 +47,7 @@ func (tx *Tx) move(from, to string) (moved int64, err error) {
 				page[i] = other
 			default:
 				return moved, fmt.Errorf("both %s and %s have been delivered, so one cannot become the other; nothing was changed",
-					strings.TrimPrefix(e.ID, parking), other.ID)
+					strings.TrimPrefix(e.ID, relocating), other.ID)
 			}
 		}
 		if err := tx.Delete(oldIDs); err != nil {

@@ -37,13 +37,13 @@ type scope struct {
 
 // exec runs a statement whose first placeholder stands for the destination.
 func (s scope) exec(statement string, args ...any) error {
-	_, err := s.on.ExecContext(s.ctx, s.dialect.spell(statement), append([]any{s.destination}, args...)...)
+	_, err := s.on.ExecContext(s.ctx, s.dialect.rebind(statement), append([]any{s.destination}, args...)...)
 	return err
 }
 
 // query is like exec, and calls visit for each row.
 func (s scope) query(visit func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.on.QueryContext(s.ctx, s.dialect.spell(query), append([]any{s.destination}, args...)...)
+	rows, err := s.on.QueryContext(s.ctx, s.dialect.rebind(query), append([]any{s.destination}, args...)...)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (s scope) query(visit func(*sql.Rows) error, query string, args ...any) err
 func (s scope) insert(into string, width int, values []any, onConflict string) error {
 	full := statementValues / width * width
 	statementFor := func(n int) string {
-		return s.dialect.spell("insert into " + into + " values " + sqltext.Rows(n/width, width) + onConflict)
+		return s.dialect.rebind("insert into " + into + " values " + sqltext.Rows(n/width, width) + onConflict)
 	}
 	if len(values) >= 2*full {
 		prepared, err := s.on.PrepareContext(s.ctx, statementFor(full))

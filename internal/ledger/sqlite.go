@@ -85,7 +85,7 @@ func setUpSQLite(ctx context.Context, pool *sql.DB, path string) error {
 	return err
 }
 
-func (sqlite) spell(query string) string {
+func (sqlite) rebind(query string) string {
 	if !strings.Contains(query, "{") {
 		return query
 	}
@@ -99,7 +99,7 @@ func (sqlite) spell(query string) string {
 // serialize has nothing to do: every transaction begins by locking the file.
 func (sqlite) serialize(context.Context, *sql.Tx, int64) error { return nil }
 
-func (s sqlite) admit(ctx context.Context, _ *sql.Conn, _ Config, waiting func()) (func(), error) {
+func (s sqlite) lockWriter(ctx context.Context, _ *sql.Conn, _ Config, waiting func()) (func(), error) {
 	if s.path == "" {
 		return func() {}, nil
 	}
@@ -110,19 +110,19 @@ func (s sqlite) admit(ctx context.Context, _ *sql.Conn, _ Config, waiting func()
 // waiting if that is not at once.
 func LockFile(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
 	lock := flock.New(path, flock.SetPermissions(0o666))
-	if err := await(ctx, lock.TryLock, waiting); err != nil {
+	if err := pollLock(ctx, lock.TryLock, waiting); err != nil {
 		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil
 }
 
-// seize always works, since whoever has been admitted is the only writer alive.
-func (sqlite) seize(context.Context, *sql.Conn, WriterID) (bool, error) { return true, nil }
+// tryLock always works, since whoever holds the file lock is the only writer alive.
+func (sqlite) tryLock(context.Context, *sql.Conn, WriterID) (bool, error) { return true, nil }
 
-func (sqlite) yield(context.Context, *sql.Conn, WriterID) error { return nil }
+func (sqlite) unlock(context.Context, *sql.Conn, WriterID) error { return nil }
 
-// await calls try until it succeeds, and waiting after its first failure.
-func await(ctx context.Context, try func() (bool, error), waiting func()) error {
+// pollLock calls try until it succeeds, and waiting after its first failure.
+func pollLock(ctx context.Context, try func() (bool, error), waiting func()) error {
 	for began, first := time.Now(), true; ; first = false {
 		if ok, err := try(); ok || err != nil {
 			return err

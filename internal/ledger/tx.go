@@ -130,7 +130,7 @@ func (s scope) Settings() (settings []byte, err error) {
 
 // SetSettings replaces what [Tx.Settings] returns.
 func (tx *Tx) SetSettings(settings []byte) error {
-	statement := tx.dialect.spell("update sluice_ledger_destinations set settings = ? where destination = ?")
+	statement := tx.dialect.rebind("update sluice_ledger_destinations set settings = ? where destination = ?")
 	_, err := tx.on.ExecContext(tx.ctx, statement, settings, tx.destination)
 	return err
 }

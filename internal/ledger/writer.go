@@ -48,12 +48,12 @@ func (db *DB) Join(ctx context.Context, waiting func()) (*Writer, error) {
 		return nil, db.failure(err)
 	}
 	w := &Writer{ID: 1 + WriterID(rand.Int64N(math.MaxInt64)), db: db, conn: conn, claims: map[string]Claim{}}
-	if w.leave, err = db.dialect.admit(ctx, conn, db.config, waiting); err != nil {
+	if w.leave, err = db.dialect.lockWriter(ctx, conn, db.config, waiting); err != nil {
 		_ = conn.Close()
 		return nil, db.failure(err)
 	}
-	if _, err = db.dialect.seize(ctx, conn, w.ID); err == nil {
-		err = w.Update(ctx, w.enrol)
+	if _, err = db.dialect.tryLock(ctx, conn, w.ID); err == nil {
+		err = w.Update(ctx, w.register)
 	}
 	if err != nil {
 		w.Abandon()
@@ -65,8 +65,8 @@ func (db *DB) Join(ctx context.Context, waiting func()) (*Writer, error) {
 	return w, nil
 }
 
-// enrol decides which folder the writer serves and records that it is at work.
-func (w *Writer) enrol(tx *Tx) error {
+// register decides which folder the writer serves and records that it is at work.
+func (w *Writer) register(tx *Tx) error {
 	_, existed, err := w.db.current(tx.ctx, tx.on)
 	if err != nil {
 		return err
@@ -160,23 +160,21 @@ func (w *Writer) Update(ctx context.Context, change func(*Tx) error) error {
 
 // HasWriters reports whether any writer has joined and not left, alive or dead.
 func (db *DB) HasWriters(ctx context.Context) (bool, error) {
-	s, exists, err := db.current(ctx, db.pool)
-	if err != nil || !exists {
-		return false, db.failure(err)
-	}
-	writers, err := s.numbers("select writer from sluice_ledger_writers where destination = ?")
-	return len(writers) > 0, db.failure(err)
+	writers, err := read(ctx, db, func(s scope) ([]int64, error) {
+		return s.numbers("select writer from sluice_ledger_writers where destination = ?")
+	})
+	return len(writers) > 0, err
 }
 
 // Recover calls tidy for each writer that died without leaving, and then
-// strikes it off. No two writers tidy up after the same one at once.
+// deregisters it. No two writers tidy up after the same one at once.
 func (w *Writer) Recover(ctx context.Context, tidy func(dead WriterID) error) error {
 	var dead []WriterID
 	err := w.Update(ctx, func(tx *Tx) error {
 		others, err := tx.numbers("select writer from sluice_ledger_writers where destination = ? and writer <> ?", w.ID)
 		for i := 0; i < len(others) && err == nil; i++ {
 			var seized bool
-			if seized, err = tx.dialect.seize(tx.ctx, w.conn, WriterID(others[i])); seized {
+			if seized, err = tx.dialect.tryLock(tx.ctx, w.conn, WriterID(others[i])); seized {
 				dead = append(dead, WriterID(others[i]))
 			}
 		}
@@ -187,16 +185,16 @@ func (w *Writer) Recover(ctx context.Context, tidy func(dead WriterID) error) er
 			err = tidy(id)
 		}
 		if err == nil {
-			err = w.strikeOff(ctx, id)
+			err = w.deregister(ctx, id)
 		}
 		w.mu.Lock()
-		err = errors.Join(err, w.db.failure(w.db.dialect.yield(context.WithoutCancel(ctx), w.conn, id)))
+		err = errors.Join(err, w.db.failure(w.db.dialect.unlock(context.WithoutCancel(ctx), w.conn, id)))
 		w.mu.Unlock()
 	}
 	return err
 }
 
-func (w *Writer) strikeOff(ctx context.Context, id WriterID) error {
+func (w *Writer) deregister(ctx context.Context, id WriterID) error {
 	return w.Update(ctx, func(tx *Tx) error {
 		return tx.exec("delete from sluice_ledger_writers where destination = ? and writer = ?", id)
 	})
@@ -205,7 +203,7 @@ func (w *Writer) strikeOff(ctx context.Context, id WriterID) error {
 // Leave ends a writer that holds no claims and has tidied up.
 func (w *Writer) Leave() error {
 	defer w.Abandon()
-	return w.strikeOff(context.Background(), w.ID)
+	return w.deregister(context.Background(), w.ID)
 }
 
 // Abandon ends a writer as a kill would, so that the next one tidies up after it.

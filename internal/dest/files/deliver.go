@@ -145,7 +145,7 @@ func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<-
 	var workers sync.WaitGroup
 	for j := range claimed {
 		var err error
-		if j.leave, err = d.room.Enter(ctx, d.bulk(j)); err != nil {
+		if j.leave, err = d.limiter.Enter(ctx, d.weighedSize(j)); err != nil {
 			sent <- j
 			continue
 		}
@@ -166,10 +166,10 @@ func (d *delivery) sendAll(ctx context.Context, claimed <-chan *job, sent chan<-
 	workers.Wait()
 }
 
-// bulk is the size by which a file takes room. From disk to disk, all count as large.
-func (d *delivery) bulk(j *job) int64 {
+// weighedSize is the size by which a file takes room. From disk to disk, all count as large.
+func (d *delivery) weighedSize(j *job) int64 {
 	if _, fromDisk := store.Driver(j.file.Source).(*local.Store); fromDisk && d.Disk != nil {
-		return heaviest << 20
+		return maxWeight << 20
 	}
 	return j.file.Size
 }
@@ -177,18 +177,18 @@ func (d *delivery) bulk(j *job) int64 {
 // gather appends what is waiting in a channel, up to limit in all, and reports
 // whether the channel is still open. It waits for more until patience is ready;
 // if that is nil, it does not wait.
-func gather[T any](from <-chan T, into []T, limit int, patience <-chan time.Time) (_ []T, open bool) {
+func gather[T any](from <-chan T, into []T, limit int, linger <-chan time.Time) (_ []T, open bool) {
 	for open = true; open && len(into) < limit; {
 		var next T
 		select {
 		case next, open = <-from:
 		default:
-			if patience == nil {
+			if linger == nil {
 				return into, true
 			}
 			select {
 			case next, open = <-from:
-			case <-patience:
+			case <-linger:
 				return into, true
 			}
 		}

@@ -52,7 +52,7 @@ type Sink struct {
 	// turn is held to join or leave.
 	turn    wait.Gate
 	session *session
-	room    Room
+	limiter Limiter
 
 	// existing is looked for once, by the first delivery, which holds listing meanwhile.
 	listing  wait.Gate
@@ -70,7 +70,7 @@ func Open(ctx context.Context, config Config) (_ *Sink, err error) {
 	if config.Note == nil {
 		config.Note = func(string) {}
 	}
-	s := &Sink{config: config, turn: wait.NewGate(), listing: wait.NewGate(), room: NewRoom(config.Parallel)}
+	s := &Sink{config: config, turn: wait.NewGate(), listing: wait.NewGate(), limiter: NewLimiter(config.Parallel)}
 	where := ledger.Config{State: config.State, Database: config.LedgerDB, ReadOnly: config.ReadOnly}
 	if s.Folder, err = OpenFolder(ctx, config.Place, where); err != nil {
 		return nil, err

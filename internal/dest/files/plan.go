@@ -42,7 +42,7 @@ func (p *plan) make(tx *ledger.Tx, files []dest.File) error {
 		j.path, j.err = file.CopyPath()
 		jobs[i], slots[i] = j, ledger.Slot(j.path)
 	}
-	if err := p.survey(tx, slots); err != nil {
+	if err := p.readClaims(tx, slots); err != nil {
 		return err
 	}
 	for i, j := range jobs {
@@ -52,8 +52,8 @@ func (p *plan) make(tx *ledger.Tx, files []dest.File) error {
 	return p.write(tx)
 }
 
-// survey reads who else is sending what, and who has these slots.
-func (p *plan) survey(tx *ledger.Tx, slots []string) error {
+// readClaims reads who else is sending what, and who has these slots.
+func (p *plan) readClaims(tx *ledger.Tx, slots []string) error {
 	claims, err := tx.Claims()
 	if err != nil {
 		return err
@@ -163,7 +163,7 @@ func (p *plan) write(tx *ledger.Tx) error {
 			takenOver = append(takenOver, j.id)
 		}
 	}
-	return inTurn(
+	return inOrder(
 		func() error { return tx.Put(slices.Collect(maps.Values(p.changes))) },
 		func() error { return tx.Release(ledger.Nobody, takenOver) },
 		func() error { return tx.Claim(claims) })

@@ -12,20 +12,20 @@ import (
 	"example.com/sluice/store/local"
 )
 
-// groupPatience is how long a staged file waits for others to share its syncs.
-const groupPatience = 200 * time.Millisecond
+// groupLinger is how long a staged file waits for others to share its syncs.
+const groupLinger = 200 * time.Millisecond
 
 // recordAll records files as they are sent, each group in one transaction.
 func (d *delivery) recordAll(sent <-chan *job) {
 	for first := range sent {
 		// A file that is not staged has appeared already, so it waits for nothing.
-		var patience <-chan time.Time
+		var linger <-chan time.Time
 		if first.staged != nil {
-			patience = time.After(groupPatience)
+			linger = time.After(groupLinger)
 		}
-		group, _ := gather(sent, []*job{first}, maxGroup, patience)
+		group, _ := gather(sent, []*job{first}, maxGroup, linger)
 		slices.SortFunc(group, func(a, b *job) int { return cmp.Compare(a.id, b.id) })
-		if err := d.held.vital(d.publish(group)); err != nil {
+		if err := d.held.failOn(d.publish(group)); err != nil {
 			d.stop(err)
 			continue
 		}
@@ -64,7 +64,7 @@ func (d *delivery) record(group []*job) error {
 	for i, j := range group {
 		ids[i] = j.id
 		if j.staged != nil && j.staged.Err != nil {
-			j.outcome, j.err = dest.Failed, notMovedOn(j.staged.Err)
+			j.outcome, j.err = dest.Failed, asDestinationError(j.staged.Err)
 		}
 		switch {
 		case j.outcome == dest.Delivered:
@@ -80,7 +80,7 @@ func (d *delivery) record(group []*job) error {
 	}
 	// What has been sent is recorded even if the run has been told to stop.
 	err := d.held.Update(context.Background(), func(tx *ledger.Tx) error {
-		return inTurn(
+		return inOrder(
 			func() error { return tx.Put(entries) },
 			func() error { return tx.Enqueue(items) },
 			func() error { return markMaybeSent(tx, unconfirmed) },

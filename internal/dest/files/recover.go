@@ -54,7 +54,7 @@ func (f *Folder) recoverWriter(ctx context.Context, held *ledger.Writer, dead le
 		released = append(released, c.ID)
 	}
 	err = held.Update(ctx, func(tx *ledger.Tx) error {
-		return inTurn(
+		return inOrder(
 			func() error { return tx.Put(delivered) },
 			func() error { return tx.Enqueue(items) },
 			func() error { return markMaybeSent(tx, unconfirmed) },
@@ -151,8 +151,8 @@ func markMaybeSent(tx *ledger.Tx, claims []ledger.Claim) error {
 	return tx.Claim(claims)
 }
 
-// inTurn runs steps until one fails.
-func inTurn(steps ...func() error) error {
+// inOrder runs steps until one fails.
+func inOrder(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

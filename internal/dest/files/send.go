@@ -30,7 +30,7 @@ func (d *delivery) send(ctx context.Context, j *job) {
 	case ctx.Err() != nil:
 		j.outcome, j.maybeSent = "", j.maybeSent || j.staged == nil
 	default:
-		j.outcome, j.err = dest.Failed, d.blame(ctx, j)
+		j.outcome, j.err = dest.Failed, d.attribute(ctx, j)
 	}
 	if j.outcome != dest.Delivered {
 		j.staged = nil
@@ -65,9 +65,9 @@ func (d *delivery) attempt(ctx context.Context, j *job) (dest.Outcome, error) {
 	return dest.Delivered, cmp.Or(err, fault.At("files.sent"))
 }
 
-// blame works out which side failed. The engine takes a missing file for one
+// attribute works out which side failed. The engine takes a missing file for one
 // that has left the source, so that must not be said of a missing bucket.
-func (d *delivery) blame(ctx context.Context, j *job) error {
+func (d *delivery) attribute(ctx context.Context, j *job) error {
 	if errors.Is(j.err, store.ErrBadKey) {
 		return j.err
 	}
@@ -83,11 +83,11 @@ func (d *delivery) blame(ctx context.Context, j *job) error {
 	if sourceErr == nil && atDestination && j.earlier.State != ledger.Failed && d.refused.Add(1) == maxRefused {
 		d.stop(fmt.Errorf("gave up after %d files in a row could not be written: %s", maxRefused, j.err.Error()))
 	}
-	return notMovedOn(j.err)
+	return asDestinationError(j.err)
 }
 
-// notMovedOn returns an error of the destination that cannot be taken for the source's.
-func notMovedOn(err error) error {
+// asDestinationError returns an error of the destination that cannot be taken for the source's.
+func asDestinationError(err error) error {
 	if dest.MovedOn(err) {
 		return errors.New(err.Error())
 	}
@@ -111,39 +111,4 @@ func (d *delivery) arrived(ctx context.Context, j *job, digest hash.Hash) bool {
 	}
 	j.hash, err = store.HashOf(ctx, j.file.Source, j.file.Object)
 	return err == nil && j.hash == store.HashString(sum)
-}
-
-// checkCaseCollision fails if writing the job's path would overwrite another file's copy:
-// that is, if the path leads to a file, but not one that is spelled that way.
-func (d *delivery) checkCaseCollision(ctx context.Context, j *job) error {
-	tree, ok := d.Store.(store.Tree)
-	if j.caseCollision == nil || !ok {
-		return nil
-	}
-	_, err := tree.Stat(ctx, d.Prefix+j.path)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	folder, spelled := d.Prefix, true
-	names, otherNames := strings.Split(j.path, "/"), strings.Split(j.caseCollision.Occupies(), "/")
-	for i := 0; i < len(names) && spelled && err == nil; i++ {
-		if names[i] != otherNames[i] {
-			spelled, err = holdsName(ctx, tree, folder, names[i])
-		}
-		folder += names[i] + "/"
-	}
-	if err != nil {
-		return fmt.Errorf("cannot tell whether the destination takes %+q and %+q for one name: %w", j.path, j.caseCollision.Occupies(), err)
-	}
-	if !spelled {
-		return fmt.Errorf("%s: %w: it takes %+q and %+q for one name, and that belongs to %s; rename one of the files, or leave one out",
-			d.URL(j.path), store.ErrBadKey, j.path, j.caseCollision.Occupies(), j.caseCollision.ID)
-	}
-	return nil
-}
-
-func holdsName(ctx context.Context, tree store.Tree, folder, name string) (found bool, err error) {
-	req := store.FolderRequest{Folder: folder, KeysOnly: true, Want: func(entry string, _ bool) bool { return entry == name }}
-	err = tree.ReadFolder(ctx, req, func(store.Entry) error { found = true; return nil })
-	return found, err
 }

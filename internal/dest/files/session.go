@@ -100,8 +100,8 @@ func (held *session) broken() error {
 	return nil
 }
 
-// vital passes on the error of a step that had to succeed for claims to be released.
-func (held *session) vital(err error) error {
+// failOn passes on the error of a step that had to succeed for claims to be released.
+func (held *session) failOn(err error) error {
 	if err != nil {
 		held.failure.CompareAndSwap(nil, &err)
 	}

@@ -68,14 +68,14 @@ func (t *table) publish(ctx context.Context, w *journal.Writer, changes []*chang
 	defer release()
 	starting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	room := files.NewRoom(0)
+	limiter := files.NewLimiter(0)
 	t.InParallel(len(changes), func(i int) {
 		c := changes[i]
 		if c.output == nil {
 			outcomes[i].done = true
 			return
 		}
-		leave, err := room.Enter(starting, c.output.size())
+		leave, err := limiter.Enter(starting, c.output.size())
 		if err == nil {
 			defer leave()
 			err = w.Renew(starting)

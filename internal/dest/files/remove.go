@@ -10,43 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/store"
 )
-
-// Missing reports, for each file, whether it counts as delivered although the
-// destination no longer holds its copy, or holds one of another size.
-func (s *Sink) Missing(ctx context.Context, files []dest.File) ([]bool, error) {
-	ids := make([]string, len(files))
-	for i, file := range files {
-		ids[i] = file.ID()
-	}
-	entries, err := s.Ledger.Get(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	missing, errs := make([]bool, len(files)), make([]error, len(files))
-	s.InParallel(len(files), func(i int) {
-		if e := entries[ids[i]]; repairable(e) {
-			missing[i], errs[i] = s.missing(ctx, e)
-		}
-	})
-	return missing, cmp.Or(errs...)
-}
-
-func repairable(e ledger.Entry) bool {
-	return e.State == ledger.Delivered || e.State == ledger.Marked
-}
-
-func (s *Sink) missing(ctx context.Context, e ledger.Entry) (bool, error) {
-	there, err := s.Store.Stat(ctx, s.Prefix+e.Occupies())
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrBadKey) {
-		return true, nil
-	}
-	return err == nil && there.Size != e.Size, err
-}
 
 // Remove deletes the copies of these entries, the folders that this empties,
 // and then the entries. It passes over an entry that has changed since it was
@@ -66,7 +33,7 @@ func (s *Sink) Remove(ctx context.Context, entries []ledger.Entry) error {
 			errs := make([]error, len(claimed))
 			s.InParallel(len(claimed), func(i int) { errs[i] = s.deleteCopy(ctx, claimed[i]) })
 			s.prune(ctx, claimed)
-			if err := held.vital(recordRemoval(held, claimed, errs)); err != nil {
+			if err := held.failOn(recordRemoval(held, claimed, errs)); err != nil {
 				return err
 			}
 			failures = append(failures, errs...)
@@ -116,7 +83,7 @@ func recordRemoval(held *session, claimed []ledger.Entry, errs []error) error {
 		}
 	}
 	return held.Update(context.Background(), func(tx *ledger.Tx) error {
-		return inTurn(
+		return inOrder(
 			func() error { return fault.At("files.removed") },
 			func() error { return tx.Delete(removed) },
 			func() error { return tx.Release(ledger.Nobody, removed) },
