@@ -125,14 +125,14 @@ func (r *Run) movesOf(ctx context.Context, objects []store.Object) ([]*move, err
 			if err != nil {
 				return nil, err
 			}
-			imagined, err := r.imaginedDeliveries(ctx, p, s, statuses)
+			wouldDeliver, err := r.dryRunDeliveries(ctx, p, s, statuses)
 			if err != nil {
 				return nil, err
 			}
 			for i, o := range s.objects {
 				m, state, current := moveOf[o.Key], statuses[i].State, statuses[i].Version == o.Version()
 				m.archive = cmp.Or(m.archive, r.archives[p.ArchiveTo])
-				m.received = m.received && (imagined[o.Key] || current && state.Received())
+				m.received = m.received && (wouldDeliver[o.Key] || current && state.Received())
 				m.begun = m.begun || current && state == ledger.Archived
 				m.setAside = m.setAside || current && state.SetAside() && p.replaces()
 				if !slices.Contains(m.targets, s.target) {
@@ -144,8 +144,8 @@ func (r *Run) movesOf(ctx context.Context, objects []store.Object) ([]*move, err
 	return moves, nil
 }
 
-// imaginedDeliveries returns the keys that a dry run would have delivered by now.
-func (r *Run) imaginedDeliveries(ctx context.Context, p *part, s share, statuses []ledger.Status) (map[string]bool, error) {
+// dryRunDeliveries returns the keys that a dry run would have delivered by now.
+func (r *Run) dryRunDeliveries(ctx context.Context, p *part, s share, statuses []ledger.Status) (map[string]bool, error) {
 	if !r.opts.DryRun {
 		return nil, nil
 	}
@@ -217,7 +217,7 @@ func (r *Run) remove(ctx context.Context, m *move, report func(context.Context, 
 }
 
 func isGone(ctx context.Context, f dest.File) bool {
-	ctx, cancel := context.WithTimeout(ctx, statPatience)
+	ctx, cancel := context.WithTimeout(ctx, statTimeout)
 	defer cancel()
 	_, err := f.Source.Stat(ctx, f.Key)
 	return errors.Is(err, store.ErrNotFound)

@@ -9,6 +9,7 @@ import (
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
+	"example.com/sluice/internal/dest/files"
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
 )
@@ -53,10 +54,6 @@ func copyToArchive(ctx context.Context, f dest.File, archive *connect.Place) (st
 }
 
 func sameContent(ctx context.Context, a store.Store, inA store.Object, b store.Store, inB store.Object) (bool, error) {
-	if inA.Size != inB.Size {
-		return false, nil
-	}
-	hashA, errA := store.HashOf(ctx, a, inA)
-	hashB, errB := store.HashOf(ctx, b, inB)
-	return hashA == hashB, errors.Join(errA, errB)
+	likeness, err := files.CompareContents(ctx, files.Side{Store: a, Object: inA}, files.Side{Store: b, Object: inB})
+	return likeness == files.Same, err
 }

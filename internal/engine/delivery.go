@@ -22,8 +22,8 @@ const (
 
 	// A file that changes under the run is looked at again, for this long or
 	// this many times, whichever is more. After that it is left to the next run.
-	settlePatience = 30 * time.Second
-	settleRounds   = 3
+	settleTimeout = 30 * time.Second
+	settleRounds  = 3
 	// maxChanged bounds the memory that such files take.
 	maxChanged = 100_000
 
@@ -36,7 +36,7 @@ const (
 // is durable. A bad file goes into the summary; an error ends the run.
 func (r *Run) Deliver(ctx context.Context, batches iter.Seq[Batch]) error {
 	changed, err := r.deliverOnce(ctx, batches)
-	giveUp := time.Now().Add(settlePatience)
+	giveUp := time.Now().Add(settleTimeout)
 	for round := 1; err == nil && len(changed) > 0; round++ {
 		if round > settleRounds && (!r.showsPartialFiles() || time.Now().After(giveUp)) {
 			break
@@ -108,11 +108,11 @@ func (r *Run) sendToTables(ctx context.Context, batch Batch, changed *changedFil
 }
 
 func (r *Run) send(ctx context.Context, entity int, t *target, changed *changedFiles, batches iter.Seq[Batch]) error {
-	p, w := r.parts[entity], &watcher{run: r, target: t, entity: entity, changed: changed}
+	p, w := r.parts[entity], &runObserver{run: r, target: t, entity: entity, changed: changed}
 	files := func(yield func(dest.File) bool) {
 		for batch := range batches {
 			for _, object := range batch.Objects {
-				if !r.waitUntilStill(ctx, p, batch.Listed, object) || !yield(r.file(p, object)) {
+				if !r.waitToSettle(ctx, p, batch.Listed, object) || !yield(r.file(p, object)) {
 					return
 				}
 			}
@@ -122,7 +122,7 @@ func (r *Run) send(ctx context.Context, entity int, t *target, changed *changedF
 	case p.MarkDelivered:
 		return r.mark(ctx, t, files, w)
 	case r.opts.DryRun:
-		return r.pretend(ctx, t, files, w)
+		return r.deliverDry(ctx, t, files, w)
 	}
 	if t.turn != nil {
 		if err := t.turn.Enter(ctx); err != nil {
@@ -137,18 +137,18 @@ func (r *Run) showsPartialFiles() bool {
 	return store.ShowsPartialFiles(r.source.Store)
 }
 
-// waitUntilStill waits out a file's settle time, unless ctx ends first. The
+// waitToSettle waits out a file's settle time, unless ctx ends first. The
 // read that follows is pinned to the listed version, so it proves that the file
 // was still meanwhile.
-func (r *Run) waitUntilStill(ctx context.Context, p *part, listed time.Time, o store.Object) bool {
+func (r *Run) waitToSettle(ctx context.Context, p *part, listed time.Time, o store.Object) bool {
 	if !r.showsPartialFiles() || r.opts.DryRun || p.MarkDelivered {
 		return true
 	}
-	stillSince := listed
+	unchangedSince := listed
 	if r.source.local && o.ModTime.Before(listed) { // a server's clock may be wrong, but ours agrees with itself
-		stillSince = o.ModTime
+		unchangedSince = o.ModTime
 	}
-	return wait.For(ctx, time.Until(stillSince.Add(duration(p.Settle, defaultSettle))))
+	return wait.For(ctx, time.Until(unchangedSince.Add(duration(p.Settle, defaultSettle))))
 }
 
 // mark records files as delivered without sending them.

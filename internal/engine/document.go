@@ -110,7 +110,7 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 		}
 		var located yaml.Error
 		if errors.As(err, &located) {
-			return value, mistake(located.GetToken(), plainly(located))
+			return value, mistake(located.GetToken(), describeYAMLError(located))
 		}
 		return value, mistake(nil, yaml.FormatError(err, false, false))
 	}
@@ -124,8 +124,8 @@ func Decode[T any](name string, text []byte, validate func(T) error) (value T, e
 	return value, nil
 }
 
-// plainly says what is wrong without the Go types that the library names.
-func plainly(err yaml.Error) string {
+// describeYAMLError says what is wrong without the Go types that the library names.
+func describeYAMLError(err yaml.Error) string {
 	var wanted reflect.Type
 	switch err := err.(type) { //nolint:errorlint // it has been unwrapped
 	case *yaml.TypeError:

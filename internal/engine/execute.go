@@ -112,7 +112,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		return false, err
 	}
 	if total.Unlisted == 0 {
-		if err := r.archiveWhole(ctx, false); err != nil {
+		if err := r.archiveReplaced(ctx, false); err != nil {
 			return false, fmt.Errorf("archive: %w", err)
 		}
 	}
@@ -151,7 +151,7 @@ func (r *Run) finish(ctx context.Context, t *target, total Summary) (again bool,
 	}
 	switch {
 	case !r.opts.DryRun:
-		again, err = t.Finish(ctx, ended, &watcher{run: r, target: t})
+		again, err = t.Finish(ctx, ended, &runObserver{run: r, target: t})
 	case t.replaces:
 		err = r.previewReplace(ctx, t, ended, tally.Delivered)
 	}

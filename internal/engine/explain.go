@@ -38,8 +38,8 @@ const (
 	// An explanation shows up to exactPrefixes prefixes. Past that, a few short ones read better than a sample.
 	exactPrefixes, coarsePrefixes = 100, 8
 
-	// statPatience bounds the wait for a store that an explanation can do without.
-	statPatience = 5 * time.Second
+	// statTimeout bounds the wait for a store that an explanation can do without.
+	statTimeout = 5 * time.Second
 
 	reasonTimeUnknown pattern.Reason = "timeUnknown"
 )
@@ -129,14 +129,14 @@ func (e *explainer) keyOf(ctx context.Context, name string) string {
 }
 
 func (e *explainer) modTime(ctx context.Context, key string) (time.Time, error) {
-	ctx, cancel := context.WithTimeout(ctx, statPatience)
+	ctx, cancel := context.WithTimeout(ctx, statTimeout)
 	defer cancel()
 	if err := e.open(ctx); err != nil {
 		return time.Time{}, err
 	}
 	object, err := e.source.Store.Stat(ctx, key)
 	if ctx.Err() != nil { // do not wait again for each further key
-		e.failure = fmt.Errorf("%s did not answer within %s", e.url(""), statPatience)
+		e.failure = fmt.Errorf("%s did not answer within %s", e.url(""), statTimeout)
 		return time.Time{}, e.failure
 	}
 	return object.ModTime, err

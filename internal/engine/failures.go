@@ -10,8 +10,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// namedAlike is how many of the other files that have a fault are named.
-const namedAlike = 3
+// maxNamedOthers is how many of the other files that have a fault are named.
+const maxNamedOthers = 3
 
 // A Failure names a file or folder, and what went wrong with it.
 type Failure struct {
@@ -75,8 +75,8 @@ func (s *Summary) addFault(more Fault) {
 		return
 	}
 	f := &s.Faults[i]
-	if f.Files += more.Files; more.File != "" && len(f.Others) < namedAlike {
+	if f.Files += more.Files; more.File != "" && len(f.Others) < maxNamedOthers {
 		others := slices.Concat(f.Others, []string{more.File}, more.Others) // a copy of the summary may share the old ones
-		f.Others = others[:min(len(others), namedAlike)]
+		f.Others = others[:min(len(others), maxNamedOthers)]
 	}
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -87,9 +86,9 @@ func (r *Run) verdict(ctx context.Context, p *part, o store.Object, fate *Fate) 
 			return remedy.Message{}, moved
 		}
 		ids := r.idsIn(t, []store.Object{o})
-		entries, err := t.Get(ctx, ids)
+		entries, err := t.get(ctx, ids)
 		if err != nil {
-			return remedy.Message{}, fmt.Errorf("read the ledger: %w", err)
+			return remedy.Message{}, err
 		}
 		if fate.Table, entry = t.table, entries[ids[0]]; entry.State != "" {
 			fate.Record = new(r.opts.record(t.table, entry))

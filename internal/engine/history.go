@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/remedy"
-	"example.com/sluice/pattern"
 )
 
 // A History is the open ledgers of one destination.
@@ -25,25 +23,6 @@ type History struct {
 type Record struct {
 	Table string `json:"table,omitempty"`
 	ledger.Entry
-}
-
-// A Filter picks records. Its zero value picks all.
-type Filter struct {
-	// Source, if set, keeps the files of one datastore, and Selection then means
-	// what it does in a transfer. Otherwise it applies to each record's path.
-	Source    Datastore
-	Selection Selection
-	// Within, if set, keeps the files that one of these selects in any window.
-	Within []Selection
-	// SourceMayBeAway lets the records of a Source that cannot be opened be told by their URLs.
-	SourceMayBeAway bool
-	// Files, if set, keeps these: each a record's path or ID, or a file's URL.
-	Files []string
-	// Members, if set, keeps these files of the Source: each an ID, or as in pathNames.
-	Members []string
-	// State, Contains and After are as in [ledger.Query].
-	State           ledger.State
-	Contains, After string
 }
 
 // OpenHistory opens a destination's ledgers: those of the given tables or, with
@@ -173,62 +152,4 @@ func (h *History) change(ctx context.Context, f Filter, to ledger.State, each fu
 	}
 	err := flush()
 	return changed, err
-}
-
-// compile splits a filter into what a ledger can answer and what is left.
-func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) bool, error) {
-	query := ledger.Query{State: f.State, Contains: f.Contains, After: f.After}
-	from, err := f.origin(ctx)
-	if err != nil {
-		return query, nil, err
-	}
-	query.Prefix = from.prefix
-	var own []*pattern.Pattern
-	for _, sel := range f.Within {
-		sel.ModifiedAfter, sel.ModifiedBefore = "", ""
-		p, err := from.Compile(sel, time.Now())
-		if err != nil {
-			return query, nil, err
-		}
-		own = append(own, p)
-	}
-	selection, err := from.Compile(f.Selection, time.Now())
-	if err != nil {
-		return query, nil, err
-	}
-	paths, ids := map[string]bool{}, map[string]bool{}
-	for _, name := range f.Files {
-		paths[name], ids[name] = true, true
-		if id, ok := fileID(ctx, name); ok {
-			ids[id] = true
-		}
-	}
-	members := map[string]bool{}
-	for i, name := range f.Members {
-		if key, err := from.key(name); err == nil {
-			members[key] = true
-		} else if ids[name] = true; !strings.HasPrefix(name, from.prefix) {
-			return query, nil, invalid.Under(fmt.Sprintf("files[%d]", i), err)
-		}
-	}
-	return query, func(e ledger.Entry) bool {
-		key, ok := from.keyOf(e)
-		return ok && (len(f.Members) == 0 || members[key] || ids[e.ID]) &&
-			(len(f.Files) == 0 || ids[e.ID] || paths[e.Path]) && selection.Select(key, e.ModTime) &&
-			(len(own) == 0 || slices.ContainsFunc(own, func(p *pattern.Pattern) bool { return p.Match(key) }))
-	}, nil
-}
-
-// fileID returns the ID of the file that a user has named by its URL or local path.
-func fileID(ctx context.Context, name string) (string, bool) {
-	if !strings.Contains(name, "://") {
-		id, err := localID(name)
-		return id, err == nil
-	}
-	source, err := OpenSource(ctx, Datastore{URL: name})
-	if err != nil {
-		return "", false
-	}
-	defer source.Close()
-	return source.Store.ID(source.path + source.glob), true
 }

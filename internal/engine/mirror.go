@@ -37,7 +37,7 @@ func (r *Run) mirror(ctx context.Context, p *part) error {
 	if err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
-	if count.enMasse() && !p.Force {
+	if count.isMassDeletion() && !p.Force {
 		return remedy.Errorf("nothing was deleted: the source has lost %d of the %s copied from it; "+
 			"check that it is mounted and spelled right, and then add %v", count.orphans, Count(count.copies, "file"), remedy.Option("force"))
 	}
@@ -51,8 +51,8 @@ func (r *Run) mirror(ctx context.Context, p *part) error {
 
 type mirrorCount struct{ copies, orphans int64 }
 
-// enMasse reports whether the deletions look more like an accident than a change.
-func (c mirrorCount) enMasse() bool {
+// isMassDeletion reports whether the deletions look more like an accident than a change.
+func (c mirrorCount) isMassDeletion() bool {
 	return c.orphans*2 > c.copies && (c.orphans > fewDeletions || c.orphans == c.copies)
 }
 
@@ -124,16 +124,4 @@ func (r *Run) deleteCopies(ctx context.Context, p *part, orphans []store.Object)
 		}
 	}
 	return failures
-}
-
-func keysOf(objects []store.Object) []string {
-	keys := make([]string, len(objects))
-	for i, object := range objects {
-		keys[i] = object.Key
-	}
-	return keys
-}
-
-func sameKey(a store.Object) func(store.Object) bool {
-	return func(b store.Object) bool { return a.Key == b.Key }
 }

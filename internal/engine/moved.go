@@ -174,9 +174,9 @@ func (r *Run) findNamesakes(ctx context.Context, t *target, files map[string]new
 		for i := range ids {
 			ids[i] = root + paths[i]
 		}
-		entries, err := t.Get(ctx, ids)
+		entries, err := t.get(ctx, ids)
 		if err != nil {
-			return fmt.Errorf("read the ledger: %w", err)
+			return err
 		}
 		for _, e := range entries {
 			offer(root, e)

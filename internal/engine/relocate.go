@@ -69,7 +69,7 @@ func spellings(ctx context.Context, old string, permit func(connect.Address) err
 		if permit != nil && permit(address) != nil {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, statPatience)
+		ctx, cancel := context.WithTimeout(ctx, statTimeout)
 		defer cancel()
 		if place, err := connect.Open(ctx, address, nil); err == nil {
 			defer place.Store.Close()

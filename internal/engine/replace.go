@@ -40,9 +40,9 @@ func (r *Run) previewReplace(ctx context.Context, t *target, ended dest.Run, due
 	}
 	var files, rows int64
 	var example string
-	for entry, err := range t.Entries(ctx, ledger.Query{}) {
+	for entry, err := range t.entries(ctx, ledger.Query{}) {
 		if err != nil {
-			return fmt.Errorf("read the ledger: %w", err)
+			return err
 		}
 		if _, selected := t.kept[xxh3.HashString(entry.ID)]; entry.Rows > 0 && !selected {
 			files, rows, example = files+1, rows+entry.Rows, entry.ID

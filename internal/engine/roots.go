@@ -69,21 +69,14 @@ func followLinks(root string) string {
 	return folder.ID("")
 }
 
-func (t *target) hasEntries(ctx context.Context, prefix string) (bool, error) {
-	for _, err := range t.Entries(ctx, ledger.Query{Prefix: prefix}) {
-		return err == nil, err
-	}
-	return false, nil
-}
-
 // scanRoots visits a ledger's entries, up to rootRun of each root, and counts those by root.
 func (t *target) scanRoots(ctx context.Context, visit func(root string, e ledger.Entry)) (map[string]int, error) {
 	counts := map[string]int{}
 	for query, more := (ledger.Query{}), true; more; {
 		more = false
-		for entry, err := range t.Entries(ctx, query) {
+		for entry, err := range t.entries(ctx, query) {
 			if err != nil {
-				return nil, fmt.Errorf("read the ledger: %w", err)
+				return nil, err
 			}
 			root, ok := strings.CutSuffix(entry.ID, entry.Path)
 			if !ok || !strings.HasSuffix(root, "/") {

@@ -20,8 +20,8 @@ type Source struct {
 	Keys *pgp.Keys
 	scope
 	// url is the datastore's, without secrets or a glob. lasting is the same from any working folder.
-	url, lasting string
-	keeper       keeper
+	url, lasting  string
+	readOnceState readOnceState
 }
 
 // OpenSource connects to a datastore.
@@ -44,7 +44,7 @@ func OpenSource(ctx context.Context, d Datastore) (*Source, error) {
 	if address.Scheme == "" {
 		lasting = place.Store.ID(place.Path)
 	}
-	source := &Source{Store: place.Store, keeper: newKeeper(address, place.Store), Keys: keys, url: url, lasting: lasting, scope: scope{
+	source := &Source{Store: place.Store, readOnceState: newReadOnceState(address, place.Store), Keys: keys, url: url, lasting: lasting, scope: scope{
 		path: place.Path, roots: place.Roots, glob: address.Glob, local: address.Scheme == "", wildcards: d.Wildcards,
 		oneFile: place.Path != "" && (address.Scheme == "" || address.OnServer()),
 	}}
@@ -91,4 +91,12 @@ func (t Transfer) Wants() (func(key string) bool, error) {
 	return func(key string) bool {
 		return slices.ContainsFunc(parts, func(p part) bool { return p.whole.Match(key) || p.isMarker(key) })
 	}, nil
+}
+
+// Root returns what the ledger's IDs of the datastore's files start with.
+func (s *Source) Root() string {
+	if _, isTree := s.Store.(store.Tree); isTree {
+		return s.Store.ID("") // the folder, also of a single file
+	}
+	return s.Store.ID(s.folder())
 }

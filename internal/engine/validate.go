@@ -130,11 +130,11 @@ func (t Transfer) checkEntity(e Entity, source scope, selection *pattern.Pattern
 			return invalid.Under("archiveTo", err)
 		}
 	}
-	if err := cmp.Or(checkLatest(e, selection), e.checkPace()); err != nil {
+	if err := cmp.Or(checkLatest(e, selection), e.checkThrottle()); err != nil {
 		return err
 	}
 	if e.Loading = e.loading(); !t.Destination.TakesRows() {
-		return cmp.Or(checkCopy(e), checkSharing(e.Copying, selection))
+		return cmp.Or(checkCopy(e), checkCopying(e.Copying, selection))
 	}
 	if e.Table == "" {
 		return invalid.Fieldf("table", "name the table to load")

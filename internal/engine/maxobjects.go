@@ -17,9 +17,9 @@ import (
 const (
 	// The largest prefixes are sought this many folders down, among this many
 	// at each depth, and this many are named.
-	censusDepth    = 6
-	censusPrefixes = 20_000
-	censusShown    = 5
+	countedDepth       = 6
+	maxCountedPrefixes = 20_000
+	shownPrefixes      = 5
 )
 
 func (r *Run) checkLimits(ctx context.Context) error {
@@ -38,7 +38,7 @@ func (s *Source) CheckLimit(listing iter.Seq2[store.Object, error], maxObjects i
 		return nil
 	}
 	var total int64
-	var sizes census
+	var sizes folderCounts
 	for object, err := range listing {
 		if err != nil {
 			return fmt.Errorf("count the selection for its limit: %w", err)
@@ -57,16 +57,16 @@ func (s *Source) CheckLimit(listing iter.Seq2[store.Object, error], maxObjects i
 		"narrow it or raise %v. Its largest prefixes:%s", Count(total, "file"), maxObjects, remedy.Option("maxObjects"), &largest)
 }
 
-// A census counts files by folder, at each of the first few depths. A file that
+// A folderCounts counts files by folder, at each of the first few depths. A file that
 // lies higher up counts for its own folder.
-type census [censusDepth]map[string]*prefixSize
+type folderCounts [countedDepth]map[string]*prefixSize
 
 type prefixSize struct {
 	prefix string
 	files  int64
 }
 
-func (c *census) add(path string) {
+func (c *folderCounts) add(path string) {
 	end := 0
 	for depth := range c {
 		end += strings.IndexByte(path[end:], '/') + 1
@@ -75,7 +75,7 @@ func (c *census) add(path string) {
 		}
 		if size := c[depth][path[:end]]; size != nil {
 			size.files++
-		} else if len(c[depth]) < censusPrefixes {
+		} else if len(c[depth]) < maxCountedPrefixes {
 			prefix := strings.Clone(path[:end])
 			c[depth][prefix] = &prefixSize{prefix, 1}
 		}
@@ -83,13 +83,13 @@ func (c *census) add(path string) {
 }
 
 // largest returns the fullest folders at the first depth that has a choice.
-func (c *census) largest() []*prefixSize {
+func (c *folderCounts) largest() []*prefixSize {
 	depth := 0
-	for depth < censusDepth-1 && len(c[depth]) < 2 {
+	for depth < countedDepth-1 && len(c[depth]) < 2 {
 		depth++
 	}
 	sorted := slices.SortedFunc(maps.Values(c[depth]), func(a, b *prefixSize) int {
 		return cmp.Or(cmp.Compare(b.files, a.files), strings.Compare(a.prefix, b.prefix))
 	})
-	return sorted[:min(len(sorted), censusShown)]
+	return sorted[:min(len(sorted), shownPrefixes)]
 }

@@ -28,7 +28,7 @@ func (h Handling) bytesPerSecond() (int64, error) {
 	return int64(limit), nil
 }
 
-func (h Handling) checkPace() error {
+func (h Handling) checkThrottle() error {
 	if h.Parallel < 0 || h.Parallel > maxParallel {
 		return invalid.Fieldf("parallel", "give a number of files from 1 to %d", maxParallel)
 	}

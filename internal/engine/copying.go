@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ import (
 	"example.com/sluice/store"
 )
 
-// checkSharing returns the first mistake in how an entity's copies are named and announced.
-func checkSharing(c Copying, selection *pattern.Pattern) error {
+// checkCopying returns the first mistake in how an entity's copies are named and announced.
+func checkCopying(c Copying, selection *pattern.Pattern) error {
 	if c.As != "" {
 		if err := checkAs(c.As, selection); err != nil {
 			return invalid.Under("as", err)
@@ -93,36 +92,4 @@ func (p *part) describeCopying() (*dest.Copying, error) {
 		return path, err
 	}
 	return copying, err
-}
-
-// announce ends a run's copies with what tells a partner of them: the source's own
-// markers, then the manifests, and then the done markers.
-func (r *Run) announce(ctx context.Context, total Summary) error {
-	if r.transfer.Destination.TakesRows() {
-		return nil
-	}
-	if r.opts.DryRun {
-		return r.releaseDryMarkers(ctx)
-	}
-	t := r.parts[0].target
-	marking, err := r.planMarkers(ctx, t, total)
-	if err == nil {
-		err = marking.copyHeld(ctx)
-	}
-	for _, p := range r.parts {
-		if p.manifests == nil {
-			continue
-		}
-		written, failure := t.copies().WriteManifests(ctx, p.manifests)
-		for _, url := range written {
-			r.note(remedy.Sprintf("wrote the manifest %s", url))
-		}
-		if failure != nil {
-			return errors.Join(err, fmt.Errorf("write the manifest, which the next run will try again: %w", failure))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return marking.markDone(ctx)
 }

@@ -53,9 +53,9 @@ func (s *tableSet) add(m *move, mark bool) bool {
 	return s.marked[first]
 }
 
-// archiveWhole archives the selection of each table in mode replace whose every
+// archiveReplaced archives the selection of each table in mode replace whose every
 // file is ready. With resume, it only completes what an earlier run began.
-func (r *Run) archiveWhole(ctx context.Context, resume bool) error {
+func (r *Run) archiveReplaced(ctx context.Context, resume bool) error {
 	if len(r.archives) == 0 || !r.transfer.anyEntity(Entity.replaces) {
 		return nil
 	}

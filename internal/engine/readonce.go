@@ -12,8 +12,8 @@ import (
 	"example.com/sluice/store/readonce"
 )
 
-// A keeper stands between a source and a server that may delete what is read.
-type keeper struct {
+// A readOnceState stands between a source and a server that may delete what is read.
+type readOnceState struct {
 	// driver is nil unless the source is a file server.
 	driver   store.Tree
 	readOnce bool
@@ -22,12 +22,12 @@ type keeper struct {
 	spool *readonce.Spool
 }
 
-func newKeeper(address connect.Address, s store.Store) keeper {
+func newReadOnceState(address connect.Address, s store.Store) readOnceState {
 	driver, _ := store.Driver(s).(store.Tree)
 	if !address.OnServer() {
 		driver = nil
 	}
-	return keeper{driver: driver, readOnce: address.IsSet("read-once")}
+	return readOnceState{driver: driver, readOnce: address.IsSet("read-once")}
 }
 
 // UseState names the state folder in which to keep the files that a server gives
@@ -36,7 +36,7 @@ func (s *Source) UseState(state string) error { return s.keepIn(state, false) }
 
 // keepIn is UseState. Only a source that delivers may use up a file on the server.
 func (s *Source) keepIn(state string, delivers bool) (err error) {
-	k := &s.keeper
+	k := &s.readOnceState
 	if k.driver == nil {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (d Datastore) checkState(state string) error {
 
 // releaseKept ends a run by deleting the kept files that no entry needs any more.
 func (r *Run) releaseKept(ctx context.Context, total Summary) error {
-	spool := r.source.keeper.spool
+	spool := r.source.readOnceState.spool
 	if spool == nil || r.opts.DryRun {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (r *Run) releaseKept(ctx context.Context, total Summary) error {
 	}
 	if len(strays) > 0 {
 		r.note(remedy.Sprintf("%s holds the only copy of %s that this run does not select, such as %s; each hides any newer file of its name",
-			r.source.keeper.folder, Count(int64(len(strays)), "file"), r.source.Store.URL(strays[0].Key)))
+			r.source.readOnceState.folder, Count(int64(len(strays)), "file"), r.source.Store.URL(strays[0].Key)))
 	}
 	return nil
 }

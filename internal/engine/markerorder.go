@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -43,9 +44,9 @@ func (r *Run) holdMarkers(ctx context.Context, p *part, due []store.Object) (res
 	return rest, p.target.copies().HoldMarkers(ctx, ids)
 }
 
-// A marking decides which markers a run may write. It goes by a fresh listing and
+// A markerPlan decides which markers a run may write. It goes by a fresh listing and
 // the ledger, so it also counts what other runs and jobs have failed to deliver.
-type marking struct {
+type markerPlan struct {
 	*Run
 	target *target
 	// heldKeys are the markers that wait, and held those of them that are still to be copied.
@@ -66,8 +67,8 @@ type heldMarker struct {
 	entity int
 }
 
-func (r *Run) planMarkers(ctx context.Context, t *target, total Summary) (*marking, error) {
-	m := &marking{Run: r, target: t, heldKeys: map[string]bool{}, openInSource: map[string]bool{}, openAtDestination: map[string]bool{}}
+func (r *Run) planMarkers(ctx context.Context, t *target, total Summary) (*markerPlan, error) {
+	m := &markerPlan{Run: r, target: t, heldKeys: map[string]bool{}, openInSource: map[string]bool{}, openAtDestination: map[string]bool{}}
 	folders, err := m.sourceFolders(ctx)
 	if err != nil || len(folders) == 0 {
 		return m, err
@@ -88,7 +89,7 @@ func (r *Run) planMarkers(ctx context.Context, t *target, total Summary) (*marki
 }
 
 // sourceFolders returns those whose files bear on a marker that waits.
-func (m *marking) sourceFolders(ctx context.Context) (folders []string, _ error) {
+func (m *markerPlan) sourceFolders(ctx context.Context) (folders []string, _ error) {
 	ids, err := m.target.copies().HeldMarkers(ctx)
 	if err != nil {
 		return nil, err
@@ -115,14 +116,14 @@ func (m *marking) sourceFolders(ctx context.Context) (folders []string, _ error)
 }
 
 // sourceOf returns the source folder beneath which lie all the files of one at the destination.
-func (m *marking) sourceOf(folder string) string {
+func (m *markerPlan) sourceOf(folder string) string {
 	if folder == "" || m.transfer.anyEntity(func(e Entity) bool { return e.As != "" }) {
 		return ""
 	}
 	return m.source.folder() + folder
 }
 
-func (m *marking) doneMarkers() (names []string) {
+func (m *markerPlan) doneMarkers() (names []string) {
 	for _, p := range m.parts {
 		if p.DoneMarker != "" && !slices.Contains(names, p.DoneMarker) {
 			names = append(names, p.DoneMarker)
@@ -148,7 +149,7 @@ func commonFolder(folders []string) string {
 }
 
 // survey looks at an entity's files.
-func (m *marking) survey(ctx context.Context, entity int) error {
+func (m *markerPlan) survey(ctx context.Context, entity int) error {
 	p, folder := m.parts[entity], m.surveyed
 	beneath := func(yield func(store.Object, error) bool) {
 		for o, err := range m.files(ctx, p, p.whole, discover.Options{StartAfter: folder, Stats: &m.listing}) {
@@ -179,7 +180,7 @@ func (m *marking) survey(ctx context.Context, entity int) error {
 }
 
 // keepOpen notes that a file is yet to be delivered.
-func (m *marking) keepOpen(p *part, o store.Object) {
+func (m *markerPlan) keepOpen(p *part, o store.Object) {
 	copyPath, _ := m.file(p, o).CopyPath() // one that can have none keeps only the top folder open
 	addFoldersAbove(m.openInSource, o.Key)
 	addFoldersAbove(m.openAtDestination, copyPath)
@@ -192,7 +193,7 @@ func addFoldersAbove(folders map[string]bool, key string) {
 }
 
 // copyHeld copies the markers whose folders are complete, the deepest first.
-func (m *marking) copyHeld(ctx context.Context) error {
+func (m *markerPlan) copyHeld(ctx context.Context) error {
 	if m.incomplete {
 		return nil
 	}
@@ -210,7 +211,7 @@ func (m *marking) copyHeld(ctx context.Context) error {
 	return m.target.copies().ReleaseMarkers(ctx, released)
 }
 
-func (m *marking) copyLevel(ctx context.Context, level []heldMarker) error {
+func (m *markerPlan) copyLevel(ctx context.Context, level []heldMarker) error {
 	batches, objects := make([]Batch, len(m.parts)), make([]store.Object, len(level))
 	for i, h := range level {
 		if objects[i] = h.Object; m.openInSource[folderOf(h.Key)] {
@@ -237,7 +238,7 @@ func (m *marking) copyLevel(ctx context.Context, level []heldMarker) error {
 }
 
 // markDone writes the done markers of the folders that are complete.
-func (m *marking) markDone(ctx context.Context) error {
+func (m *markerPlan) markDone(ctx context.Context) error {
 	if m.incomplete || m.listed.IsZero() {
 		return nil
 	}
@@ -257,4 +258,36 @@ func (m *marking) markDone(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// announce ends a run's copies with what tells a partner of them: the source's own
+// markers, then the manifests, and then the done markers.
+func (r *Run) announce(ctx context.Context, total Summary) error {
+	if r.transfer.Destination.TakesRows() {
+		return nil
+	}
+	if r.opts.DryRun {
+		return r.releaseDryMarkers(ctx)
+	}
+	t := r.parts[0].target
+	markerPlan, err := r.planMarkers(ctx, t, total)
+	if err == nil {
+		err = markerPlan.copyHeld(ctx)
+	}
+	for _, p := range r.parts {
+		if p.manifests == nil {
+			continue
+		}
+		written, failure := t.copies().WriteManifests(ctx, p.manifests)
+		for _, url := range written {
+			r.note(remedy.Sprintf("wrote the manifest %s", url))
+		}
+		if failure != nil {
+			return errors.Join(err, fmt.Errorf("write the manifest, which the next run will try again: %w", failure))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return markerPlan.markDone(ctx)
 }

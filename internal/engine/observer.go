@@ -9,8 +9,8 @@ import (
 	"example.com/sluice/store"
 )
 
-// A watcher turns what a sink reports into the run's counts.
-type watcher struct {
+// A runObserver turns what a sink reports into the run's counts.
+type runObserver struct {
 	run    *Run
 	target *target
 	entity int
@@ -37,10 +37,10 @@ func (c *changedFiles) keep(f changedFile) bool {
 	return true
 }
 
-func (w *watcher) Moved(n int64)            { w.run.moved.Add(n) }
-func (w *watcher) Note(note remedy.Message) { w.run.note(note) }
+func (w *runObserver) Moved(n int64)            { w.run.moved.Add(n) }
+func (w *runObserver) Note(note remedy.Message) { w.run.note(note) }
 
-func (w *watcher) Done(result dest.Result) {
+func (w *runObserver) Done(result dest.Result) {
 	if result.Outcome == dest.Removed {
 		w.run.count(w.target, Tally{Removed: result.Rows})
 		return

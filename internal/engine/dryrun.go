@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -17,9 +16,9 @@ func (r *Run) decide(ctx context.Context, t *target, objects []store.Object) ([]
 		return nil, nil
 	}
 	ids := r.idsIn(t, objects)
-	entries, err := t.Get(ctx, ids)
+	entries, err := t.get(ctx, ids)
 	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
+		return nil, err
 	}
 	decisions := make([]ledger.Decision, len(objects))
 	for i, o := range objects {
@@ -38,8 +37,8 @@ func (r *Run) decide(ctx context.Context, t *target, objects []store.Object) ([]
 	return decisions, nil
 }
 
-// pretend is a dry run's delivery.
-func (r *Run) pretend(ctx context.Context, t *target, files iter.Seq[dest.File], observer dest.Observer) error {
+// deliverDry is a dry run's delivery.
+func (r *Run) deliverDry(ctx context.Context, t *target, files iter.Seq[dest.File], observer dest.Observer) error {
 	return inChunks(files, batchSize, func(files []dest.File) error {
 		objects := make([]store.Object, len(files))
 		for i, f := range files {
