@@ -70,7 +70,7 @@ func (a *archive) fill(b *column.Batch) error {
 			return nil
 		case eof.Reached(err):
 			a.hasData = true
-		case errors.Is(err, errUnknownFormat) && mayBePaper(a.member):
+		case errors.Is(err, errUnknownFormat) && mayBeDocument(a.member):
 			a.passOver(a.member)
 		default:
 			return fmt.Errorf("member %q: %w", a.member.name, err)
@@ -98,7 +98,7 @@ func (a *archive) fillFromMember(b *column.Batch) error {
 		bad.Member = b.Member
 	}
 	a.hasData = true
-	return a.checkKinship(b)
+	return a.checkSharedColumns(b)
 }
 
 func (a *archive) closeMember() {
@@ -120,7 +120,7 @@ func (a *archive) advance() error {
 		switch a.listed++; {
 		case a.listed > maxMembers:
 			return errTooManyMembers
-		case isClutter(member.name):
+		case isSystemFile(member.name):
 		case !a.file.picks(member.name):
 			if len(a.others) < shown {
 				a.others = append(a.others, member.name)
@@ -128,7 +128,7 @@ func (a *archive) advance() error {
 		case member.isLink:
 			a.hasPapers = true
 			a.file.note("passed over %q in an archive, since it is a link", path.Base(member.name))
-		case isPaper(member.name) && path.Base(member.name) != path.Base(a.file.Member):
+		case isDocument(member.name) && path.Base(member.name) != path.Base(a.file.Member):
 			a.passOver(member)
 		default:
 			a.member = member
@@ -153,8 +153,8 @@ func (a *archive) end() error {
 	return io.EOF
 }
 
-// checkKinship refuses a member that is plainly another table than those before it.
-func (a *archive) checkKinship(b *column.Batch) error {
+// checkSharedColumns refuses a member that is plainly another table than those before it.
+func (a *archive) checkSharedColumns(b *column.Batch) error {
 	if len(b.Columns) <= a.width || a.file.Member == everyMember {
 		return nil
 	}

@@ -130,7 +130,7 @@ func (d *delimited) readHeader(b *column.Batch, data []byte, final bool) (used i
 		d.line += countLines(data[:best.used])
 		return best.used, err
 	}
-	if !best.whole && len(best.rows) < leastSample+d.HeaderRows && len(data) < maxRecord/4 {
+	if !best.whole && len(best.rows) < minSample+d.HeaderRows && len(data) < maxRecord/4 {
 		return 0, nil
 	}
 	if d.kind == "" && d.splitter.delimiter == "" && !best.isTable() {

@@ -9,7 +9,7 @@ import (
 
 // evidence sums up rows that are data. Any other row is judged against it.
 type evidence struct {
-	columns []tally
+	columns []columnStats
 	rows    int
 	// minFilled is the fewest values in a row.
 	minFilled int
@@ -19,16 +19,16 @@ type evidence struct {
 	hasHeadings bool
 }
 
-// A tally counts the values of a column.
-type tally struct {
+// A columnStats counts the values of a column.
+type columnStats struct {
 	figures, words, blanks int
 	styles                 style
 }
 
-func (t tally) isFigures() bool { return t.figures > 0 && t.words == 0 }
+func (t columnStats) isFigures() bool { return t.figures > 0 && t.words == 0 }
 
 func newEvidence(columns int) *evidence {
-	return &evidence{columns: make([]tally, columns), minFilled: columns}
+	return &evidence{columns: make([]columnStats, columns), minFilled: columns}
 }
 
 // holdsFigures reports whether column i has figures and no words.

@@ -25,8 +25,8 @@ type grid struct {
 	// unnamed columns exist only where they have a value, since most are what a
 	// delimiter at the end of each line leaves.
 	unnamed []int
-	// least is the number of cells up to the last column with a name.
-	least int
+	// minCells is the number of cells up to the last column with a name.
+	minCells int
 	// surplus is the number of empty cells that every row has beyond the columns.
 	surplus int
 	// header has those of its rows of which a copy can only be the header again.
@@ -59,8 +59,8 @@ type grid struct {
 	// likeTotals counts the rows of data that were labelled like totals, and byLabel those of each kind.
 	likeTotals int
 	byLabel    [sureLabel + 1]int
-	// addings counts the rows of the batch that were compared with its sums.
-	addings   int
+	// sumChecks counts the rows of the batch that were compared with its sums.
+	sumChecks int
 	hasTotals bool
 	tail
 	scratch [][]byte
@@ -80,7 +80,7 @@ func (r *Reader) newGrid(rows []textRow) (g *grid, skipped int, err error) {
 		for i := range rows[0].cells {
 			g.names = append(g.names, numberedName(i))
 		}
-		g.least, header.cells = len(g.names), make([][]byte, len(g.names))
+		g.minCells, header.cells = len(g.names), make([][]byte, len(g.names))
 	default:
 		start, end, err := g.findHeader(rows)
 		if err != nil {
@@ -110,7 +110,7 @@ func (g *grid) name(spellings []string) {
 		if name == "" {
 			name, g.unnamed = numberedName(i), append(g.unnamed, i)
 		} else {
-			g.least = i + 1
+			g.minCells = i + 1
 		}
 		g.names, g.spellings = append(g.names, names.add(name)), append(g.spellings, name)
 	}
@@ -123,7 +123,7 @@ func (g *grid) remember(rows []textRow, start, end int) {
 		first, _ := row.first()
 		g.titles = append(g.titles, string(first))
 	}
-	if g.least == 1 && !g.headsValues(rows[start:]) {
+	if g.minCells == 1 && !g.headsValues(rows[start:]) {
 		return
 	}
 	for _, row := range rows[start:end] {
@@ -175,7 +175,7 @@ func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record colu
 	for _, c := range cells {
 		g.scratch = append(g.scratch, bytes.TrimSpace(b.Bytes(c)))
 	}
-	err := g.addWithCare(b, cells, textRow{cells: g.scratch, text: b.Bytes(record), line: line}, record)
+	err := g.addUnusual(b, cells, textRow{cells: g.scratch, text: b.Bytes(record), line: line}, record)
 	g.watch()
 	return err
 }
@@ -188,7 +188,7 @@ func (g *grid) keep(b *column.Batch, cells []column.Cell, line int64, record col
 	addRow(b, line, record)
 }
 
-func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, record column.Cell) error {
+func (g *grid) addUnusual(b *column.Batch, cells []column.Cell, row textRow, record column.Cell) error {
 	role, fits := dataRow, g.fits(row)
 	if g.afterGap && !g.AllRows && !row.hasFigure() {
 		g.catchUp(b, b.Rows())
@@ -210,7 +210,7 @@ func (g *grid) addWithCare(b *column.Batch, cells []column.Cell, row textRow, re
 	case fits:
 	case g.mayEscape(around(b, record)):
 		role = dataRow
-	case role.isLoaded() && len(cells) < g.least && (role != dataRow || row.filled() <= 2 && g.isWord(first)):
+	case role.isLoaded() && len(cells) < g.minCells && (role != dataRow || row.filled() <= 2 && g.isWord(first)):
 		role = shortRow
 	}
 	bad := len(b.Bad)
@@ -263,7 +263,7 @@ func (g *grid) accept(b *column.Batch, row textRow) {
 	if g.doubted > 0 {
 		g.resume()
 	}
-	if g.above.rows < leastSample {
+	if g.above.rows < minSample {
 		g.learn(g.above, row)
 		g.learnt = b.Rows()
 	}
@@ -316,7 +316,7 @@ func (g *grid) end(b *column.Batch, last bool) {
 		g.catchUp(b, g.learnt+sampleRows-g.above.rows)
 		g.pause()
 	}
-	g.added, g.learnt, g.section, g.addings = g.added+b.Rows(), 0, 0, 0
+	g.added, g.learnt, g.section, g.sumChecks = g.added+b.Rows(), 0, 0, 0
 	if g.above.rows == 0 {
 		g.below() // while the text of the sample is still there
 	}

@@ -42,11 +42,11 @@ func (g *grid) isUsual(b *column.Batch, cells []column.Cell) bool {
 
 // watch chooses the column for [grid.isUsual], once nothing is in doubt.
 func (g *grid) watch() {
-	if g.watched = -1; g.above.rows < leastSample || g.surplus > 0 || len(g.titles) > 0 || g.doubted > 0 || g.opener != nil {
+	if g.watched = -1; g.above.rows < minSample || g.surplus > 0 || len(g.titles) > 0 || g.doubted > 0 || g.opener != nil {
 		return
 	}
 	// A name that starts with a digit would let a repeat of the header through.
-	if at := slices.IndexFunc(g.above.columns, tally.isFigures); at >= 0 && !slices.ContainsFunc(g.header, func(names []string) bool {
+	if at := slices.IndexFunc(g.above.columns, columnStats.isFigures); at >= 0 && !slices.ContainsFunc(g.header, func(names []string) bool {
 		return at < len(names) && names[at] != "" && isDigit(names[at][0])
 	}) {
 		g.watched = at
@@ -56,7 +56,7 @@ func (g *grid) watch() {
 // isPlainData does the same for other rows, and for tables without such a column.
 func (g *grid) isPlainData(b *column.Batch, cells []column.Cell) bool {
 	e := g.above
-	if g.afterGap || g.opener != nil || g.doubted > 0 || e.rows < leastSample || len(cells) < g.least {
+	if g.afterGap || g.opener != nil || g.doubted > 0 || e.rows < minSample || len(cells) < g.minCells {
 		return false
 	}
 	at := 0
@@ -92,7 +92,7 @@ func (g *grid) judge(b *column.Batch, row textRow) role {
 	first, at := row.first()
 	e, filled := g.above, row.filled()
 	if e.rows == 0 {
-		if first[0] != '#' && (isFigure(first) || filled > min(2, g.least-1)) {
+		if first[0] != '#' && (isFigure(first) || filled > min(2, g.minCells-1)) {
 			return dataRow
 		}
 		e = g.below()
@@ -110,14 +110,14 @@ func (g *grid) judge(b *column.Batch, row textRow) role {
 			return role
 		}
 	}
-	heading := g.afterGap && filled == 1 && at == 0 && !e.hasHeadings && g.least > 1 && g.doubted < sampleRows
+	heading := g.afterGap && filled == 1 && at == 0 && !e.hasHeadings && g.minCells > 1 && g.doubted < sampleRows
 	if !word || e.rows == 0 || !sparse && !heading {
 		return dataRow
 	}
 	// A code such as X12 is likelier a value than a remark.
 	isCode := bytes.ContainsAny(first, "0123456789") && !bytes.Contains(first, []byte(" "))
 	switch {
-	case misplaced && (!isCode || g.afterGap) && (at == 0 || g.afterGap) && 2*filled <= max(g.least, 2), slices.Contains(g.titles, string(first)):
+	case misplaced && (!isCode || g.afterGap) && (at == 0 || g.afterGap) && 2*filled <= max(g.minCells, 2), slices.Contains(g.titles, string(first)):
 		return footnoteRow
 	case g.above.rows == 0 || g.doubted >= sampleRows:
 		return dataRow
@@ -131,7 +131,7 @@ func (g *grid) judge(b *column.Batch, row textRow) role {
 
 // isComment tells a comment from a value such as #1 or #FF0000.
 func (g *grid) isComment(row textRow, e *evidence) bool {
-	if !e.hasHashes && (e.holdsFigures(0) || len(row.cells) < g.least) {
+	if !e.hasHashes && (e.holdsFigures(0) || len(row.cells) < g.minCells) {
 		return true
 	}
 	return startsRemark(row.cell(0)) && !e.hasRemarks && (e.rows > 0 || e.isSparse(row.filled())) && (!row.hasFigure() || len(row.cells) > len(g.names))
@@ -173,12 +173,12 @@ func (g *grid) namesColumns(row textRow) bool {
 		if (i == 0 || shared > 0 || g.afterGap) && g.isName(value) {
 			shared++
 		}
-		unnamed = unnamed || g.least <= i && i < len(g.names) && g.above.columns[i].blanks == g.above.rows
+		unnamed = unnamed || g.minCells <= i && i < len(g.names) && g.above.columns[i].blanks == g.above.rows
 	}
 	for _, sign := range []bool{
 		g.afterGap,
 		g.afterGap && unnamed,
-		g.afterGap && g.doubted > 0 && (g.least > 2 || strings.Contains(g.until, " ")),
+		g.afterGap && g.doubted > 0 && (g.minCells > 2 || strings.Contains(g.until, " ")),
 		shared > 0,
 		shared > 1 && 2*shared >= row.filled(),
 		!g.fits(row),

@@ -13,8 +13,8 @@ import (
 const (
 	// sampleRows is how many rows decide the delimiter and the header.
 	sampleRows = 40
-	// leastSample is how many of them are worth reading further for.
-	leastSample = 5
+	// minSample is how many of them are worth reading further for.
+	minSample = 5
 )
 
 // A textRow is a row that is not blank, with its cells trimmed.

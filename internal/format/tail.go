@@ -56,7 +56,7 @@ func (g *grid) explain(d doubt, atEnd bool) remedy.Message {
 	case shortRow:
 		what, keep = g.wrongWidth(d.fields), remedy.Sprintf("%v", tryFilling)
 	}
-	if d.role != shortRow && d.fields < g.least && !g.FillShortRows {
+	if d.role != shortRow && d.fields < g.minCells && !g.FillShortRows {
 		keep = remedy.Sprintf("%v with %v", tryAllRows, tryFilling)
 	}
 	if atEnd {

@@ -69,7 +69,7 @@ func (g *grid) countLabel(label label) {
 // is seldom enough: the row must add up those above, or be unlike them.
 func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 	_, at := row.first()
-	if label == sureLabel && g.byLabel[label] == 0 && g.least > 1 || g.above.holdsFigures(at) {
+	if label == sureLabel && g.byLabel[label] == 0 && g.minCells > 1 || g.above.holdsFigures(at) {
 		return totalsRow
 	}
 	figures, unlike := 0, false
@@ -107,7 +107,7 @@ func (g *grid) judgeTotals(b *column.Batch, row textRow, label label) role {
 // number equals to a cent, the most whose sum one exceeds, and how many numbers are sums.
 func (g *grid) addsUp(b *column.Batch, row textRow) (equal, exceeded, matches int) {
 	top := 0
-	if g.addings++; g.addings > 4*maxLikeTotals {
+	if g.sumChecks++; g.sumChecks > 4*maxLikeTotals {
 		top = g.section // these are subtotals
 	}
 	for i := range b.Columns {

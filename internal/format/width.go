@@ -74,10 +74,10 @@ func (g *grid) fits(row textRow) bool {
 		return n <= len(g.names)+g.surplus && textRow{cells: row.cells[len(g.names):]}.filled() == 0
 	case g.FillShortRows:
 		return true
-	case g.surplus > 0 && n == len(g.names) && n == g.least:
+	case g.surplus > 0 && n == len(g.names) && n == g.minCells:
 		return len(row.cells[n-1]) > 0 // or else it has the surplus, and lacks another
 	default:
-		return n >= g.least
+		return n >= g.minCells
 	}
 }
 

@@ -31,7 +31,7 @@ func (r *Reader) zipMembers(z *zip.Reader) memberList {
 func holdsOneTable(z *zip.Reader) bool {
 	tables := 0
 	for _, member := range z.File {
-		if !isClutter(member.Name) && !isPaper(member.Name) {
+		if !isSystemFile(member.Name) && !isDocument(member.Name) {
 			tables++
 		}
 	}

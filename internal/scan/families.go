@@ -30,9 +30,9 @@ type families struct {
 // A shape is the files whose names differ only in digits and UUIDs.
 type shape struct {
 	Group
-	// witnesses differ from the first of them at every byte where any name does.
-	witnesses []string
-	varies    []bool
+	// examples differ from the first of them at every byte where any name does.
+	examples []string
+	varies   []bool
 }
 
 func newFamilies() *families {
@@ -56,7 +56,7 @@ func (f *families) add(file File) {
 			f.others++
 			return
 		}
-		s = &shape{witnesses: []string{name}, varies: make([]bool, len(name))}
+		s = &shape{examples: []string{name}, varies: make([]bool, len(name))}
 		f.shapes[string(key)] = s
 	}
 	listed := s.Files == 0 || f.listed < maxListed && len(s.Names) < maxNames
@@ -65,12 +65,12 @@ func (f *families) add(file File) {
 	}
 	telling := false
 	for i := range len(name) {
-		if name[i] != s.witnesses[0][i] && !s.varies[i] {
+		if name[i] != s.examples[0][i] && !s.varies[i] {
 			s.varies[i], telling = true, true
 		}
 	}
 	if telling {
-		s.witnesses = append(s.witnesses, name)
+		s.examples = append(s.examples, name)
 	}
 }
 
@@ -79,7 +79,7 @@ func (f *families) report(r *Result) {
 	var names []string
 	unproposed := map[string]*shape{} // by first witness
 	for _, s := range f.shapes {
-		names, unproposed[s.witnesses[0]] = append(names, s.witnesses...), s
+		names, unproposed[s.examples[0]] = append(names, s.examples...), s
 	}
 	for _, proposal := range pattern.Propose(names) {
 		g := Group{Name: proposal.Alias, Wildcard: proposal.Wildcard}
