@@ -131,10 +131,12 @@ func nameScore(value []byte, header, above style, n int) (score int) {
 	case own&anyCase&header == 0 && own&anyCase&above != 0 && header != 0:
 		score = -1
 	}
-	if own&^above&endsInName != 0 {
-		if score++; len(lastWord(value)) == len(value) || bytes.Contains(value, []byte("_")) { // unlike Kansas City
-			score++
-		}
+	switch word := lastWord(value); {
+	case own&^above&endsInName == 0:
+	case len(word) == len(value) || bytes.Contains(value, []byte("_")):
+		score += 2
+	case !isOneOf(word, "city", "town", "county", "district", "state", "province", "region", "company", "group", "team", "office", "store"):
+		score++ // those end proper names too, as in Kansas City
 	}
 	return score
 }

@@ -46,6 +46,7 @@ func TestATableOfTextLoadsWithABlankRowAnywhere(t *testing.T) {
 	for _, text := range []string{
 		"Name,City\nAnn Lee,Oslo\nBob,Kansas City\ncy,Rome\nDEE,Bern\nEve,Mexico City\n",
 		"name,email,team\nAnn,a@x.example,Sales\nBob,b@x.example,Product\nCy,c@x.example,IT\n",
+		"Name,City,Team\nAnn,Oslo,Sales\nBob,Kansas City,Product\nCy,Rome,Legal\n",
 		"Team,Name\nSales,Ann\nSales,Bob\nProduct,Cy\nProduct,Dee\n",
 		"Name,Job\nAnn,Cook\nBob,Baker\nCy,Owner\n",
 		"field,meaning\nid,The key\nsku,What was sold\nstatus,Whether it was paid\ncolour,As on the box\n",
