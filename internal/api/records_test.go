@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -113,4 +114,32 @@ func TestOpenAPIDescribesTheTransfer(t *testing.T) {
 			t.Errorf("Entity lacks %s", field)
 		}
 	}
+}
+
+func TestAKeyThatTheFilesLackIsNotSaved(t *testing.T) {
+	t.Parallel()
+	s := serve(t, service.Config{})
+	s.write("in/a.csv", "Order ID,n\n1,2\n")
+	s.write("in/b.csv", "Order ID,n\n,3\n")
+	entries := func(key string) string {
+		return fmt.Sprintf(`"transferEntity": [{"table": "t", "mode": "upsert", "key": [%q]}]`, key)
+	}
+	declaration := func(key string) string {
+		return fmt.Sprintf(`{"owner": "o", "datastores": [{"name": "d", "url": %q}], "shares": [{"name": "s", "datastore": "d", "destination": {"url": %q}}],
+			"transfers": [{"name": "t", "share": "s", %s}]}`, s.path("in"), s.path("w.sqlite"), entries(key))
+	}
+	s.refused("POST /v1/apply", declaration("id"), http.StatusUnprocessableEntity, "transfers[0].transferEntity[0].key")
+	equal(t, "datastores after a refusal", len(all[catalog.Datastore](s, "/v1/datastores")), 0)
+	s.do("POST /v1/apply", "%s", declaration("Order ID"))
+
+	transfer := all[catalog.Transfer](s, "/v1/transfers")[0]
+	create := "POST /v1/shares/" + transfer.Share + "/transfers"
+	for _, route := range []string{create, "PUT /v1/transfers/" + transfer.ID, "PATCH /v1/transfers/" + transfer.ID} {
+		s.refused(route, "{"+entries("id")+"}", http.StatusUnprocessableEntity, "body.transferEntity[0].key", `no column \"id\"; a.csv has`)
+	}
+	s.write("in/a.csv", "other\n1\n")
+	s.write("in/b.csv", "other\n1\n")
+	s.do("PATCH /v1/transfers/"+transfer.ID, `{"name": "an edit that leaves the entry alone"}`)
+	must(t, os.RemoveAll(s.path("in")))
+	s.do(create, "{%s}", entries("of files that are yet to come"))
 }

@@ -53,6 +53,8 @@ type application struct {
 	// declared and changed hold IDs of all three kinds.
 	declared, changed map[string]bool
 	changes           []RecordChange
+	// keyChecks has one for each declared transfer that has changed. They read files, so they wait for the transaction's end.
+	keyChecks []func(context.Context) error
 }
 
 // Apply makes the records match a declaration, all at once or not at all, and
@@ -60,6 +62,13 @@ type application struct {
 func (s *Service) Apply(ctx context.Context, d Declaration) ([]RecordChange, error) {
 	if checkName(d.Owner) != nil {
 		return nil, invalid.Fieldf("owner", "give a name of one line")
+	}
+	if !d.DryRun && slices.ContainsFunc(d.Transfers, func(t DeclaredTransfer) bool { return slices.ContainsFunc(t.TransferEntity, hasKey) }) {
+		trial := d
+		trial.DryRun = true
+		if _, err := s.Apply(ctx, trial); err != nil {
+			return nil, err
+		}
 	}
 	a := &application{
 		Service: s, Declaration: d, changes: []RecordChange{},
@@ -76,7 +85,12 @@ func (s *Service) Apply(ctx context.Context, d Declaration) ([]RecordChange, err
 		}
 		return errDryRun
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if errors.Is(err, errDryRun) {
+		ctx, cancel := context.WithTimeout(ctx, 4*keyPatience)
+		defer cancel()
+		err = firstError(len(a.keyChecks), func(i int) error { return a.keyChecks[i](ctx) })
+	}
+	if err != nil {
 		return nil, err
 	}
 	return a.changes, nil
@@ -94,7 +108,7 @@ func (a *application) apply(ctx context.Context) error {
 		}
 	}
 	for i, t := range a.Declaration.Transfers {
-		if err := a.applyTransfer(ctx, t); err != nil {
+		if err := a.applyTransfer(ctx, i, t); err != nil {
 			return inItem("transfers", i, err)
 		}
 	}
@@ -213,7 +227,7 @@ func (a *application) mayRewrite(record catalog.Record) bool {
 	return a.changed[record.ID] || record.AppliedBy == a.Owner
 }
 
-func (a *application) applyTransfer(ctx context.Context, declared DeclaredTransfer) error {
+func (a *application) applyTransfer(ctx context.Context, i int, declared DeclaredTransfer) error {
 	earlier, record, name, err := claim(a, "transfer", a.before.Transfers, declared.Name)
 	if err != nil {
 		return err
@@ -239,6 +253,11 @@ func (a *application) applyTransfer(ctx context.Context, declared DeclaredTransf
 	}
 	if err := a.note("transfer", record, earlier.ID == "", diff(shown(earlier), shown(t))); err != nil || !a.changed[record.ID] {
 		return err
+	}
+	if definition, err := route.Unseal(a.key, route.Define(t)); err == nil {
+		a.keyChecks = append(a.keyChecks, func(ctx context.Context) error {
+			return inItem("transfers", i, a.checkKeys(ctx, definition, earlier.TransferEntity))
+		})
 	}
 	if earlier.ID == "" {
 		jobs.Reschedule(earlier, &t)

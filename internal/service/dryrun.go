@@ -37,6 +37,10 @@ func (s *Service) TryTransfer(ctx context.Context, shareID string, t catalog.Tra
 	if err != nil {
 		return DryRun{}, err
 	}
+	before, _ := s.Transfer(ctx, t.ID) // a new one has no entries yet
+	if err := s.checkSavedKeys(ctx, t, before.TransferEntity); err != nil {
+		return DryRun{}, err
+	}
 	definition, err := s.define(ctx, t)
 	if err != nil {
 		return DryRun{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -97,8 +98,11 @@ func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) 
 	}
 	order := jobs.Order{Trigger: catalog.Retry, Window: run.Window}
 	if run.Work.Recorded && run.Summary.Unsettled == 0 && run.Summary.Failed <= jobs.MaxKeys {
-		if order.Keys, err = s.failedKeys(ctx, id); err != nil {
-			return run, err
+		for file, err := range s.failures(ctx, id) {
+			if err != nil {
+				return run, err
+			}
+			order.Keys = append(order.Keys, file.Key)
 		}
 		if int64(len(order.Keys)) < run.Summary.Failed { // some failed before they had a batch
 			order.Keys = nil
@@ -107,14 +111,46 @@ func (s *Service) RetryRun(ctx context.Context, id string) (catalog.Run, error) 
 	return s.runner.Queue(ctx, run.Transfer, order)
 }
 
-func (s *Service) failedKeys(ctx context.Context, runID string) (keys []string, err error) {
-	for paging := (catalog.Paging{Limit: jobs.MaxKeys}); ; {
-		page, err := s.RunFiles(ctx, runID, dest.Failed, paging)
-		for _, file := range page.Items {
-			keys = append(keys, file.Key)
+// retrySearch is how many of a transfer's failed runs are searched for a file.
+const retrySearch = 20
+
+// RetryFile retries the latest run in which a file failed, since that may have been a backfill.
+// If there is none on record, it starts a run. The file is a path below the datastore.
+func (s *Service) RetryFile(ctx context.Context, transferID, file string) (catalog.Run, error) {
+	failed, err := s.Runs(ctx, RunFilter{Transfer: transferID, Status: catalog.Failed}, catalog.Paging{Limit: retrySearch})
+	if err != nil {
+		return catalog.Run{}, err
+	}
+	for _, run := range failed.Items {
+		for report, err := range s.failures(ctx, run.ID) {
+			if err != nil {
+				return catalog.Run{}, err
+			}
+			if report.Path == file {
+				return s.RetryRun(ctx, run.ID)
+			}
 		}
-		if paging.Cursor = page.Next; err != nil || page.Next == "" {
-			return keys, err
+	}
+	return s.StartRun(ctx, transferID, catalog.Window{})
+}
+
+// failures yields the files that failed in a run.
+func (s *Service) failures(ctx context.Context, runID string) iter.Seq2[engine.Report, error] {
+	return func(yield func(engine.Report, error) bool) {
+		for paging := (catalog.Paging{Limit: jobs.MaxKeys}); ; {
+			page, err := s.RunFiles(ctx, runID, dest.Failed, paging)
+			if err != nil {
+				yield(engine.Report{}, err)
+				return
+			}
+			for _, file := range page.Items {
+				if !yield(file, nil) {
+					return
+				}
+			}
+			if paging.Cursor = page.Next; page.Next == "" {
+				return
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
@@ -23,6 +24,9 @@ func (s *Service) CreateTransfer(ctx context.Context, shareID string, t catalog.
 	if err := s.ValidateTransfer(ctx, shareID, t); err != nil {
 		return t, err
 	}
+	if err := s.checkSavedKeys(ctx, t, nil); err != nil {
+		return t, err
+	}
 	jobs.Reschedule(catalog.Transfer{}, &t)
 	return t, s.catalog.Write(ctx, func(tx *sql.Tx) error {
 		if _, err := catalog.Shares.Lock(ctx, tx, shareID); err != nil {
@@ -32,7 +36,19 @@ func (s *Service) CreateTransfer(ctx context.Context, shareID string, t catalog.
 	})
 }
 
-// ValidateTransfer returns the first mistake that would keep t from being saved.
+// checkSavedKeys is checkKeys for a transfer as it would be saved.
+func (s *Service) checkSavedKeys(ctx context.Context, t catalog.Transfer, earlier []engine.Entity) error {
+	if !slices.ContainsFunc(t.TransferEntity, hasKey) {
+		return nil
+	}
+	definition, err := s.define(ctx, t)
+	if err != nil || definition.Validate() != nil { // saving says what is wrong, or else the run
+		return nil
+	}
+	return s.checkKeys(ctx, definition, earlier)
+}
+
+// ValidateTransfer returns the first mistake that would keep t from being saved. It sends no request.
 func (s *Service) ValidateTransfer(ctx context.Context, shareID string, t catalog.Transfer) error {
 	route, err := catalog.RouteOf(ctx, s.catalog.Reader(), shareID)
 	if err != nil {
@@ -103,8 +119,18 @@ func (s *Service) Transfers(ctx context.Context, shareID string, paging catalog.
 }
 
 // UpdateTransfer changes a transfer through edit. A run that is under way keeps
-// to the old definition, and the next one lists the whole window again.
+// to the old definition, and the next one lists the whole window again. It calls edit twice.
 func (s *Service) UpdateTransfer(ctx context.Context, id string, edit func(*catalog.Transfer) error) (catalog.Transfer, error) {
+	// Files are not read under the catalog's lock, so their keys are checked on a copy.
+	if trial, err := s.Transfer(ctx, id); err == nil && checkETag(ctx, trial) == nil {
+		share, earlier := trial.Share, slices.Clone(trial.TransferEntity)
+		if edit(&trial) == nil {
+			trial.Share = share
+			if err := s.checkSavedKeys(ctx, trial, earlier); err != nil {
+				return catalog.Transfer{}, err
+			}
+		}
+	}
 	return s.runner.Edit(ctx, id, func(tx *sql.Tx, t *catalog.Transfer) error {
 		if err := checkETag(ctx, t); err != nil {
 			return err

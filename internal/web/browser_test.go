@@ -202,7 +202,7 @@ func (b *browser) look(name string) {
 		if b.eval(`document.documentElement.scrollWidth <= innerWidth`) != "true" {
 			b.t.Errorf("%s is wider than a screen of %d pixels", name, width)
 		}
-		if b.eval(`[...document.querySelectorAll(".card > .scroll, .side")].some(e => e.scrollWidth > e.clientWidth)`) == "true" {
+		if b.eval(`[...document.querySelectorAll(".card > .scroll, .layout > .scroll, .side")].some(e => e.scrollWidth > e.clientWidth)`) == "true" {
 			b.t.Errorf("a list on %s is cut off on a screen of %d pixels", name, width)
 		}
 		if *screenshots != "" {

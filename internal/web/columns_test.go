@@ -31,7 +31,8 @@ func TestEachKindOfFileGetsATableWithChosenColumns(t *testing.T) {
 	b.fill(field("transferEntity[0].key"), "absent")
 	b.fill(field("transferEntity[0].deleteWhen"), "op=D")
 	b.review()
-	b.expectText(".question", `the key column "absent" is missing`)
+	b.expectText("#first-run", `no column "absent"`)
+	b.expect("#save:disabled")
 
 	b.click("#step-destination")
 	b.fill(field("transferEntity[0].key"), "Order ID")

@@ -148,7 +148,10 @@ func (a *app) testDatastore(r *request) (_ templ.Component, err error) {
 func (a *app) showChanges(r *request, v datastoreView) (templ.Component, error) {
 	report, err := a.service.LatestScan(r.ctx, v.ID, v.folder)
 	if errors.Is(err, service.ErrNotFound) {
-		err = nil
+		return changesPage(v, report, tableProposal{}), nil
+	} else if err != nil {
+		return nil, err
 	}
-	return changesPage(v, report), err
+	proposal, err := a.proposeTables(r, v.ID, report.Result)
+	return changesPage(v, report, proposal), err
 }

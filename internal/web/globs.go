@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/service/catalog"
 	"example.com/sluice/pattern"
 )
 
@@ -36,8 +36,8 @@ type globEditor struct {
 // unless it has been changed in some other way since.
 func (w *wizard) editorOf(at int) *globEditor {
 	e := &globEditor{at: at, selection: w.draft.TransferEntity[at].Selection, recipes: chosenRecipes{}}
-	if m := w.remembered(at); len(m.Recipes) > 0 && reflect.DeepEqual(m.After, e.selection) {
-		e.selection, e.recipes = m.Before, maps.Clone(m.Recipes)
+	if r := w.recipesOf(e.selection); len(r.Answers) > 0 {
+		e.selection, e.recipes = r.Before, maps.Clone(r.Answers)
 	}
 	return e
 }
@@ -129,8 +129,9 @@ func (w *wizard) actOnEditor(r *request, action string) {
 		w.closeEditor()
 	case action == "save" && e.mistake == nil:
 		result, _ := e.result() // its error would be the mistake
-		m := w.remembered(e.at)
-		m.Recipes, m.Before, m.After = e.recipes, e.written(), result
+		if len(e.recipes)+len(w.recipesOf(result).Answers) > 0 {
+			w.Recipes = append(w.Recipes, catalog.Recipes{Answers: e.recipes, Before: e.written(), After: result})
+		}
 		w.draft.TransferEntity[e.at].Selection = result
 		w.closeEditor()
 	case action == "add":

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
+	"example.com/sluice/internal/service/catalog"
 )
 
 // A memory is what the wizard's form carries beside the draft.
@@ -16,21 +18,40 @@ type memory struct {
 	Run bool `json:"run,omitempty"`
 	// Unticked has the entries that were taken out, in case they are ticked again.
 	Unticked []engine.Entity `json:"unticked,omitempty"`
+	// Recipes has those of the saved transfer, and then those of each edit since.
+	Recipes []catalog.Recipes `json:"recipes,omitempty"`
 	// Entries is by [wizard.keyOf].
 	Entries map[string]*entryMemory `json:"entries,omitempty"`
 }
 
 // An entryMemory is what went into one entry, and cannot be told from it.
 type entryMemory struct {
-	// Recipes narrowed the selection Before into After.
-	Recipes chosenRecipes    `json:"recipes,omitempty"`
-	Before  engine.Selection `json:"before,omitzero"`
-	After   engine.Selection `json:"after,omitzero"`
 	// Layout and LayoutUnit are kept while another format is chosen.
 	Layout     []format.Field `json:"layout,omitempty"`
 	LayoutUnit string         `json:"layoutUnit,omitempty"`
 	// Columns are those of the column editor, while it is open.
 	Columns []string `json:"columns,omitempty"`
+}
+
+// recipesOf returns the latest recipes that wrote a selection. They have no answers if it was written or changed by hand.
+func (m memory) recipesOf(s engine.Selection) catalog.Recipes {
+	for _, r := range slices.Backward(m.Recipes) {
+		if reflect.DeepEqual(r.After, s) {
+			return r
+		}
+	}
+	return catalog.Recipes{}
+}
+
+// recipesInUse returns those to save with the draft. It is never nil.
+func (w *wizard) recipesInUse() []catalog.Recipes {
+	used := []catalog.Recipes{}
+	for _, e := range w.draft.TransferEntity {
+		if r := w.recipesOf(e.Selection); len(r.Answers) > 0 {
+			used = append(used, r)
+		}
+	}
+	return used
 }
 
 // keyOf names an entry by its paths, and among those with the same paths by its place.

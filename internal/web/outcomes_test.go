@@ -63,6 +63,17 @@ func TestOneBadFileIsOneRowAndHeadsTheFrontPage(t *testing.T) {
 	says(t, front, "Failing 1 Overdue 1 Waiting 0", "Next run Polled Its last run failed", "1 failed file", "Unused Never run")
 }
 
+func TestARemedyFromTheLedgerRetriesTheBackfillInWhichItsFileFailed(t *testing.T) {
+	t.Parallel()
+	v := startEmpty(t).visitor()
+	v.write("in/old.csv", unclosedQuote)
+	transfer := v.transfer("warehouse.sqlite", `{"transferEntity": [{"table": "t", "modifiedAfter": "1m"}]}`)
+	v.run(transfer+"/backfill", url.Values{"modifiedAfter": {"7d"}}, "failed")
+	v.run(transfer+"/runs", nil, "succeeded")
+	v.run(v.action(v.ledger(transfer, "results", ""), "option=quote"), url.Values{"quote": {"none"}}, "succeeded")
+	v.expectRows("SELECT count(*) FROM t", 2)
+}
+
 func TestARemedyIsShownThenSavedAndRetried(t *testing.T) {
 	t.Parallel()
 	const table = "a_table_whose_name_is_far_longer_than_a_narrow_screen_is_wide"
@@ -73,8 +84,16 @@ func TestARemedyIsShownThenSavedAndRetried(t *testing.T) {
 	failed, page := v.run(transfer+"/runs", nil, "failed")
 	trial := v.action(page, "option=quote")
 	says(t, v.post(trial, url.Values{"quote": {"none"}, "etag": {`"stale"`}}), "changed since")
+	for _, page := range []string{v.get("/"), v.ledger(transfer, "results", ""), v.ledger(transfer, "verdicts", "odd/b #1.csv")} {
+		if also := v.action(page, "option=quote"); also != trial {
+			t.Errorf("the remedy leads to %s, and on the run's page to %s", also, trial)
+		}
+	}
 
 	b := openBrowser(t, v.link)
+	b.look("overview-remedy")
+	b.visit(v.url + "/runs/ledger?file=odd/b+%231.csv")
+	b.look("ledger-remedy")
 	b.visit(v.url + "/runs")
 	b.look("runs-long")
 	b.visit(v.url + failed)

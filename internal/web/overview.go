@@ -7,6 +7,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/catalog"
 )
@@ -21,6 +22,8 @@ type standing struct {
 	// reasons say why it is in that state, and run is where to read more.
 	reasons []string
 	run     string
+	// failed is the first file that failed in that run.
+	failed failedFile
 }
 
 func (a *app) showOverview(r *request) (templ.Component, error) {
@@ -58,7 +61,7 @@ func (a *app) standingOf(r *request, status service.TransferStatus) (standing, e
 		row.reasons = append(row.reasons, capital(forPage(problem, last.Remedies)))
 	}
 	if last.Status == catalog.Failed {
-		row.run = last.ID
+		row.run, row.failed = last.ID, a.firstFailure(r, last)
 	}
 	faults := len(status.Problems) - pick(status.Overdue, 1, 0)
 	if status.Waiting != nil {
@@ -67,6 +70,20 @@ func (a *app) standingOf(r *request, status service.TransferStatus) (standing, e
 	holds := []bool{faults > 0, status.Overdue, status.Waiting != nil, status.Running, status.Paused, status.LastRun != "", true}
 	row.state = states[slices.Index(holds, true)]
 	return row, nil
+}
+
+// firstFailure returns the file that a failed run's error names, or else the zero failedFile.
+func (a *app) firstFailure(r *request, run catalog.Run) failedFile {
+	if len(remediesToTry(run.Remedies)) == 0 || len(run.Summary.Failures) == 0 {
+		return failedFile{}
+	}
+	files, _ := a.service.RunFiles(r.ctx, run.ID, dest.Failed, catalog.Paging{}) // without them, there is no button
+	for _, file := range files.Items {
+		if file.File == run.Summary.Failures[0].File {
+			return failureIn(run.Transfer, file)
+		}
+	}
+	return failedFile{}
 }
 
 func countIn(rows []standing, state string) (n int64) {

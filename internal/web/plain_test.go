@@ -137,11 +137,14 @@ func TestTheLedgerIsTheTransfersOwn(t *testing.T) {
 
 	must(t, os.Rename(v.data+"/in", v.data+"/away"))
 	says(t, v.ledger(stock, "results", "theirs"), "stock/theirs.csv", "Delivered", "!old.csv")
-	must(t, os.Rename(v.data+"/away", v.data+"/in"))
-
 	v.post(v.action(v.ledger(stock, "results", ""), "/unload"), nil)
 	says(t, v.ledger(stock, "results", ""), "Unloaded")
 	v.expectRows("SELECT sum(n) FROM t", 1)
+	v.post(v.action(v.ledger(stock, "results", ""), "/forget"), nil)
+	says(t, v.ledger(stock, "results", ""), "Forgotten")
+	v.post(stock+"/skip?file=stock/theirs.csv", nil)
+	says(t, v.ledger(stock, "results", ""), "!Forgotten")
+	says(t, v.ledger(sales, "results", ""), "Delivered")
 
 	v.post(stock+"/delete", nil)
 	says(t, v.get("/runs"), "Files delivered 2")

@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -15,8 +17,12 @@ type plainWizard struct {
 }
 
 func (v visitor) openWizard(share string) *plainWizard {
+	return v.openWizardAt(share, share+"/transfers/new")
+}
+
+func (v visitor) openWizardAt(share, page string) *plainWizard {
 	w := &plainWizard{visitor: v, address: share + "/wizard"}
-	w.read(v.get(share + "/transfers/new"))
+	w.read(v.get(page))
 	return w
 }
 
@@ -71,4 +77,92 @@ func TestThePreviewOfSnapshotsHasOnlyTheLatest(t *testing.T) {
 	w.form.Set("transferEntity[0].content", "snapshots")
 	w.do("go", "to", "0")
 	says(t, w.show("/preview?full=1"), "To deliver 1", "In stock/2.csv", "Out stock/1.csv left out as there is a newer file")
+}
+
+func TestThePreviewKnowsTheLedgerAndMarkers(t *testing.T) {
+	t.Parallel()
+	v := startEmpty(t).visitor()
+	for _, name := range []string{"a/old.csv", "a/READY", "b/early.csv"} {
+		v.write("in/"+name, "n\n1\n")
+	}
+	_, share := v.withDatastore("")
+	transfer := v.addTransfer(share, `{"transferEntity": [{"table": "t", "marker": "READY"}]}`)
+	v.run(transfer+"/runs", nil, "succeeded")
+	v.write("in/a/new.csv", "n\n2\n")
+	says(t, v.openWizardAt(share, transfer+"/edit").show("/preview?full=1"), "To deliver 1", "the next run leaves 2, 1 of them to wait", "In a/new.csv",
+		"a/old.csv this version is recorded as delivered", "b/early.csv it waits until its folder holds READY", "a/READY left out as it is a marker")
+
+	b := openBrowser(t, v.link)
+	b.visit(v.url + transfer + "/edit")
+	b.expectText("#preview .left", "a/old.csv")
+	b.look("wizard-ledger")
+}
+
+func TestRecipesOfASavedTransferCanBeChangedAndRemoved(t *testing.T) {
+	t.Parallel()
+	v := startEmpty(t, "a/1.csv", "a/2.json").visitor()
+	share := "/shares/" + v.share(v.data+"/in", "out")
+	save := func(w *plainWizard, extensions, want string) (transfer string) {
+		t.Helper()
+		w.form.Set("editing", "0")
+		if w.form.Set("glob", "**"); extensions != "" {
+			w.form.Set("recipe.extension.extensions", extensions)
+		}
+		w.do("save", "at", "0")
+		transfer = w.show("/save")
+		expectJSON(t, string(v.api("GET /v1"+transfer, "").TransferEntity), `[{"entityType": "files", "pathNames": ["a/"], "globs": ["`+want+`"]}]`)
+		return transfer
+	}
+	w := v.openWizard(share)
+	w.do("toggle", "path", "a/")
+	transfer := save(w, "csv", "**/*.csv")
+	reopens := func(glob, extensions string) *plainWizard {
+		t.Helper()
+		w := v.openWizardAt(share, transfer+"/edit")
+		page := w.show("?do=globs&at=0")
+		var got []string
+		for _, input := range regexp.MustCompile(`name="(?:glob|recipe\.[^"]*)" value="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+			got = append(got, input[1])
+		}
+		if want := strings.Fields(glob + " " + extensions); !slices.Equal(got, want) {
+			t.Errorf("the editor opens with %q, want %q", got, want)
+		}
+		return w
+	}
+	v.run(transfer+"/runs", nil, "succeeded")
+	v.api("PATCH /v1"+transfer, `{"name": "Renamed"}`)
+	save(reopens("**", "csv"), "json", "**/*.json")
+	save(reopens("**", "json"), "", "**")
+	save(reopens("**", ""), "csv", "**/*.csv")
+	v.api("PATCH /v1"+transfer, `{"transferEntity": [{"pathNames": ["a/"], "globs": ["1.*"]}]}`)
+	reopens("1.*", "")
+}
+
+func TestAScanProposesATableForEachKindOfFile(t *testing.T) {
+	t.Parallel()
+	v := startEmpty(t).visitor()
+	for _, name := range []string{"orders_20260101.csv", "orders_20260102.csv", "stock_20260101.csv", "stock_20260102.csv", "regions.csv", "old/x.csv"} {
+		v.write("in/drop/"+name, "n\n1\n")
+	}
+	datastore, _ := v.withDatastore("")
+	b := openBrowser(t, v.link)
+	b.visit(v.url + v.post(datastore+"/scan?path=drop/", nil))
+	b.look("scan-tables")
+	b.clickText("#proposed-tables a", "Load into out")
+	b.expectValues(`[name$="].table"]`, "orders", "stock", "regions")
+	b.review()
+	b.expectText("#first-run", "Would load 5 files")
+	b.click("#save")
+	b.expectRun("succeeded", "Loaded 5 files")
+	v.expectRows("SELECT (SELECT count(*) FROM orders) * 100 + (SELECT count(*) FROM stock) * 10 + (SELECT count(*) FROM regions)", 221)
+}
+
+func TestReviewAsksAboutOneFileThatLacksTheKey(t *testing.T) {
+	t.Parallel()
+	v := startEmpty(t).visitor()
+	v.write("in/1.csv", "n\n1\n")
+	v.write("in/2.csv", "id\n1\n")
+	_, share := v.withDatastore("")
+	transfer := v.addTransfer(share, `{"transferEntity": [{"table": "t", "mode": "upsert", "key": ["id"]}]}`)
+	says(t, v.openWizardAt(share, transfer+"/edit").show("/first-run"), "I agree that it will: Fail 1.csv")
 }

@@ -42,7 +42,7 @@ var recipes = []recipe{
 func (r recipe) field(question string) string { return "recipe." + r.name + "." + question }
 
 // answers are those to one recipe, by question.
-type answers map[string]string
+type answers = map[string]string
 
 // chosenRecipes has the answers to each recipe that is in use, by its name.
 type chosenRecipes map[string]answers

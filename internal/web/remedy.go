@@ -8,6 +8,7 @@ import (
 
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/option"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service"
@@ -15,11 +16,11 @@ import (
 )
 
 func (a *app) addRemedies() {
-	a.handleTrial("GET /runs/{id}/remedy", func(r *request, v trial) (templ.Component, error) {
+	a.handleTrial("GET /transfers/{id}/remedy", func(r *request, v trial) (templ.Component, error) {
 		return remedyPage(v), setOption(v.option(), proposal(v.option(), r.FormValue("value")))
 	})
-	a.handleTrial("POST /runs/{id}/remedy/sample", a.showTrial)
-	a.handleTrial("POST /runs/{id}/remedy", a.saveTrial)
+	a.handleTrial("POST /transfers/{id}/remedy/sample", a.showTrial)
+	a.handleTrial("POST /transfers/{id}/remedy", a.saveTrial)
 }
 
 func isReading(name string) bool {
@@ -41,9 +42,8 @@ func remediesToTry(remedies []remedy.Remedy) (offered []remedy.Remedy) {
 	return offered
 }
 
-// A trial is a failed file of a run, and the entry that reads it with one option open to change.
+// A trial is a failed file, and the entry that reads it with one option open to change.
 type trial struct {
-	run               catalog.Run
 	transfer          catalog.Transfer
 	file, table, name string
 	entry             *engine.Entity
@@ -54,11 +54,28 @@ type trial struct {
 func (v trial) option() option.Option { return option.Named(v.entry, v.name) }
 
 func (v trial) at(page string, query ...string) string {
-	return address(runPath(v.run.ID)+"/remedy"+page, append(query, "file", v.file, "table", v.table, "option", v.name)...)
+	return address(transferPath(v.transfer.ID)+"/remedy"+page, append(query, "file", v.file, "table", v.table, "option", v.name)...)
 }
 
-func remedyPath(run catalog.Run, file engine.Report, r remedy.Remedy) string {
-	return trial{run: run, file: file.Path, table: file.Table, name: r.Option}.at("", "value", r.Value)
+// A failedFile is one that a transfer could not load, with the remedies that its error names.
+type failedFile struct {
+	transfer, path, table string
+	remedies              []remedy.Remedy
+}
+
+func failureIn(transferID string, r engine.Report) failedFile {
+	return failedFile{transferID, r.Path, r.Table, r.Remedies}
+}
+
+// failureOf has no remedies unless the file is still failed.
+func failureOf(transferID string, r engine.Record) failedFile {
+	return failedFile{transferID, r.Path, r.Table, pick(r.State == ledger.Failed, r.Remedies, nil)}
+}
+
+func (f failedFile) trialPath(r remedy.Remedy) string {
+	v := trial{file: f.path, table: f.table, name: r.Option}
+	v.transfer.ID = f.transfer
+	return v.at("", "value", r.Value)
 }
 
 func (a *app) handleTrial(route string, h func(*request, trial) (templ.Component, error)) {
@@ -68,10 +85,7 @@ func (a *app) handleTrial(route string, h func(*request, trial) (templ.Component
 		if !canTry(v.name) {
 			return nil, service.ErrNotFound
 		}
-		if v.run, err = a.service.Run(r.ctx, r.id()); err != nil {
-			return nil, err
-		}
-		if v.transfer, err = a.service.Transfer(r.ctx, v.run.Transfer); err != nil {
+		if v.transfer, err = a.service.Transfer(r.ctx, r.id()); err != nil {
 			return nil, err
 		}
 		route, err := a.routeOf(r.ctx, v.transfer.Share)
@@ -142,6 +156,6 @@ func (a *app) saveTrial(r *request, v trial) (templ.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	retry, err := a.service.RetryRun(r.ctx, v.run.ID)
+	retry, err := a.service.RetryFile(r.ctx, v.transfer.ID, v.file)
 	return r.goTo(runPath(retry.ID), err)
 }

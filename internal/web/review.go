@@ -113,5 +113,5 @@ func (a *app) saveTransfer(r *request, w *wizard) (_ templ.Component, err error)
 // copyInto sets the fields that the wizard decides, and leaves those that the service keeps.
 func (w *wizard) copyInto(t *catalog.Transfer) {
 	t.Name, t.TransferEntity, t.Schedule, t.Expect = w.draft.Name, w.draft.TransferEntity, w.draft.Schedule, w.draft.Expect
-	t.NotifyOnDelivery = w.draft.NotifyOnDelivery
+	t.NotifyOnDelivery, t.Memory.Recipes = w.draft.NotifyOnDelivery, w.recipesInUse()
 }

@@ -53,13 +53,47 @@ func (a *app) splitByKind(r *request, w *wizard, at int) error {
 	if err != nil {
 		return err
 	}
-	groups := slices.DeleteFunc(slices.Concat(found.Aliases, found.Proposals, found.Loose), func(g scan.Group) bool { return g.Files == 0 })
-	unnamed := slices.ContainsFunc(found.Loose, func(g scan.Group) bool { return g.Files > max(int64(len(g.Names)), 1) })
-	if len(groups) == 0 || len(groups) > maxKinds || unnamed || found.MoreLoose > 0 || len(found.Folders)+len(found.Conflicts) > 0 {
-		return service.Conflict("these files do not fall into a few kinds; give the folder a glob such as {kind:*}_*.csv, and the table {kind}")
+	kinds := kindsOf(found)
+	if len(kinds) == 0 || len(found.Folders) > 0 {
+		return errNoKinds
 	}
 	w.remove(at)
-	for i, g := range groups {
+	w.insertKinds(at, whole, kinds)
+	w.focus = entryPrefix(at) + "table"
+	return nil
+}
+
+// startFromScan gives a new draft an entry for each kind of file in a folder's latest scan.
+func (a *app) startFromScan(r *request, w *wizard) error {
+	folder := r.FormValue("path")
+	report, err := a.service.LatestScan(r.ctx, w.Datastore.ID, folder)
+	if err != nil {
+		return err
+	}
+	kinds := kindsOf(report.Result)
+	if len(kinds) == 0 || !w.takesRows() {
+		return errNoKinds
+	}
+	w.insertKinds(0, w.entityFor(target{path: folder}), kinds)
+	w.step = destinationStep
+	return nil
+}
+
+const errNoKinds = service.Conflict("these files do not fall into a few kinds; give the folder a glob such as {kind:*}_*.csv, and the table {kind}")
+
+// kindsOf returns a scan's groups if they are few, and each of its files is in exactly one that can be selected.
+func kindsOf(found *scan.Result) []scan.Group {
+	groups := slices.DeleteFunc(slices.Concat(found.Aliases, found.Proposals, found.Loose), func(g scan.Group) bool { return g.Files == 0 })
+	unnamed := slices.ContainsFunc(found.Loose, func(g scan.Group) bool { return g.Files > max(int64(len(g.Names)), 1) })
+	if len(groups) > maxKinds || unnamed || found.MoreLoose > 0 || len(found.Conflicts) > 0 {
+		return nil
+	}
+	return groups
+}
+
+// insertKinds adds a copy of a whole folder's entry for each kind, narrowed to it and with a table of its own.
+func (w *wizard) insertKinds(at int, whole engine.Entity, kinds []scan.Group) {
+	for i, g := range kinds {
 		e := whole
 		switch {
 		case g.Wildcard == "":
@@ -72,6 +106,25 @@ func (a *app) splitByKind(r *request, w *wizard, at int) error {
 		e.Table = w.freeTable(g.Name)
 		w.draft.TransferEntity = slices.Insert(w.draft.TransferEntity, at+i, e)
 	}
-	w.focus = entryPrefix(at) + "table"
-	return nil
+}
+
+// A tableProposal offers a table for each kind of file in a scan.
+type tableProposal struct {
+	tables []string
+	// shares are those of the datastore that take rows.
+	shares []catalog.Share
+}
+
+func (a *app) proposeTables(r *request, datastoreID string, found *scan.Result) (tableProposal, error) {
+	var proposal tableProposal
+	var w wizard
+	w.insertKinds(0, engine.Entity{}, kindsOf(found))
+	for _, e := range w.draft.TransferEntity {
+		proposal.tables = append(proposal.tables, e.Table)
+	}
+	shares, err := everything(func(p catalog.Paging) (catalog.Page[catalog.Share], error) {
+		return a.service.Shares(r.ctx, datastoreID, p)
+	})
+	proposal.shares = slices.DeleteFunc(shares, func(s catalog.Share) bool { return !s.Destination.TakesRows() })
+	return proposal, err
 }

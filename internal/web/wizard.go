@@ -70,9 +70,14 @@ func (a *app) addWizard() {
 }
 
 func (a *app) startWizard(r *request, t catalog.Transfer) (_ templ.Component, err error) {
-	w := &wizard{draft: t, memory: memory{ETag: t.ETag(), Run: t.ID == ""}}
+	w := &wizard{draft: t, memory: memory{ETag: t.ETag(), Run: t.ID == "", Recipes: t.Memory.Recipes}}
 	if w.Route, err = a.routeOf(r.ctx, t.Share); err != nil {
 		return nil, err
+	}
+	if t.ID == "" && r.Form.Has("kinds") {
+		if err := a.startFromScan(r, w); err != nil {
+			return nil, err
+		}
 	}
 	w.mistake = a.check(r, w)
 	return wizardPage(w), nil

@@ -94,7 +94,7 @@ type Transfer struct {
 // An Expectation says when files should arrive.
 type Expectation = engine.Expectation
 
-// TransferMemory is what one run of a transfer leaves for the next.
+// TransferMemory is what one run or edit of a transfer leaves for the next.
 type TransferMemory struct {
 	// PinnedAt is the moment from which a repeating transfer's ages count.
 	PinnedAt time.Time `json:"pinnedAt,omitzero"`
@@ -113,6 +113,16 @@ type TransferMemory struct {
 	LastDelivery time.Time `json:"lastDelivery,omitzero"`
 	// LastAlert keeps a poll from raising the same alert each time.
 	LastAlert string `json:"lastAlert,omitempty"`
+	// Recipes are the wizard's. An edit that leaves them nil keeps them.
+	Recipes []Recipes `json:"recipes,omitempty"`
+}
+
+// Recipes say how the wizard wrote an entry's selection. They hold for as long as some entry has the selection After.
+type Recipes struct {
+	// Answers has those to each recipe, by its name and then by question.
+	Answers map[string]map[string]string `json:"answers"`
+	Before  engine.Selection             `json:"before"`
+	After   engine.Selection             `json:"after"`
 }
 
 // Transfers stores each [Transfer]. The lock on a transfer also guards its runs.

@@ -231,17 +231,20 @@ func (c *change) end(ctx context.Context, run *catalog.Run, status catalog.Statu
 	recount(run)
 	c.edited = true
 	c.notePoll(*run)
-	c.committed = append(c.committed, func() { c.reportEnd(*run) })
+	c.committed = append(c.committed, func() { c.reportEnd(*run, c.transfer.Name) })
 	if err := c.alertIfDelivered(ctx, *run); err != nil {
 		return err
 	}
 	return c.alertIfFailed(ctx, *run)
 }
 
-func (r *Runner) reportEnd(run catalog.Run) {
+func (r *Runner) reportEnd(run catalog.Run, name string) {
 	r.metrics.ended(run)
 	log := r.Log.Info
-	fields := []any{"run", run.ID, "transfer", run.Transfer, "trigger", run.Trigger, "summary", run.Summary.Line(false)}
+	fields := []any{"run", run.ID, "transfer", run.Transfer, "name", name, "trigger", run.Trigger}
+	if run.Status == catalog.Succeeded || !run.Summary.Quiet() { // one that broke off at once has not found "nothing new"
+		fields = append(fields, "summary", run.Summary.Line(false))
+	}
 	if run.Status == catalog.Failed {
 		log, fields = r.Log.Error, append(fields, "error", run.Error)
 	} else if run.Trigger.Unattended() && run.Summary.Quiet() {

@@ -42,6 +42,9 @@ func (r *Runner) Edit(ctx context.Context, id string, edit func(*sql.Tx, *catalo
 // the zero Transfer.
 func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
 	now := catalog.Now()
+	if t.Memory.Recipes != nil {
+		before.Memory.Recipes = t.Memory.Recipes
+	}
 	t.NextRunAt, t.ExpectedBy, t.QueueError, t.Memory = before.NextRunAt, before.ExpectedBy, before.QueueError, before.Memory
 	sameStart := func(a, b engine.Entity) bool { return a.ModifiedAfter == b.ModifiedAfter }
 	if !slices.EqualFunc(before.TransferEntity, t.TransferEntity, sameStart) {
