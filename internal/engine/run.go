@@ -235,7 +235,7 @@ func (p *part) since(start time.Time) (*pattern.Pattern, error) {
 func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
 	written := map[string]string{} // ID prefix to the field that names it
 	for _, t := range r.targets {
-		if t.table == "" {
+		if t.table == "" && t.place != nil { // a draft may have no destination
 			written[t.place.Store.ID(t.place.Path)] = "destination.url"
 		} else if t.place != nil {
 			written[t.place.Store.ID(t.place.Path+t.table+"/")] = "destination.url"
