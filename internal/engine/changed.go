@@ -54,6 +54,11 @@ func (r *Run) lookAgain(ctx context.Context, changed []changedFile, final bool) 
 		released[entity] = byKey(objects)
 	}
 
+	unloaded, err := r.stillUnloaded(ctx, changed, current)
+	if err != nil {
+		return nil, err
+	}
+
 	batches := make([]Batch, len(r.parts))
 	for _, f := range changed {
 		o, exists := current[f.Key]
@@ -67,6 +72,8 @@ func (r *Run) lookAgain(ctx context.Context, changed []changedFile, final bool) 
 			b.Entity, b.Listed, b.Objects = f.entity, time.Now(), append(b.Objects, again)
 		case !exists || !r.parts[f.entity].selects(o):
 			r.report(f.target, dest.Result{File: f.File, Outcome: Vanished}, Tally{Vanished: 1})
+		case unloaded[f.target][f.Key]:
+			r.count(f.target, Tally{Due: -1, DueBytes: -f.Size, Skipped: 1})
 		case released[f.entity][f.Key].Key == "":
 			r.count(f.target, Tally{Due: -1, DueBytes: -f.Size, Waiting: 1})
 		default:

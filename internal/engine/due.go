@@ -153,7 +153,7 @@ func (r *Run) lookup(ctx context.Context, t *target, objects []store.Object) ([]
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	return statuses, nil
+	return statuses, r.keepUnloaded(ctx, t, objects, statuses)
 }
 
 // missing returns those delivered files whose copies are gone.

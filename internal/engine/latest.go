@@ -76,17 +76,15 @@ func (r *Run) isLatest(p *part, o store.Object) bool {
 }
 
 // isEmptySnapshot reports whether a file belongs to a snapshot that has no bytes at all.
-// That is what a failed export leaves, and it would take the place of a good one.
+// The table would refuse it too, but a dry run can tell this from the listing.
 func (r *Run) isEmptySnapshot(p *part, o store.Object) bool {
 	return p.Latest && p.replaces() && o.Size == 0 && r.latest[r.seriesOf(p, o.Key)].Empty
 }
 
 // failEmptySnapshot fails such a file. The record lets the user set it aside.
 func (r *Run) failEmptySnapshot(ctx context.Context, t *target, f dest.File) error {
-	err := remedy.Errorf("the newest snapshot has no bytes, not even a header, and would empty the table; "+
-		"set it aside with %v or, to empty the table, load this file alone without %v", remedy.Command("skip"), remedy.Option("latest"))
-	r.fail(t, f, err)
-	return r.record(ctx, t, []ledger.Entry{f.Entry(ledger.Failed).Fail(err)})
+	r.fail(t, f, load.ErrBlank)
+	return r.record(ctx, t, []ledger.Entry{f.Entry(ledger.Failed).Fail(load.ErrBlank)})
 }
 
 // findLatest returns the rank of the newest files of each series that has any to deliver.

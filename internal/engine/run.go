@@ -183,6 +183,11 @@ func (r *Run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	inCatalog, err := r.tableFolders(ctx)
+	if err != nil {
+		return err
+	}
+	own = append(own, inCatalog...)
 	for _, p := range r.parts {
 		if err = p.compile(r.source, own, r.opts); err == nil && p.Table != "" {
 			p.reading, err = r.describeReading(p)

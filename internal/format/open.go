@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/eof"
@@ -87,6 +89,7 @@ func (r *Reader) openUnpacked(plain *bufio.Reader, name string, in *archive, hel
 		if err := r.checkSigned(); err != nil {
 			return nil, err
 		}
+		r.hasContent = true
 		return r.openWorkbook(z, content, held)
 	case in != nil:
 		return nil, errNestedArchive
@@ -112,6 +115,8 @@ func (r *Reader) openPlain(body *bufio.Reader, name string, held *closers) (deco
 		return nil, err
 	}
 	head, _ := body.Peek(headSize) // an error comes again with the next read
+	// These bytes also make up byte-order marks, and white space in UTF-16.
+	r.hasContent = r.hasContent || slices.ContainsFunc(head, func(c byte) bool { return strings.IndexByte(" \t\r\n\x00\xef\xbb\xbf\xfe\xff", c) < 0 })
 	k := r.kindOf(name)
 	switch {
 	case k == parquetKind && !isOtherBinary(head), k == "" && bytes.HasPrefix(head, []byte("PAR1")):

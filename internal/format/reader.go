@@ -45,6 +45,8 @@ type Reader struct {
 	archive *archive
 	// hasColumn is the [File]'s.
 	hasColumn func(name string) bool
+	// hasContent says that the file, once unpacked, is more than white space.
+	hasContent bool
 	// unpacked says that what is being read is no longer the stored bytes.
 	unpacked bool
 	// secret says that they were encrypted, so they must not reach a disk as they
@@ -162,6 +164,10 @@ func (r *Reader) Hash() string {
 	}
 	return store.HashString(r.stored.hash)
 }
+
+// Blank reports, once Next has returned io.EOF, whether the file holds nothing but
+// white space when it is unpacked. A header alone, or an empty array, is more.
+func (r *Reader) Blank() bool { return !r.hasContent }
 
 // Notes returns what the user should know of how the file was read. They do not
 // name the file, so that the same note from many files can be shown once.

@@ -3,6 +3,8 @@ package load
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/fault"
@@ -18,10 +20,18 @@ func (t *txn) claim(to *target, jobs []*job) error {
 		return err
 	}
 	policy := to.policy(t.Options)
+	var own []string
 	var known []*job
+	if placed, ok := t.live.tx.(Placed); ok {
+		if own, err = placed.Folders(strings.TrimSuffix(jobs[0].id, jobs[0].Path)); err != nil {
+			return err
+		}
+	}
 	for _, j := range jobs {
 		j.verdict = verdict{earlier: entries[j.id], rank: j.ModTime.UnixNano()}
-		if j.earlier.Holds() || j.earlier.Hash != "" {
+		if slices.ContainsFunc(own, func(folder string) bool { return strings.HasPrefix(j.id, folder) }) {
+			j.result.Outcome = dest.Unchanged // the listing began before the table had a place
+		} else if j.earlier.Holds() || j.earlier.Hash != "" {
 			known = append(known, j)
 		} else {
 			t.apply(j, ledger.Decide(j.earlier, ledger.File{Version: j.Version()}, policy))
@@ -58,7 +68,7 @@ func (t *txn) reclaim(j *job, policy ledger.Policy) error {
 		}
 	}
 	// A file that was only touched or restored must not count as newer than others.
-	mayKeepRank := t.ranksFiles() && decision.Action == ledger.Deliver && decision.Earlier != ledger.Stay && e.Hash != "" && e.HeldSize == j.Size
+	mayKeepRank := t.ranksFiles() && decision.Action == ledger.Deliver && decision.Earlier != ledger.Stay && e.Hash != "" && e.HeldSize == j.Size && e.Rank != 0
 	if decision.Earlier == ledger.Compare || mayKeepRank {
 		includes, err := j.beginsWith(t.ctx, e.HeldSize, e.Hash)
 		if err != nil {

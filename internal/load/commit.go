@@ -152,6 +152,7 @@ func (t *txn) load(jobs []*job) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
+	to.refuseBlank(undecided(jobs))
 	if err := t.markDuplicates(to, undecided(jobs)); err != nil {
 		return nil, err
 	}
@@ -187,6 +188,7 @@ func (t *txn) load(jobs []*job) (*view, error) {
 	if err := t.writeRows(to, jobs, regrouping, stream); err != nil {
 		return nil, err
 	}
+	t.rememberOptions(undecided(jobs))
 	if err := fault.At("load.written"); err != nil {
 		return nil, err
 	}

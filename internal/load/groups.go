@@ -18,7 +18,11 @@ import (
 
 // Under the option replaceBy, the files with the same values in some path columns
 // are a group, of which the table holds only the newest. Each group has an entry
-// that names the files which have rows: one, or more from before the option was set.
+// that names its files: those that have rows, of which there is one unless they came
+// before the option was set, and those that may have to take their place.
+
+// groupEntries begins the IDs of those entries.
+const groupEntries = ownEntries + "group/"
 
 // A regrouping is what one transaction does to groups. The nil one does nothing.
 type regrouping struct {
@@ -26,6 +30,8 @@ type regrouping struct {
 	changed map[string]ledger.Entry
 	// displaced has those rows, by the file that takes their place.
 	displaced map[*job][]*Removal
+	// revives says that some files which had been superseded are to be loaded after all.
+	revives bool
 }
 
 func (r *regrouping) entries() map[string]ledger.Entry {
@@ -64,7 +70,7 @@ func (o Options) groupOf(labels []dest.Label) (string, error) {
 		values = append(values, fmt.Sprintf("%q=%q", column.Key(name), labels[at].Value))
 	}
 	slices.Sort(values)
-	return fmt.Sprintf("%sgroup/%x", ownEntries, xxh3.HashString128(strings.Join(values, ",")).Bytes()), nil
+	return fmt.Sprintf("%s%x", groupEntries, xxh3.HashString128(strings.Join(values, ",")).Bytes()), nil
 }
 
 func groupEntry(id string, members []string) ledger.Entry {
@@ -120,50 +126,100 @@ func (t *txn) regroup(to *target, jobs []*job) (*regrouping, error) {
 	for _, group := range groups {
 		members = append(members, membersOf(group)...)
 	}
-	holders, err := get(to.tx, members)
+	known, err := get(to.tx, members)
 	if err != nil {
 		return nil, err
 	}
 	r := &regrouping{changed: map[string]ledger.Entry{}, displaced: map[*job][]*Removal{}}
 	for id, jobs := range arrivals {
-		var present []ledger.Entry
+		var others []ledger.Entry
 		for _, member := range membersOf(groups[id]) {
-			if e := holders[member]; e.Holds() && !arrived[member] {
-				present = append(present, e)
+			if e, ok := known[member]; ok && !arrived[member] {
+				others = append(others, e)
 			}
 		}
-		r.choose(t.Options, id, jobs, present)
+		r.choose(t.Options, id, jobs, others)
+	}
+	if r.revives {
+		to.join(t.RunID).NeedsAnotherPass = true
 	}
 	return r, nil
 }
 
-// choose decides one group, given the files that arrive and those that have rows.
-func (r *regrouping) choose(o Options, group string, jobs []*job, present []ledger.Entry) {
+// choose decides one group, given the files that arrive and its others.
+func (r *regrouping) choose(o Options, group string, jobs []*job, others []ledger.Entry) {
 	rankOf := func(j *job) ledger.Entry { return ledger.Entry{ID: j.id, Rank: j.rank} }
 	newest := slices.MaxFunc(jobs, func(a, b *job) int { return o.compareRanks(rankOf(a), rankOf(b)) })
-	if slices.ContainsFunc(present, func(e ledger.Entry) bool { return o.compareRanks(e, rankOf(newest)) > 0 }) {
-		newest = nil
+	isNewer := func(e ledger.Entry) bool { return o.compareRanks(e, rankOf(newest)) > 0 }
+	wins := !slices.ContainsFunc(others, func(e ledger.Entry) bool { return e.Holds() && isNewer(e) })
+	hasRows := slices.ContainsFunc(others, func(e ledger.Entry) bool { return e.Rows > 0 }) ||
+		slices.ContainsFunc(jobs, func(j *job) bool { return j.earlier.Rows > 0 || j.hasRows() })
+	if wins && hasRows && newest.isBlank() {
+		newest.fail(ErrBlank)
+		if newest.earlier.Holds() {
+			others = append(others, newest.earlier)
+		}
+		if rest := undecided(jobs); len(rest) > 0 {
+			r.choose(o, group, rest, others)
+		}
+		return
 	}
+	r.changed[group] = groupEntry(group, append(idsOf(others), idsOfJobs(jobs)...))
 	for _, j := range jobs {
-		if j.earlier.Holds() && (j != newest || j.fate == ledger.Stay) {
+		loses := j != newest || !wins
+		if j.earlier.Holds() && (loses || j.fate == ledger.Stay) {
 			j.fate = ledger.Supersede
 		}
-		if j != newest {
+		if loses {
 			j.result = dest.Result{Outcome: dest.Outdated, Repeated: j.result.Repeated}
 		}
 	}
-	if newest == nil {
-		return
-	}
-	r.changed[group] = groupEntry(group, []string{newest.id})
-	for _, e := range present {
-		r.displaced[newest] = append(r.displaced[newest], &Removal{Entry: e, Rows: true, Aside: true, Count: e.Rows})
-		state := e.State
-		if state == ledger.Delivered || state == ledger.Marked {
-			state, e.At = ledger.Superseded, time.Now()
+	for _, e := range others {
+		switch {
+		case !wins:
+		case e.Holds():
+			r.displace(e, newest)
+		case e.State == ledger.Superseded && isNewer(e): // the file that beat it has gone back in time
+			e.State, r.revives = ledger.Forgotten, true
+			r.changed[e.ID] = e
 		}
-		r.changed[e.ID] = withoutRows(e, state)
 	}
+}
+
+func (r *regrouping) displace(e ledger.Entry, by *job) {
+	r.displaced[by] = append(r.displaced[by], &Removal{Entry: e, Rows: true, Aside: true, Count: e.Rows})
+	state := e.State
+	if state == ledger.Delivered || state == ledger.Marked {
+		state, e.At = ledger.Superseded, time.Now()
+	}
+	r.changed[e.ID] = withoutRows(e, state)
+}
+
+// reviveSuperseded has the next run choose again in the groups of files that have been unloaded.
+func (t *txn) reviveSuperseded(unloaded []string) error {
+	if len(t.live.ReplaceBy) == 0 {
+		return nil
+	}
+	slices.Sort(unloaded)
+	isUnloaded := func(id string) bool { _, found := slices.BinarySearch(unloaded, id); return found }
+	var rivals []string
+	for group, err := range entries(t.live.tx.Page, ledger.Query{Prefix: groupEntries}) {
+		if err != nil {
+			return err
+		}
+		if members := membersOf(group); slices.ContainsFunc(members, isUnloaded) {
+			rivals = append(rivals, members...)
+		}
+	}
+	found, err := get(t.live.tx, slices.Compact(slices.Sorted(slices.Values(rivals))))
+	if err != nil {
+		return err
+	}
+	revived := slices.DeleteFunc(inOrder(found), func(e ledger.Entry) bool { return e.State != ledger.Superseded })
+	for i := range revived {
+		revived[i].State, revived[i].At = ledger.Forgotten, time.Now()
+	}
+	return put(t.live.tx, revived)
 }
 
 // groupAll puts the files that were loaded under other options in their groups.
@@ -176,7 +232,7 @@ func (t *txn) groupAll(to *target, reading *dest.Reading) error {
 		if err != nil {
 			return err
 		}
-		if isOwn(e) || !e.Holds() {
+		if isOwn(e) || !e.Holds() && e.State != ledger.Superseded {
 			continue
 		}
 		labels, selected := reading.Labels(e.ID)

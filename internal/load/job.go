@@ -25,8 +25,9 @@ type job struct {
 	converter *schema.Converter
 	// large says that the file is streamed, in a transaction of its own.
 	large bool
-	// replaces says that, in mode replace, the table has an earlier version.
-	replaces bool
+	// replaces says that, in mode replace, the table has an earlier version, and
+	// replacesRows that this has rows.
+	replaces, replacesRows bool
 	// restoring says that it has been loaded already, bad rows and all.
 	restoring bool
 	// reserved is the memory that it counts for.
@@ -36,10 +37,10 @@ type job struct {
 	reading
 	// surveyed says that some reading has seen the whole file.
 	surveyed bool
-	// empty, hash and notes are known from then on.
-	empty bool
-	hash  string
-	notes []remedy.Message
+	// The rest is known from then on. An empty file has no rows, and a blank one no header either.
+	empty, blank bool
+	hash         string
+	notes        []remedy.Message
 
 	verdict
 }
@@ -145,6 +146,7 @@ func (j *job) convert(batch *column.Batch) (rows schema.Rows, err error) {
 
 func (j *job) end(reader *format.Reader) error {
 	j.surveyed, j.empty, j.hash, j.notes = true, !j.anyRows, reader.Hash(), j.against.rules.Reshape.HideNotes(reader.Notes())
+	j.blank = j.empty && reader.Blank()
 	err := j.converter.End()
 	j.unfit = err != nil
 	return err

@@ -59,9 +59,9 @@ func get(r Reader, ids []string) (entries map[string]ledger.Entry, err error) {
 	return entries, err
 }
 
-// Entries implements [ledger.Ledger].
-func (l *Loader) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Entry, error] {
-	read := func(q ledger.Query, size int) (page []ledger.Entry, err error) {
+// pager reads pages of the ledger, each at a time of its own.
+func (l *Loader) pager(ctx context.Context) func(ledger.Query, int) ([]ledger.Entry, error) {
+	return func(q ledger.Query, size int) (page []ledger.Entry, err error) {
 		if l.unwritten.dropped {
 			return nil, nil
 		}
@@ -71,8 +71,12 @@ func (l *Loader) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.E
 		})
 		return page, err
 	}
+}
+
+// Entries implements [ledger.Ledger].
+func (l *Loader) Entries(ctx context.Context, q ledger.Query) iter.Seq2[ledger.Entry, error] {
 	return func(yield func(ledger.Entry, error) bool) {
-		for e, err := range entries(read, q) {
+		for e, err := range entries(l.pager(ctx), q) {
 			if repaired, ok := l.unwritten.entries[e.ID]; ok && q.State == "" {
 				e = repaired
 			}

@@ -159,7 +159,7 @@ func viewOf(t *target, options Options, rules schema.Rules) (*view, error) {
 // Policy returns what [ledger.Decide] needs to know of the table, as it was last seen.
 func (l *Loader) Policy() ledger.Policy {
 	if l.Options.Mode == ledger.Replace { // it loads into a stage, which has no history
-		return ledger.Policy{Mode: ledger.Replace}
+		return ledger.Policy{Mode: ledger.Replace, Refusal: l.latest.Load().policy.Refusal}
 	}
 	return l.latest.Load().policy
 }

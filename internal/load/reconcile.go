@@ -38,6 +38,11 @@ func (t *target) replaced() bool {
 	return t.Identity != "" && t.Identity != t.seen.Identity || t.seen.Mark != NoMark && t.seen.Mark < t.Mark
 }
 
+// needsRepair reports whether the next transaction has work to do before its own.
+func (t *target) needsRepair() bool {
+	return t.Intent != nil || t.Exists != t.seen.Exists || t.replaced()
+}
+
 func (t *target) check(r Reader) (repair, error) {
 	if !t.seen.Exists || !t.replaced() {
 		return repair{dropped: t.Exists && !t.seen.Exists}, nil

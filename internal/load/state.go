@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -41,6 +42,10 @@ type state struct {
 	Upserts *upserts `json:"upserts,omitempty"`
 	// GroupedBy names the columns by which every loaded file is in a group.
 	GroupedBy string `json:"groupedBy,omitempty"`
+	// Drop, ReplaceBy and ByName are options of earlier loads that later ones must not forget.
+	Drop      []string `json:"drop,omitempty"`
+	ReplaceBy []string `json:"replaceBy,omitempty"`
+	ByName    bool     `json:"byName,omitempty"`
 
 	// Runs has those that may need another pass, by their IDs.
 	Runs map[string]*runState `json:"runs,omitempty"`
@@ -137,7 +142,7 @@ func (t *target) has(stamp string) bool {
 
 func (t *target) policy(o Options) ledger.Policy {
 	return ledger.Policy{
-		Mode: o.Mode, OnChange: o.OnChange, Refusal: t.refusal(o),
+		Mode: o.Mode, OnChange: o.OnChange, Refusal: cmp.Or(t.refusal(o), t.forgottenOption(o)),
 		NoFileColumn: t.seen.Exists && !t.has(schema.FileColumn), NoTimeColumn: t.seen.Exists && !t.has(schema.LoadedAtColumn),
 	}
 }

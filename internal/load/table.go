@@ -249,6 +249,12 @@ type Merger interface {
 // them, and Open those that are yet to be won again. Only zero must be exact.
 type Vacancies struct{ Shared, Open int64 }
 
+// A Placed is the [Tx] of a table whose files lie where a catalog has put them.
+type Placed interface {
+	// Folders returns those IDs of the table's folders that begin with within.
+	Folders(within string) ([]string, error)
+}
+
 // A Stager is the [Tx] of a table that can be replaced. A stage is a table beside
 // it that nobody reads, with a ledger and a state of its own. Its rejects are the table's.
 type Stager interface {

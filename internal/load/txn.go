@@ -108,6 +108,11 @@ func (t *txn) viewOf(to *target) (*view, error) { return viewOf(to, t.Options, t
 // tell passes notes about the table on to the user, if the transaction commits.
 func (t *txn) tell(notes ...remedy.Message) {
 	for _, note := range notes {
-		t.notes = append(t.notes, remedy.Sprintf("%s: %v", t.traits.Name, note))
+		t.notes = append(t.notes, t.about(note))
 	}
+}
+
+// about puts the table's name before a note.
+func (l *Loader) about(note remedy.Message) remedy.Message {
+	return remedy.Sprintf("%s: %v", l.traits.Name, note)
 }

@@ -88,7 +88,9 @@ func (t *txn) unload(files []ledger.Entry) error {
 			}
 		}
 		e = withoutRows(e, state)
-		e.Hash, e.Revision = "", live.Revision
+		if e.Rank, e.Revision = 0, live.Revision; state != ledger.Unloaded {
+			e.Hash = "" // otherwise it tells a corrected version from one that was only touched
+		}
 		changed = append(changed, e)
 	}
 	merger, merges := live.tx.(Merger)
@@ -115,6 +117,9 @@ func (t *txn) unload(files []ledger.Entry) error {
 		return err
 	}
 	if err := t.handOver(live, departed); err != nil {
+		return err
+	}
+	if err := t.reviveSuperseded(idsOf(files)); err != nil {
 		return err
 	}
 	delete(live.Runs, t.RunID) // it makes no further pass

@@ -24,6 +24,8 @@ type state struct {
 	unlisted []string
 	// upserted has the options of each table's latest upsert.
 	upserted map[string]settings
+	// byName has the tables whose files were last ranked by name.
+	byName map[string]bool
 	// failed says that the latest run must end with status 1.
 	failed bool
 }
@@ -36,6 +38,8 @@ type record struct {
 	seen, current, loaded file
 	rank                  int    // the hour at which it first had the loaded bytes
 	original              string // of a duplicate
+	// unloaded is the version whose bytes are kept out.
+	unloaded file
 	// sent says that it has a copy, and moved that it was archived, so that its name is free.
 	sent, moved bool
 }
@@ -63,6 +67,7 @@ type row struct {
 
 func (s state) clone() state {
 	s.source, s.records, s.upserted = maps.Clone(s.source), maps.Clone(s.records), maps.Clone(s.upserted)
+	s.byName = maps.Clone(s.byName)
 	s.rows, s.loads, s.unlisted = slices.Clone(s.rows), slices.Clone(s.loads), slices.Clone(s.unlisted)
 	s.superseded, s.archive, s.manifests = slices.Clip(s.superseded), slices.Clip(s.archive), slices.Clip(s.manifests)
 	return s
@@ -70,6 +75,9 @@ func (s state) clone() state {
 
 func (s state) due(name string) bool {
 	r := s.records[name]
+	if r.state == "unloaded" && r.unloaded != none && r.unloaded.rows == s.source[name].rows {
+		return false
+	}
 	return r.seen != s.source[name] || r.state == "failed" || r.state == "forgotten"
 }
 
@@ -167,6 +175,8 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 	case j.has("markDelivered"):
 	case was != nil && !upserts(j), was.has("sequence") && !j.has("sequence"), was.has("deleteWhen") && !j.has("deleteWhen"):
 		return []state{failure}
+	case before.byName[table] && j.ranksFiles() && !j.has("orderBy"):
+		return []state{failure}
 	case changed && j.get("onChange") == "fail":
 		return []state{failure}
 	case changed && j.get("onChange") == "ignore":
@@ -208,6 +218,7 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 		if !j.upsert(&s, next, r, includes) {
 			outcomes = append(outcomes, failure)
 		}
+		s.byName[table] = j.get("orderBy") == "name"
 		return append(outcomes, s)
 	case j.has("replaceBy") && !j.takeGroup(&s, next):
 		return append(outcomes, s)
@@ -234,6 +245,8 @@ func (j job) deliver(before state, name string) (outcomes []state) {
 	s.loads, s.rows = append(s.loads, next), append(s.rows, next.rows...)
 	return append(outcomes, s)
 }
+
+func (j job) ranksFiles() bool { return upserts(j) || j.has("replaceBy") }
 
 func (j job) includes(f, earlier file) bool { return strings.HasPrefix(j.bytes(f), j.bytes(earlier)) }
 
@@ -293,7 +306,20 @@ func (j job) takeGroup(s *state, next load) bool {
 	for _, loser := range rivals {
 		j.supersede(s, loser.name)
 	}
+	if wins {
+		s.byName[j.table(next.name)] = j.get("orderBy") == "name"
+		j.reconsider(s, next.name, func(other string, r record) bool { return j.compare(other, r.rank, next.name, next.rank) > 0 })
+	}
 	return wins
+}
+
+// reconsider has some superseded files of a file's day loaded again.
+func (j job) reconsider(s *state, name string, picks func(string, record) bool) {
+	for other, r := range s.records {
+		if r.state == "superseded" && day(other) == day(name) && j.table(other) == j.table(name) && picks(other, r) {
+			s.forget(other)
+		}
+	}
 }
 
 func (j job) supersede(s *state, name string) {
@@ -329,14 +355,14 @@ func (j job) replace(start state, selected []string) (ended, stopped []state) {
 
 func (j job) replaceTable(before state, table string, names []string) (outcomes []state) {
 	empty := before.clone()
-	empty.failed, empty.upserted[table] = false, nil
+	empty.failed, empty.upserted[table], empty.byName[table] = false, nil, false
 	empty.loads = slices.DeleteFunc(empty.loads, func(l load) bool { return j.table(l.name) == table })
 	empty.rows = slices.DeleteFunc(empty.rows, func(r row) bool { return r.table == table })
 	for name, r := range before.records {
 		if delete(empty.records, name); j.table(name) != table {
 			empty.records[name] = r
 		} else if r.state == "skipped" || r.state == "unloaded" {
-			empty.records[name] = record{state: r.state, seen: r.seen}
+			empty.records[name] = record{state: r.state, seen: r.seen, unloaded: r.unloaded}
 		}
 	}
 	j.stopped = false
@@ -427,10 +453,10 @@ func (s state) id() string {
 		parts = append(parts, fmt.Sprint(l.name, l.file.hour, l.rank, l.kept, l.upserted))
 	}
 	for name, r := range s.records {
-		parts = append(parts, fmt.Sprint(name, r.state, r.seen.hour, r.current.hour, r.loaded.hour, r.rank, r.original, r.sent, r.moved))
+		parts = append(parts, fmt.Sprint(name, r.state, r.seen.hour, r.current.hour, r.loaded.hour, r.rank, r.original, r.sent, r.moved, r.unloaded.hour))
 	}
 	slices.Sort(parts)
-	return fmt.Sprint(parts, len(s.source), len(s.unlisted), s.upserted, s.failed)
+	return fmt.Sprint(parts, len(s.source), len(s.unlisted), s.upserted, s.byName, s.failed)
 }
 
 // each returns all that may come of any of the states, without repeats.

@@ -58,7 +58,7 @@ type world struct {
 // play returns the first way in which sluice departs from the model.
 func play(t *testing.T, to *destination, steps []string) error {
 	w := &world{T: t, to: to, previous: map[string]file{}, began: time.Now(), writer: job{to: to}}
-	w.states = []state{{source: map[string]file{}, records: map[string]record{}, upserted: map[string]settings{}}}
+	w.states = []state{{source: map[string]file{}, records: map[string]record{}, upserted: map[string]settings{}, byName: map[string]bool{}}}
 	w.clear()
 	for _, step := range steps {
 		w.writer.hasNumberNotes = w.writer.hasNumberNotes || strings.Contains(step, numberNote)

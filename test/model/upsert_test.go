@@ -68,13 +68,17 @@ func (j job) offer(s *state, incoming row, from load) {
 // unload returns what may come of that command.
 func (j job) unload(before state, name string) (outcomes []state) {
 	s, r := before.clone(), before.records[name]
-	if r.current == none && (r.loaded == none || r.original != "" || r.state == "superseded") {
+	wasSuperseded := j.has("replaceBy") && !slices.ContainsFunc(s.loads, func(l load) bool { return l.name == name })
+	if r.current == none && (r.loaded == none || r.original != "" || wasSuperseded) {
 		return []state{before}
 	}
 	if r.seen == r.current || r.state == "archived" || r.state == "forgotten" {
 		r.state, r.seen = "unloaded", cmp.Or(r.current, r.seen)
 	}
-	s.records[name] = record{state: r.state, seen: r.seen}
+	s.records[name] = record{state: r.state, seen: r.seen, unloaded: cmp.Or(r.loaded, r.unloaded)}
+	if j.has("replaceBy") && r.loaded != none {
+		j.reconsider(&s, name, func(string, record) bool { return true })
+	}
 	vacated := j.retire(&s, name, true)
 	if j.settings = s.upserted[j.table(name)]; j.settings != nil && !j.giveBack(&s, vacated) {
 		outcomes = append(outcomes, before)

@@ -56,6 +56,9 @@ type Driver struct {
 	LocalPaths func(url string) (paths []string, embedded bool, err error)
 	// OwnFolders returns the IDs of the folders that such a kind writes into, which are never read as a source.
 	OwnFolders func(context.Context, Config) ([]string, error)
+	// TableFolders returns the IDs of the folders in which such a kind keeps these tables'
+	// files, if it chooses them itself. It leaves out those that do not begin with within.
+	TableFolders func(ctx context.Context, c Config, tables []string, within string) ([]string, error)
 	// Open opens a table or a folder, which need not exist yet.
 	Open func(context.Context, Config) (dest.Sink, error)
 	// Tables returns the tables that have a ledger.

@@ -45,6 +45,8 @@ type batch struct {
 	journal             journal
 	// dropsOf has the journal's drops by file, and any that were undone.
 	dropsOf map[string][]*drop
+	// folders remembers the answers of [tx.Folders].
+	folders map[string][]string
 	// dropped has the stages that are gone, and drafts every draft.
 	dropped, drafts []*draft
 
@@ -59,7 +61,7 @@ func (t *Table) begin(ctx context.Context) (*batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{owner: t, base: v, began: time.Now(), id: rand.Int64(), records: v.store(), dropsOf: map[string][]*drop{}}
+	b := &batch{owner: t, base: v, began: time.Now(), id: rand.Int64(), records: v.store(), dropsOf: map[string][]*drop{}, folders: map[string][]string{}}
 	b.workspace = workspace{home: b.table, fileSize: t.fileSize}
 	b.live = b.adopt(newDraft(&b.workspace, v.table, v.shape))
 	b.rejects, b.superseded = b.adopt(newDraft(&b.workspace, nil, rejectsShape())), b.adopt(newDraft(&b.workspace, nil, shape{}))

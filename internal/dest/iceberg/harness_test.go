@@ -27,6 +27,8 @@ type lake struct {
 	*testing.T
 	inbox, url, table string
 	options           transfer.Loading
+	globs             []string
+	latest            bool
 }
 
 func newLake(t *testing.T) *lake {
@@ -68,7 +70,7 @@ func (l *lake) elsewhere(n int) *lake {
 // try loads with a new state folder each time, since nothing may depend on one.
 func (l *lake) try() (transfer.Summary, error) {
 	entity := transfer.Entity{Table: l.table, Loading: l.options}
-	entity.Settle = "0s"
+	entity.Settle, entity.Globs, entity.Latest = "0s", l.globs, l.latest
 	return transfer.Run(l.Context(), transfer.Spec{
 		Datastore: transfer.Datastore{URL: l.inbox}, Destination: transfer.Destination{URL: l.url}, TransferEntity: []transfer.Entity{entity},
 	}, transfer.Options{State: l.TempDir()})

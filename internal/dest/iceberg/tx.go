@@ -28,6 +28,7 @@ var (
 	_ load.Tx     = tx{}
 	_ load.Merger = tx{}
 	_ load.Stager = tx{}
+	_ load.Placed = tx{}
 )
 
 func (b *batch) tx(ctx context.Context) tx {

@@ -62,6 +62,19 @@ func (f *File) Apply(b *column.Batch) error {
 // Hashed reports whether column i of the batch that was last reshaped holds hashes.
 func (f *File) Hashed(i int) bool { return f.layout.hashed[i] }
 
+// Dropped names, as the options do, the dropped columns that the file has shown.
+func (f *File) Dropped() (names []string) {
+	for i, m := range f.plan.mentions {
+		for _, found := range f.found {
+			if m.drop && found[i] {
+				names = append(names, m.name)
+				break
+			}
+		}
+	}
+	return names
+}
+
 func (f *File) noteFound(b *column.Batch) {
 	if len(f.plan.mentions) == 0 || !slices.ContainsFunc(f.layout.from, func(h heading) bool { return !h.constant }) {
 		return // a batch of nothing but bad rows says nothing of columns

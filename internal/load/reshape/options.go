@@ -95,6 +95,14 @@ func (o Options) Plan(hashKey string) (*Plan, error) {
 	return p, nil
 }
 
+// Hides reports whether the options drop or hash the column of this name.
+func (o Options) Hides(name string) bool {
+	p, _ := o.Plan("")
+	return p != nil && slices.ContainsFunc(p.mentions, func(m mention) bool {
+		return m.hides() && (m.final == column.Key(p.finalName(name)) || slices.Contains(m.keys, column.Key(name)))
+	})
+}
+
 func (p *Plan) addRenames(renames map[string]string) error {
 	olds := slices.Sorted(maps.Keys(renames))
 	for _, old := range olds {

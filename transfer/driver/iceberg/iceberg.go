@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	driver.Link("iceberg", driver.Driver{Refuse: refuse, LocalPaths: localPaths, OwnFolders: ownFolders, Open: open, Tables: tables, Probe: probe})
+	driver.Link("iceberg", driver.Driver{Refuse: refuse, LocalPaths: localPaths, OwnFolders: ownFolders, TableFolders: tableFolders, Open: open, Tables: tables, Probe: probe})
 }
 
 func refuse(table string, _ load.Options) error {
@@ -63,6 +63,15 @@ func tables(ctx context.Context, c driver.Config) ([]string, error) {
 	}
 	defer opened.Close()
 	return iceberg.Tables(ctx, opened, address)
+}
+
+func tableFolders(ctx context.Context, c driver.Config, tables []string, within string) ([]string, error) {
+	opened, address, err := connect(ctx, c, true)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return iceberg.Folders(ctx, opened, address, tables, within)
 }
 
 func probe(ctx context.Context, c driver.Config) (found driver.Probed, err error) {

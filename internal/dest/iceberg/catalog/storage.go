@@ -197,13 +197,22 @@ func (a Address) OwnFolders(ctx context.Context) (ids []string, err error) {
 	s := &Storage{address: a}
 	defer s.close()
 	for _, folder := range []string{a.Folder, a.warehouse} {
-		in, key, err := s.open(ctx, folder+"/any")
+		id, err := s.FolderID(ctx, folder)
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, strings.TrimSuffix(in.ID(key), "any"))
+		ids = append(ids, id)
 	}
 	return ids, nil
+}
+
+// FolderID returns what the ID of each file in a folder begins with.
+func (s *Storage) FolderID(ctx context.Context, folder string) (id string, err error) {
+	err = s.use(ctx, folder+"/any", func(in store.Store, key string) error {
+		id = strings.TrimSuffix(in.ID(key), "any")
+		return nil
+	})
+	return id, err
 }
 
 // Put stores a file under a name that no other has had.
