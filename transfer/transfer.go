@@ -20,6 +20,7 @@ import (
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/invalid"
+	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/remedy"
 )
 
@@ -48,6 +49,8 @@ type (
 	Field = format.Field
 	// Loading says how rows join a table, such as by Mode and Key.
 	Loading = engine.Loading
+	// Reshaping is the part of Loading that picks rows and columns, such as by Drop and Rename.
+	Reshaping = load.Reshaping
 
 	// A Summary is what a run did: its Tally, one for each of its Tables, and its
 	// Failures and Notes. Its Line method says that in a sentence.
@@ -70,7 +73,7 @@ var ErrEmpty = engine.ErrEmpty
 
 // Options adjust a run. The zero value has the command's defaults.
 type Options struct {
-	// State is the folder for the ledgers of remote folders. It defaults to the
+	// State is the folder for the ledgers of copies. It defaults to the
 	// command's: $SLUICE_STATE, or sluice in the user's state directory.
 	// With the postgres driver, it may be a postgres:// URL.
 	State string
@@ -88,7 +91,7 @@ func ReadFile(name string) (Spec, error) { return engine.ReadFile(name) }
 func Validate(spec Spec) error { return spec.Validate() }
 
 // Run validates a Spec and carries it out once. The error is nil only if every
-// file that was due has been dealt with. Otherwise the Summary says how far the run
+// pending file has been dealt with. Otherwise the Summary says how far the run
 // got, and the next one takes up the rest, as it does after ctx ends or a kill.
 func Run(ctx context.Context, spec Spec, opts Options) (Summary, error) {
 	state, err := engine.FindState(opts.State)

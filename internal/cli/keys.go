@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/option"
 )
+
+const passphraseVariable = "SLUICE_PGP_PASSPHRASE"
 
 // keyFiles are the flags that fill a datastore's OpenPGP credentials from files.
 type keyFiles struct{ key, passphrase, signer string }
@@ -30,16 +33,36 @@ func (k *keyFiles) bind(cmd *cobra.Command) {
 	}
 }
 
+// A keyFile is the name of a credential, and the file that has it.
+type keyFile struct{ name, path string }
+
+func (k *keyFiles) given() []keyFile {
+	all := []keyFile{{pgp.Key, k.key}, {pgp.Passphrase, k.passphrase}, {pgp.Signer, k.signer}}
+	return slices.DeleteFunc(all, func(f keyFile) bool { return f.path == "" })
+}
+
+// references returns the keys as a transfer file gives them, or nil if there are none.
+func (k *keyFiles) references() map[string]engine.Credential {
+	all := map[string]engine.Credential{}
+	if k.key != "" && os.Getenv(passphraseVariable) != "" {
+		all[pgp.Passphrase] = engine.Credential{Text: "${" + passphraseVariable + "}"}
+	}
+	for _, flag := range k.given() {
+		all[flag.name] = engine.Credential{File: engine.Literal(flag.path)}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return all
+}
+
 func (k *keyFiles) addTo(d *engine.Datastore) error {
 	all := map[string]string{}
-	if passphrase := os.Getenv("SLUICE_PGP_PASSPHRASE"); passphrase != "" {
+	if passphrase := os.Getenv(passphraseVariable); passphrase != "" {
 		all[pgp.Passphrase] = passphrase
 	}
 	maps.Copy(all, d.Credentials)
-	for _, flag := range [...]struct{ name, path string }{{pgp.Key, k.key}, {pgp.Passphrase, k.passphrase}, {pgp.Signer, k.signer}} {
-		if flag.path == "" {
-			continue
-		}
+	for _, flag := range k.given() {
 		text, err := readKeyFile(flag.path)
 		if flag.name == pgp.Passphrase { // as gpg does, take the first line
 			text, _, _ = strings.Cut(strings.TrimPrefix(text, "\uFEFF"), "\n")

@@ -32,6 +32,7 @@ func TestKeyFlags(t *testing.T) {
 		{load + " --pgp-key key.asc --pgp-passphrase " + passphrase, "", "--pgp-passphrase: takes a file"},
 		{load + " --pgp-key sender.asc", "", "--pgp-key: holds no private key"},
 		{"scan good.csv.pgp --pgp-key key.asc", passphrase, "n  integer  7"},
+		{"scan . --path good.csv.pgp --write t.yaml --to written.sqlite --pgp-key key.asc --pgp-signer sender.asc", passphrase, "wrote t.yaml"},
 		{load + keys, "", "loaded 1 file (1 row)"},
 		{load + keys, "", "tampered"},
 	} {
@@ -41,6 +42,12 @@ func TestKeyFlags(t *testing.T) {
 			t.Errorf("%s: got\n%s\nwant %s", e.args, said, e.want)
 		}
 	}
+	written, _ := os.ReadFile(filepath.Join(folder, "t.yaml"))
+	for _, reference := range []string{"file: key.asc", "file: sender.asc", "${SLUICE_PGP_PASSPHRASE}"} {
+		if !strings.Contains(string(written), reference) {
+			t.Errorf("the written transfer lacks %s:\n%s", reference, written)
+		}
+	}
 	database, err := sql.Open("sqlite", filepath.Join(folder, "w.sqlite"))
 	if err != nil {
 		t.Fatal(err)
@@ -48,6 +55,6 @@ func TestKeyFlags(t *testing.T) {
 	defer database.Close()
 	var rows int
 	if err := database.QueryRow("SELECT count(*) FROM t").Scan(&rows); err != nil || rows != 1 {
-		t.Errorf("the table has %d rows (%v), but only one is vouched for", rows, err)
+		t.Errorf("the table has %d rows (%v), but only one is signed and whole", rows, err)
 	}
 }

@@ -27,8 +27,9 @@ earlier rows.`,
   sluice load 'logs/**/*.json.gz' --to parquet:s3://bucket/lake --table events --follow 1m`,
 		Args: needs("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if t.Datastore.URL = args[0]; !t.Destination.TakesRows() {
-				return usagef("--to: %s is not a database; name %s", connect.Redact(t.Destination.URL), dest.Forms())
+			t.Datastore.URL = args[0]
+			if err := checkTakesRows(t.Destination.URL); err != nil {
+				return err
 			}
 			if err := keys.addTo(&t.Datastore); err != nil {
 				return err
@@ -50,4 +51,12 @@ earlier rows.`,
 	inGroup(cmd, forColumns, "schema", "type", "names", "rename", "drop", "hash", "where")
 	d.bind(cmd, &t.Schedule)
 	return cmd
+}
+
+// checkTakesRows refuses a --to that names a plain folder.
+func checkTakesRows(to string) error {
+	if (engine.Destination{URL: to}).TakesRows() {
+		return nil
+	}
+	return usagef("--to: %s is not a database; name %s", connect.Redact(to), dest.Forms())
 }

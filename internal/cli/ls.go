@@ -34,9 +34,7 @@ Only the parts of the store that can match are read.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return app.list(cmd.Context(), args[0], opts) },
 	}
 	bindOptions(cmd, forSelecting, &opts.Selection)
-	bindOption(cmd, forSelecting, &opts.Entity, "latest")
-	cmd.Flag("latest").Usage = "only the files of the newest period, where the glob has date tokens, or else the newest file"
-	bindOrder(cmd, &opts.Entity)
+	bindLatest(cmd, &opts.Entity)
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.long, "long", "l", false, "show each file's size and modification time")
 	flags.BoolVar(&opts.json, "json", false, "print one JSON object for each file")
@@ -151,18 +149,4 @@ func filePrinter(out *bufio.Writer, s store.Store, opts lsOptions, terminal bool
 		_, _ = out.WriteString(name) // the writer keeps its first error
 		return out.WriteByte(end)
 	}
-}
-
-func (a *app) sayWhyNothing(ctx context.Context, source *engine.Source, selection engine.Selection, label string) {
-	for i, line := range source.WhyNothing(ctx, selection) {
-		if i > 0 {
-			label = "hint: "
-		}
-		a.say("%s%s", label, a.words(line.Err()))
-	}
-}
-
-func (a *app) sayStats(source *engine.Source, requests, scanned int64, took time.Duration) {
-	a.say("%s, %s scanned, estimated cost $%.6f, in %s", engine.Count(requests, "list request"),
-		engine.Count(scanned, "key"), source.ListingCost(requests), took.Round(time.Millisecond))
 }

@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/engine"
@@ -88,40 +87,8 @@ incomplete; 2 wrong usage; 3 nothing to deliver under --fail-if-empty.`,
 	root.PersistentFlags().StringVar(&a.state, "state", "", "the `folder`, or postgres:// URL, for ledgers and other state (default $SLUICE_STATE, or sluice in your state directory)")
 	for _, cmd := range commands(a) {
 		cmd.Flags().SortFlags = false
+		refuseRepeats(cmd)
 		root.AddCommand(cmd)
 	}
 	return root
-}
-
-// needs checks a command's arguments against their names, so that a mistake
-// says what is missing.
-func needs(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(names):
-			return usagef("%s needs %s", cmd.Name(), strings.Join(names[len(args):], " and "))
-		case len(args) > len(names) && checkRequired(cmd) != nil: // its value was probably given without it
-			return checkRequired(cmd)
-		case len(args) > 0 && len(names) == 0:
-			return usagef("%s takes no arguments, only flags", cmd.Name())
-		case len(args) > len(names):
-			return usagef("%s takes %s, but got %d arguments; put globs in quotes, so that the shell leaves them alone",
-				cmd.Name(), strings.Join(names, " and "), len(args))
-		}
-		return nil
-	}
-}
-
-// checkRequired names the required flags that were left out, and shows where they go.
-func checkRequired(cmd *cobra.Command) error {
-	var missing []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if len(flag.Annotations[cobra.BashCompOneRequiredFlag]) > 0 && !flag.Changed {
-			missing = append(missing, "--"+flag.Name)
-		}
-	})
-	if len(missing) == 0 {
-		return nil
-	}
-	return usagef("%s needs %s, as in: sluice %s", cmd.Name(), strings.Join(missing, " and "), cmd.Use)
 }

@@ -16,11 +16,11 @@ func printScan(out io.Writer, r *scan.Result) {
 	for _, g := range r.Aliases {
 		printGroup(out, g, "wildcard")
 	}
-	const most = 25 // of each kind of group, so that the aliases stay in sight
+	const maxGroups = 25 // of each kind of group, so that the aliases stay in sight
 	more := r.MoreLoose
 	for _, groups := range [][]scan.Group{r.Proposals, r.Loose} {
 		for i, g := range groups {
-			if i < most {
+			if i < maxGroups {
 				printGroup(out, g, "proposed")
 			} else {
 				more += g.Files
@@ -72,7 +72,7 @@ func printGroup(out io.Writer, g scan.Group, wildcardLabel string) {
 
 // printSample gives each column a line, so that a wide file still fits.
 func printSample(out io.Writer, columns []scan.Column, rows [][]*string) {
-	const widest = 30
+	const maxWidth = 30
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, c := range columns {
 		fmt.Fprintf(table, "    %s\t%s", inline(c.Name), c.Type)
@@ -81,8 +81,8 @@ func printSample(out io.Writer, columns []scan.Column, rows [][]*string) {
 			if row[i] != nil {
 				value = []rune(*row[i])
 			}
-			if len(value) > widest {
-				value = append(value[:widest-1], '…')
+			if len(value) > maxWidth {
+				value = append(value[:maxWidth-1], '…')
 			}
 			fmt.Fprintf(table, "\t%s", inline(string(value)))
 		}

@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"example.com/sluice/internal/connect"
-	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/scan"
 )
@@ -34,8 +28,8 @@ func (o *scanOptions) checkWrite() error {
 		return usagef("--write starts a new transfer, so it cannot be combined with --transfer")
 	case address.Glob != "" || len(o.Selection.Globs) > 0 || o.Selection.Wildcard != "":
 		return usagef("--write describes all the files directly in a folder; leave out the glob or wildcard, and name other folders with --path")
-	case o.to != "" && !(engine.Destination{URL: o.to}).TakesRows():
-		return usagef("--to: %s is not a database; name %s", connect.Redact(o.to), dest.Forms())
+	case o.to != "":
+		return checkTakesRows(o.to)
 	}
 	return nil
 }
@@ -76,8 +70,9 @@ func (a *app) writeTransfer(o scanOptions, r *scan.Result) error {
 	if len(t.TransferEntity) == 0 {
 		return errors.New("no transfer was written, since no file there can be read as rows")
 	}
-	written := t
-	written.Datastore.URL, written.Destination.URL = engine.Literal(t.Datastore.URL), engine.Literal(t.Destination.URL)
+	written := engine.File{Destination: engine.Login{URL: engine.Literal(t.Destination.URL)}, TransferEntity: t.TransferEntity}
+	written.Datastore.Login = engine.Login{URL: engine.Literal(t.Datastore.URL), Credentials: o.keys.references()}
+	written.Datastore.Wildcards, written.Datastore.Reading = t.Datastore.Wildcards, t.Datastore.Reading
 	text, err := documentOf(written, strings.EqualFold(path.Ext(o.write), ".json"))
 	if err = errors.Join(t.Validate(), err); err != nil {
 		return fmt.Errorf("no transfer was written: %w", err)
@@ -106,15 +101,6 @@ func tableFor(name string) string {
 	return strings.ToValidUTF8(table[:min(len(table), maxName)], "")
 }
 
-// freeName numbers a name if it is taken.
-func freeName(name, separator string, taken func(string) bool) string {
-	free := name
-	for n := 2; taken(free); n++ {
-		free = fmt.Sprint(name, separator, n)
-	}
-	return free
-}
-
 func escapeGlob(name string) string {
 	var glob strings.Builder
 	for _, c := range []byte(path.Base(name)) {
@@ -124,25 +110,4 @@ func escapeGlob(name string) string {
 		glob.WriteByte(c)
 	}
 	return glob.String()
-}
-
-// documentOf writes a transfer as YAML, or as JSON if that is asked for or YAML would not read back the same.
-func documentOf[T engine.Transfer | engine.File](t T, asJSON bool) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := jsonLines(&text)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(t); err != nil {
-		return nil, err
-	}
-	var want T
-	if err := json.Unmarshal(text.Bytes(), &want); err != nil || asJSON {
-		return text.Bytes(), err
-	}
-	plain, err := yaml.JSONToYAML(text.Bytes())
-	if err == nil {
-		if got, err := engine.Decode("", plain, func(T) error { return nil }); err == nil && reflect.DeepEqual(got, want) {
-			return plain, nil
-		}
-	}
-	return text.Bytes(), nil
 }

@@ -37,6 +37,7 @@ status is 1 if it names any file.`,
 		},
 	}
 	bindOptions(cmd, forSelecting, &entity.Selection)
+	bindLatest(cmd, entity)
 	for _, name := range []string{"as", "doneMarker", "manifest"} {
 		bindOption(cmd, forDelivering, &entity.Copying, name)
 	}
@@ -63,6 +64,15 @@ func (a *app) verify(ctx context.Context, t engine.Transfer, opts verifyOptions)
 	})
 	if err = cmp.Or(err, out.Flush()); err != nil {
 		return err
+	}
+	if found.Same+found.SetAside == 0 && len(found.Problems) == 0 { // so that a mistyped glob does not pass for a match
+		source, err := engine.OpenSource(ctx, t.Datastore)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		a.sayWhyNothing(ctx, source, t.TransferEntity[0].Selection, "nothing was compared: ")
+		return nil
 	}
 	parts := []string{engine.Count(found.Same, "file") + " the same"}
 	if found.SameSize > 0 {

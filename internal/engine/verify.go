@@ -145,6 +145,12 @@ func (v *verifier) pairs(ctx context.Context) iter.Seq2[pair, error] {
 // expected yields the selected files in the order of their copies' paths.
 func (v *verifier) expected(ctx context.Context) iter.Seq2[pair, error] {
 	listing := discover.Files(ctx, v.source.Store, v.part.whole, discover.Options{Stats: &v.listing})
+	if v.part.Latest {
+		var err error
+		if listing, err = v.source.Latest(ctx, v.part.Selection, v.part.OrderBy, &v.listing); err != nil {
+			return func(yield func(pair, error) bool) { yield(pair{}, err) }
+		}
+	}
 	// A key that is sorted by its path has that in front. No valid path has a zero byte.
 	byPath := func(yield func(store.Object, error) bool) {
 		for o, err := range listing {

@@ -76,6 +76,8 @@ func (o Options) Validate() error {
 		return invalid.Fieldf("deleteWhen", "only mode upsert deletes keys; set the mode and its key, or leave this out")
 	case o.DeleteWhen != "" && (deleteColumn == "" || deleteValue == "" || strings.HasSuffix(deleteColumn, "!")):
 		return invalid.Fieldf("deleteWhen", "write it as COLUMN=VALUE, such as Op=D")
+	case strings.HasPrefix(deleteValue, "=") || strings.ContainsAny(deleteValue, `,"'`): // it would match no row, and so delete nothing
+		return invalid.Fieldf("deleteWhen", "write it as COLUMN=VALUE, with one = and one value without quotes, such as Op=D")
 	case !upserts && !groups && o.OrderBy != "":
 		return invalid.Fieldf("orderBy", "nothing here asks which file is the newest; set mode upsert, or leave the order out")
 	case o.Mode == ledger.Replace && o.OnChange != "" && o.OnChange != ledger.Replace:

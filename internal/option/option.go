@@ -145,6 +145,9 @@ func (o Option) Add(text string) (err error) {
 		if at < 1 {
 			return errors.New("write it as NAME=VALUE")
 		}
+		if _, rest, _ := strings.Cut(text[:at], "="); strings.Contains(rest, ",") {
+			return errors.New("give one NAME=VALUE at a time, not a list")
+		}
 		if *target == nil {
 			*target = map[string]string{}
 		}
