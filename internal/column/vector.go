@@ -1,6 +1,7 @@
 package column
 
 import (
+	"bytes"
 	"encoding/hex"
 	"slices"
 	"strconv"
@@ -77,16 +78,41 @@ func (v *Vector) AppendText(dst []byte, i int) []byte {
 	case Float:
 		return strconv.AppendFloat(dst, v.Floats[i], 'g', -1, v.Type.bits())
 	case Date:
-		return time.Unix(v.Ints[i]*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
+		return appendDate(dst, time.Unix(v.Ints[i]*secondsPerDay, 0).UTC())
 	case Timestamp:
-		return time.UnixMicro(v.Ints[i]).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999")
+		return appendTimestamp(dst, v.Ints[i])
 	case TimestampTZ:
-		return time.UnixMicro(v.Ints[i]).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999-07:00")
+		return append(appendTimestamp(dst, v.Ints[i]), "+00:00"...)
 	case Binary:
 		return hex.AppendEncode(append(dst, `\x`...), v.Text(i))
 	}
 	return append(dst, v.Text(i)...)
 }
+
+// appendDate takes a fraction of the time of [time.Time.AppendFormat], which reads its layout at each call.
+func appendDate(dst []byte, t time.Time) []byte {
+	year, month, day := t.Date()
+	if year < 0 || year > 9999 {
+		return t.AppendFormat(dst, time.DateOnly)
+	}
+	dst = appendPair(appendPair(dst, year/100), year%100)
+	return appendPair(append(appendPair(append(dst, '-'), int(month)), '-'), day)
+}
+
+// appendTimestamp leaves out the zeros that end a fraction of a second.
+func appendTimestamp(dst []byte, micros int64) []byte {
+	t := time.UnixMicro(micros).UTC()
+	hour, minute, second := t.Clock()
+	dst = appendPair(append(appendDate(dst, t), ' '), hour)
+	dst = appendPair(append(appendPair(append(dst, ':'), minute), ':'), second)
+	if fraction := t.Nanosecond() / 1000; fraction > 0 {
+		dst = appendPair(appendPair(appendPair(append(dst, '.'), fraction/10000), fraction/100%100), fraction%100)
+		dst = bytes.TrimRight(dst, "0")
+	}
+	return dst
+}
+
+func appendPair(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }
 
 // Drop removes the values at rows, which must be ascending and distinct.
 func (v *Vector) Drop(rows []int) {
@@ -94,18 +120,18 @@ func (v *Vector) Drop(rows []int) {
 		return
 	}
 	if len(v.Offsets) > 0 {
-		offsets, bytes, rest := v.Offsets[:1], v.Bytes[:0], rows
+		offsets, kept, rest := v.Offsets[:1], v.Bytes[:0], rows
 		start := uint32(0)
 		for i, end := range v.Offsets[1:] {
 			if len(rest) > 0 && rest[0] == i {
 				rest = rest[1:]
 			} else {
-				bytes = append(bytes, v.Bytes[start:end]...)
-				offsets = append(offsets, uint32(len(bytes)))
+				kept = append(kept, v.Bytes[start:end]...)
+				offsets = append(offsets, uint32(len(kept)))
 			}
 			start = end
 		}
-		v.Offsets, v.Bytes = offsets, bytes
+		v.Offsets, v.Bytes = offsets, kept
 	}
 	v.Nulls, v.Ints = without(v.Nulls, rows), without(v.Ints, rows)
 	v.Decimals, v.Floats = without(v.Decimals, rows), without(v.Floats, rows)
