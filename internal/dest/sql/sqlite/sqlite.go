@@ -7,15 +7,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
-	"example.com/sluice/internal/load"
-
-	driver "modernc.org/sqlite"
+	_ "modernc.org/sqlite" // registers the driver
 	codes "modernc.org/sqlite/lib"
 
 	"example.com/sluice/internal/column"
@@ -145,40 +141,6 @@ func (database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func
 
 func (d database) Locked(err error) bool { return d.Classify(err) == dialect.Transient }
 
-func (database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name, columns []dialect.Column, rows dialect.Source) error {
-	// The driver finds each argument by a linear search, so statements stay short.
-	return dialect.Inserter{Traits: traits, MaxValues: 100, Value: value}.Copy(ctx, conn, table, columns, rows)
-}
-
-// An inexact number is one that a user's NUMERIC column would round.
-type inexact struct{ column, value string }
-
-func (e inexact) Error() string {
-	return fmt.Sprintf("column %q would round %s to 15 digits; declare it TEXT", e.column, e.value)
-}
-
-func value(c dialect.Column, v *column.Vector, i int) (any, error) {
-	switch kind := v.Type.Kind; {
-	case kind == column.Boolean || kind == column.Integer:
-		return v.Ints[i], nil
-	case kind == column.Float && !math.IsNaN(v.Floats[i]): // which SQLite would store as null
-		return v.Floats[i], nil
-	case kind == column.Binary:
-		return append([]byte{}, v.Text(i)...), nil
-	case kind == column.Text:
-		return string(v.Text(i)), nil
-	case kind == column.Decimal && c.Foreign:
-		text := string(load.AppendShort(nil, v, i))
-		digits := strings.Trim(strings.Replace(text, ".", "", 1), "-0")
-		if _, err := strconv.ParseInt(text, 10, 64); err != nil && len(digits) > 15 {
-			return nil, inexact{c.Name, text}
-		}
-		return text, nil
-	}
-	var buffer [48]byte
-	return string(v.AppendText(buffer[:0], i)), nil
-}
-
 func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, columns []dialect.Column) error {
 	_, err := conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", traits.Name(name), traits.Name(table.Table), traits.Names("", columns)))
 	return err
@@ -202,11 +164,17 @@ func (d database) In(values []string, kind column.Kind) (string, []any) {
 	return "IN (SELECT CAST(value AS " + d.TypeName(column.Type{Kind: kind}) + ") FROM json_each(?))", dialect.JSONList(values)
 }
 
+// A codedError comes from the driver, or is a [libraryError].
+type codedError interface {
+	error
+	Code() int
+}
+
 func (database) Classify(err error) dialect.Fault {
 	if _, ok := errors.AsType[inexact](err); ok {
 		return dialect.Refused
 	}
-	if failure, ok := errors.AsType[*driver.Error](err); ok {
+	if failure, ok := errors.AsType[codedError](err); ok {
 		switch failure.Code() & 0xff {
 		case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
 			return dialect.Transient
