@@ -39,8 +39,8 @@ func undecided(jobs []*job) []*job {
 	return slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.result.Outcome != "" })
 }
 
-// errAgain rolls back a transaction whose large file turned out otherwise than
-// it began. The job has learnt enough for the next to end differently.
+// errAgain rolls back a transaction whose large file or later group turned out
+// otherwise than it began. Enough has been learnt for the next to end differently.
 var errAgain = errors.New("the file must be loaded again")
 
 // commit loads files in one transaction, or in several where the table refuses
@@ -55,7 +55,7 @@ func (d *delivery) commit(ctx context.Context, jobs []*job) error {
 			if done = t; jobs[0].large {
 				defer d.beginRead()()
 			}
-			if loaded, err = t.load(jobs); jobs[0].rest != nil {
+			if loaded, err = t.load(jobs, nil); jobs[0].rest != nil {
 				jobs[0].discard() // a stream serves one attempt, and even the commit may need another
 			}
 			return err
@@ -77,17 +77,27 @@ func (d *delivery) commit(ctx context.Context, jobs []*job) error {
 		jobs[0].refuse(refusal.Err)
 		return d.commit(ctx, jobs)
 	}
+	return d.committed(ctx, stagedGroup{pending, slices.Clone(jobs), done.notes}, loaded)
+}
+
+// committed follows a transaction that succeeded, and left the columns as loaded has them.
+func (d *delivery) committed(ctx context.Context, group stagedGroup, loaded *view) error {
 	d.latest.Store(loaded)
-	for _, j := range jobs {
-		j.discard()
+	for _, j := range group.jobs {
+		d.free(j)
 		j.converter, j.earlier, j.entry = nil, ledger.Entry{}, ledger.Entry{}
-		d.memory.resize(&j.reserved, 0)
 	}
-	d.staged = append(d.staged, stagedGroup{pending, slices.Clone(jobs), done.notes})
+	d.staged = append(d.staged, group)
 	if table, buffered := d.table.(Buffered); buffered && !table.Full() {
 		return nil
 	}
 	return d.report(ctx)
+}
+
+// free lets go of a file's rows, which makes room to read others.
+func (d *delivery) free(j *job) {
+	j.discard()
+	d.memory.resize(&j.reserved, 0)
 }
 
 // A stagedGroup is the files of a transaction that may not be durable yet.
@@ -138,8 +148,9 @@ func (j *job) report() {
 }
 
 // load takes the steps of one transaction, and returns the columns as it leaves
-// them. All that alters a table comes before all that changes rows.
-func (t *txn) load(jobs []*job) (*view, error) {
+// them. All that alters a table comes before all that changes rows. So where
+// the transaction has loaded a group already, which left earlier, nothing may alter it.
+func (t *txn) load(jobs []*job, earlier *view) (*view, error) {
 	to, err := t.destination()
 	if err != nil {
 		return nil, err
@@ -164,6 +175,9 @@ func (t *txn) load(jobs []*job) (*view, error) {
 	var stream *job
 	if len(taken) == 1 && taken[0].rest != nil {
 		stream = taken[0]
+	}
+	if earlier != nil && len(schema.Changes(to.Schema, next)) > 0 {
+		return nil, errAgain
 	}
 	surveys := t.mustSurvey(to, next, taken)
 	// Where altering commits, a file that fails must leave no column behind.

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"iter"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -22,12 +19,6 @@ import (
 const (
 	// readsAtOnce hides the latency of a store behind other files.
 	readsAtOnce = 96
-
-	// A transaction takes files until their rows have groupBytes of memory, until
-	// there are groupFiles of them, or until the first has waited for groupWait.
-	groupBytes = 24 << 20
-	groupFiles = 16 << 10
-	groupWait  = time.Second
 
 	// A file is streamed if it has more than largeFile bytes, or turns out to need
 	// more than groupBytes.
@@ -177,60 +168,33 @@ func (d *delivery) writeAll(ctx context.Context, ready <-chan *job) error {
 	// DuckDB works on its caller's thread, and malloc keeps a heap for each thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	groups := gatherer{ready: ready, rowGroup: d.traits.RowGroup}
-	for group := groups.next(); len(group) > 0; group = groups.next() {
+	groups := &gatherer{ready: ready, rowGroup: d.traits.RowGroup, chains: d.Options.Mode != ledger.Upsert}
+	for g := groups.first(); len(g.jobs) > 0; g = groups.first() {
 		if err := errors.Join(context.Cause(ctx), fault.At("load.read")); err != nil {
 			return err
 		}
-		// Rows then lie in the table in the order of their files.
-		slices.SortStableFunc(group, func(a, b *job) int { return strings.Compare(a.file, b.file) })
-		for len(group) > 0 {
-			n := 1
-			for n < len(group) && !group[0].large && !group[n].large && group[n].file != group[n-1].file {
-				n++
-			}
-			if err := d.commit(ctx, group[:n]); err != nil {
-				return err
-			}
-			clear(group[:n])
-			group = group[n:]
+		var err error
+		if g.unfilled && g.isWhole() {
+			err = d.commitChain(ctx, g, groups)
+		} else {
+			err = d.commitGroup(ctx, g)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return d.report(ctx)
 }
 
-// A gatherer groups the files that are ready.
-type gatherer struct {
-	ready    <-chan *job
-	rowGroup int
-	// spare was taken from ready, but left for the next group.
-	spare *job
-}
-
-// next returns no files once there are no more.
-func (g *gatherer) next() (group []*job) {
-	j := g.spare
-	if g.spare = nil; j == nil {
-		j = <-g.ready
+// commitGroup loads a group in as few transactions as its files allow.
+func (d *delivery) commitGroup(ctx context.Context, g group) error {
+	for jobs := g.jobs; len(jobs) > 0; {
+		n := together(jobs)
+		if err := d.commit(ctx, jobs[:n]); err != nil {
+			return err
+		}
+		clear(jobs[:n])
+		jobs = jobs[n:]
 	}
-	enough := time.NewTimer(groupWait)
-	defer enough.Stop()
-	var size int64
-	for rows := 0; j != nil; {
-		// A few rows past a full row group would make the database write it twice.
-		more := rows + j.rowCount()
-		if g.rowGroup > 0 && more/g.rowGroup > rows/g.rowGroup && size > groupBytes*2/3 {
-			g.spare = j
-			break
-		}
-		if group, size, rows = append(group, j), size+j.reserved, more; size >= groupBytes || len(group) == groupFiles {
-			break
-		}
-		select {
-		case j = <-g.ready:
-		case <-enough.C:
-			j = nil
-		}
-	}
-	return group
+	return nil
 }

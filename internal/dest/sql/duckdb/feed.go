@@ -41,9 +41,13 @@ func (f *feed) register(conn *sql.Conn) error {
 }
 
 func (d *database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name, columns []dialect.Column, rows dialect.Source) error {
-	d.allow(conn, int64(min(len(columns), widest))*memoryPerColumn)
+	first, ok := rows()
+	if !ok {
+		return nil
+	}
+	d.allow(conn, memoryFor(first))
 	f := &d.feed
-	f.columns, f.source, f.batch, f.row = nil, rows, dialect.Rows{}, 0
+	f.columns, f.source, f.batch, f.row = nil, rows, first, 0
 	defer func() {
 		f.pinner.Unpin()
 		f.source, f.batch = nil, dialect.Rows{}

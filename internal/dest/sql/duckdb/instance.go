@@ -36,13 +36,6 @@ const (
 	// little at each checkpoint is enough to reclaim deleted rows in time.
 	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=1"
 
-	// DuckDB keeps what it has written in memory up to its limit, so only a low one
-	// keeps memory level. It rises with the width of a table, and whenever DuckDB
-	// runs out, up to DuckDB's own default.
-	minMemory       = 64 << 20
-	memoryPerColumn = 4 << 20
-	widest          = 128 // columns; DuckDB spills the rest to disk
-
 	// storageVersion lets every DuckDB 1.x open a new file.
 	storageVersion = "v1.0.0"
 )
@@ -199,46 +192,6 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 		return err
 	}
 	return in.feed.register(conn)
-}
-
-type execer interface {
-	ExecContext(context.Context, string, ...any) (sql.Result, error)
-}
-
-// allow raises the memory limit to size, and reports whether that is a rise.
-func (in *instance) allow(via execer, size int64) bool {
-	in.memoryMu.Lock()
-	defer in.memoryMu.Unlock()
-	if size = min(size, in.maxMemory); size <= in.memory {
-		return false
-	}
-	in.memory = size
-	return setLimit(via, size) == nil
-}
-
-func setLimit(via execer, size int64) error {
-	_, err := via.ExecContext(context.Background(), fmt.Sprintf("SET memory_limit = '%dB'", size))
-	return err
-}
-
-// Commit lifts the limit meanwhile. A commit may set off a checkpoint, which holds
-// a whole row group's text, and one that runs out makes the database unusable.
-func (in *instance) Commit(ctx context.Context, conn *sql.Conn) error {
-	in.memoryMu.Lock()
-	defer in.memoryMu.Unlock()
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dB'; COMMIT", in.maxMemory))
-	if err == nil {
-		_ = setLimit(conn, in.memory) // if too much is in use for that, the next commit tries again
-	}
-	return err
-}
-
-// allowMore answers a lack of memory.
-func (in *instance) allowMore() bool {
-	in.memoryMu.Lock()
-	size := 4 * in.memory
-	in.memoryMu.Unlock()
-	return in.allow(in.pool, size)
 }
 
 // create makes an empty database appear whole, since DuckDB can never open one
