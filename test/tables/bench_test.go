@@ -1,4 +1,4 @@
-// Package sqls races `sluice load` against each database's own tools.
+// Package tables races `sluice load` against each database's own tools.
 //
 //	go test ./test/tables -bench . -benchtime 1x -timeout 30m
 package tables
@@ -25,8 +25,8 @@ func TestMain(m *testing.M) { servers.Main(m) }
 
 // A measure is what one command took and printed.
 type measure struct {
-	seconds, megabytes float64
-	output             string
+	seconds, cpuSeconds, megabytes float64
+	output                         string
 }
 
 func run(b *testing.B, args ...string) measure {
@@ -38,7 +38,11 @@ func run(b *testing.B, args ...string) measure {
 	if err := cmd.Run(); err != nil {
 		b.Fatalf("%q: %v\n%s", args, err, output)
 	}
-	return measure{time.Since(start).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024, strings.TrimSpace(string(output))}
+	state := cmd.ProcessState
+	return measure{
+		seconds: time.Since(start).Seconds(), cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(),
+		megabytes: float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024, output: strings.TrimSpace(string(output)),
+	}
 }
 
 // A tail keeps the end of what is written to it.
@@ -54,7 +58,9 @@ func report(b *testing.B, ours measure, peer string, theirs measure) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.seconds, "sluice-s")
 	b.ReportMetric(ours.megabytes, "sluice-MB")
+	b.ReportMetric(ours.cpuSeconds, "sluice-cpu-s")
 	b.ReportMetric(theirs.seconds, peer+"-s")
+	b.ReportMetric(theirs.cpuSeconds, peer+"-cpu-s")
 	b.ReportMetric(theirs.seconds/ours.seconds, "speedup")
 }
 
@@ -71,8 +77,8 @@ func writeTrips(to io.Writer, rows int, random *rand.Rand) {
 	}
 }
 
-// trips returns a folder of files that have long been still.
-func trips(b *testing.B, files, rows int) string {
+// folderOf returns a folder of files that have long been unchanged.
+func folderOf(b *testing.B, files int, write func(io.Writer, *rand.Rand)) string {
 	folder, random := b.TempDir(), rand.New(rand.NewPCG(1, 2))
 	for i := range files {
 		file, err := os.Create(filepath.Join(folder, fmt.Sprintf("trips_%05d.csv", i)))
@@ -80,7 +86,7 @@ func trips(b *testing.B, files, rows int) string {
 			b.Fatal(err)
 		}
 		buffered := bufio.NewWriterSize(file, 1<<16)
-		writeTrips(buffered, rows, random)
+		write(buffered, random)
 		for _, err := range []error{buffered.Flush(), file.Sync(), file.Close(), os.Chtimes(file.Name(), time.Time{}, time.Now().Add(-time.Hour))} {
 			if err != nil {
 				b.Fatal(err)
@@ -88,6 +94,10 @@ func trips(b *testing.B, files, rows int) string {
 		}
 	}
 	return folder
+}
+
+func trips(b *testing.B, files, rows int) string {
+	return folderOf(b, files, func(to io.Writer, random *rand.Rand) { writeTrips(to, rows, random) })
 }
 
 const totals = "SELECT count(*), sum(trip), sum(round(fare * 100)::bigint), sum(length(postcode)) FROM "
@@ -100,9 +110,7 @@ func BenchmarkOneLargeFileIntoDuckDB(b *testing.B) {
 			ourFile, theirFile := filepath.Join(b.TempDir(), "a.duckdb"), filepath.Join(b.TempDir(), "b.duckdb")
 			theirs := run(b, duckdb, theirFile, "CREATE TABLE t AS FROM read_csv('"+folder+"/*.csv', filename = true)")
 			ours := run(b, sluice, "load", folder, "--to", ourFile, "--table", "t")
-			if got, want := run(b, duckdb, ourFile, totals+"t").output, run(b, duckdb, theirFile, totals+"t").output; got != want {
-				b.Fatalf("loaded\n%s\nwant\n%s", got, want)
-			}
+			wantSame(b, run(b, duckdb, ourFile, totals+"t"), run(b, duckdb, theirFile, totals+"t"))
 			report(b, ours, "read_csv", theirs)
 			b.ReportMetric(theirs.megabytes, "read_csv-MB")
 		})
