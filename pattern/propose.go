@@ -119,7 +119,7 @@ func (p namePart) isWord() bool { return strings.IndexFunc(p.text, unicode.IsLet
 func (f *family) proposal() Proposal {
 	wildcard, alias := "^", ""
 	quote := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `{`, `\{`, `^`, `\^`, `$`, `\$`, `*`, `\*`, `?`, `\?`)
-	afterGap := false
+	afterGap, dated := false, dateInName().MatchString(f.names[0])
 	for i, p := range f.parts {
 		switch {
 		case f.isConstant(i):
@@ -129,7 +129,7 @@ func (f *family) proposal() Proposal {
 			} else if alias = strings.TrimRight(alias, separators); alias != "" || p.text == "." {
 				alias += p.text
 			}
-		case p.shortest == p.longest:
+		case p.shortest == p.longest && (p.class != digitClass || dated && p.longest > 1):
 			wildcard += fmt.Sprintf("%s{%d}", p.class, p.longest)
 		default: // a counter, which will grow
 			wildcard += fmt.Sprintf("%s{%d,}", p.class, p.shortest)
