@@ -166,7 +166,7 @@ func (c storeCheck) listStep(sample store.Object, err error) Step {
 
 func (c storeCheck) readStep(ctx context.Context, sample store.Object) Step {
 	if sample.Key == "" {
-		return Step{Name: Read, Optional: true, Detail: "not tried, for want of a file"}
+		return Step{Name: Read, Optional: true, Detail: "not tried, since there is no file"}
 	}
 	if c.address.OnServer() {
 		return Step{Name: Read, Optional: true, Detail: "not tried, since some servers delete a file once it is read"}

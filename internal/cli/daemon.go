@@ -41,9 +41,9 @@ func (d *daemon) bind(cmd *cobra.Command, listen, listenUsage string) {
 	flags.StringVar(&d.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&d.tlsKey, "tls-key", "", "the PEM `file` with the certificate's private key")
 	flags.StringVar(&d.config.Webhook, "webhook", "", "a `URL` to post to when a run fails or a file is overdue (default $SLUICE_WEBHOOK)")
-	flags.StringVar(&d.history, "history", "30d", "keep each run's record for this `age`; ledgers are kept for ever")
+	flags.StringVar(&d.history, "history", "30d", "keep each run's record for this `age`; ledgers are never pruned")
 	flags.IntVar(&d.config.Batches, "batches", jobs.DefaultBatches, "how many batches of large runs to deliver at once")
-	flags.StringVar(&d.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	flags.StringVar(&d.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 }
 
 func bindDatabase(cmd *cobra.Command, config *service.Config) {

@@ -60,7 +60,7 @@ func TestOneFaultInManyFilesIsSaidOnce(t *testing.T) {
 			lines = append(lines, line)
 		}
 	}
-	if len(lines) != 4 || !strings.Contains(lines[1], "and 171 more files with the same fault") ||
+	if len(lines) != 4 || !strings.Contains(lines[1], "and 171 more files with the same error") ||
 		lines[2] != "172 files failed\n" || !strings.HasPrefix(lines[3], "loaded 1 file") {
 		t.Errorf("four polls said:\n%s", out.String())
 	}

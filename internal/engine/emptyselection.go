@@ -58,7 +58,7 @@ func (s *Source) WhyNothing(ctx context.Context, sel Selection) (lines []remedy.
 		return append(lines, cause)
 	}
 	if i := slices.IndexFunc(all.Matches, selected); i >= 0 {
-		lines = say("%q is passed over, as are all markers and all files of the archive or the destination", all.Matches[i].Path)
+		lines = say("%q is ignored, as are all markers and all files of the archive or the destination", all.Matches[i].Path)
 	} else if len(all.Matches) > 0 {
 		lines = say("%s holds files such as %q; sluice explain shows what decides each",
 			s.Store.URL(s.path), all.Matches[0].Path)

@@ -55,9 +55,9 @@ func (f Fault) Alike() string {
 	case len(f.Others) == 0:
 		return "and " + Count(more, "more error") + " like it"
 	case more > int64(len(f.Others)):
-		return fmt.Sprintf("and %s with the same fault, such as %s", Count(more, "more file"), strings.Join(f.Others, ", "))
+		return fmt.Sprintf("and %s with the same error, such as %s", Count(more, "more file"), strings.Join(f.Others, ", "))
 	}
-	return fmt.Sprintf("and %s with the same fault: %s", Count(more, "more file"), strings.Join(f.Others, ", "))
+	return fmt.Sprintf("and %s with the same error: %s", Count(more, "more file"), strings.Join(f.Others, ", "))
 }
 
 func (s *Summary) list(failure Failure) {

@@ -60,7 +60,7 @@ func (s Summary) Line(dryRun bool) string {
 	say(s.Duplicates, "duplicate", "%s left out")
 	say(s.Outdated, "file", "%s left out for a newer one")
 	say(s.Ignored, "changed file", "%s ignored")
-	say(s.Skipped, "file", "%s set aside")
+	say(s.Skipped, "file", "%s skipped")
 	say(s.Waiting, "file", "%s waiting for a marker")
 	say(s.Vanished, "file", "%s gone since the listing")
 	say(s.Deleted, "copy", tense(dryRun, "would delete", "deleted")+" %s")

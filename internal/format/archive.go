@@ -127,7 +127,7 @@ func (a *archive) advance() error {
 			}
 		case member.isLink:
 			a.hasPapers = true
-			a.file.note("passed over %q in an archive, since it is a link", path.Base(member.name))
+			a.file.note("ignored %q in an archive, since it is a link", path.Base(member.name))
 		case isDocument(member.name) && path.Base(member.name) != path.Base(a.file.Member):
 			a.passOver(member)
 		default:
@@ -139,7 +139,7 @@ func (a *archive) advance() error {
 
 func (a *archive) passOver(member *archiveMember) {
 	a.hasPapers = true
-	a.file.note("passed over %q in an archive, since it is not a table", path.Base(member.name))
+	a.file.note("ignored %q in an archive, since it is not a table", path.Base(member.name))
 }
 
 func (a *archive) end() error {

@@ -164,7 +164,7 @@ func (g *grid) add(b *column.Batch, cells []column.Cell, line int64, record colu
 		return nil
 	}
 	if g.repeatsHeader(b, cells) {
-		g.note("passed over a repeat of the header")
+		g.note("skipped a repeat of the header")
 		return nil
 	}
 	if len(cells) == len(g.names)+g.surplus && (g.surplus == 0 || isBlank(b, cells[len(g.names):])) && (g.AllRows && g.doubted == 0 || g.isPlainData(b, cells)) {

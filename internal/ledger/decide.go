@@ -98,7 +98,7 @@ func Decide(e Entry, f File, p Policy) Decision {
 		return Decision{Action: Skip, Reason: "it has changed since it was delivered, and changes are ignored", Changed: true}
 	case changed && p.OnChange == Fail:
 		return Decision{Action: Refuse, Reason: "it has changed since it was delivered, and changes fail", Changed: true,
-			Err: remedy.Errorf("it has changed since it was delivered, and %v is fail; %v lets this version take the earlier one's place, and %v sets it aside",
+			Err: remedy.Errorf("it has changed since it was delivered, and %v is fail; %v lets this version take the earlier one's place, and %v skips it",
 				remedy.Option("onChange"), remedy.Command("forget"), remedy.Command("skip"))}
 	}
 	d := Decision{Action: Deliver, Reason: whyDue(e, f), Changed: changed}
@@ -152,10 +152,10 @@ func dispositionOf(e Entry, f File, p Policy, changed bool) (Fate, error) {
 		return Stay, nil
 	case p.NoFileColumn:
 		return NoRows, remedy.Errorf("was loaded before, and the table has no _file column by which to replace its rows; "+
-			"set it aside with %v, or delete those rows yourself, run %v and load with %v", remedy.Command("skip"), remedy.Command("forget"), remedy.Set("onChange", Keep))
+			"skip it with %v, or delete those rows yourself, run %v and load with %v", remedy.Command("skip"), remedy.Command("forget"), remedy.Set("onChange", Keep))
 	case p.NoTimeColumn && e.Since != 0:
 		return NoRows, remedy.Errorf("was loaded more than once before, and the table has no _loaded_at column by which to tell its rows apart; "+
-			"set it aside with %v", remedy.Command("skip"))
+			"skip it with %v", remedy.Command("skip"))
 	case content == Includes || p.Mode == Replace:
 		return Drop, nil
 	}

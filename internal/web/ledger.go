@@ -16,7 +16,7 @@ import (
 )
 
 var ledgerStates = []choice{
-	{"", "Any"}, {"delivered", "Delivered"}, {"failed", "Failed"}, {"skipped", "Set aside"}, {"forgotten", "Forgotten"},
+	{"", "Any"}, {"delivered", "Delivered"}, {"failed", "Failed"}, {"skipped", "Skipped"}, {"forgotten", "Forgotten"},
 	{"marked", "Marked"}, {"duplicate", "Duplicate"}, {"archived", "Archived"}, {"superseded", "Superseded"}, {"unloaded", "Unloaded"},
 }
 

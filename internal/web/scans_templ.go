@@ -72,7 +72,7 @@ func changesPage(v datastoreView, report service.ScanReport, proposal tablePropo
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = empty("refresh", "This folder has not been scanned", "A scan folds dated files into their aliases, reads their columns, and tells you later what has appeared, gone or changed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("refresh", "This folder has not been scanned", "A scan groups dated files under their aliases, reads their columns, and tells you later what has appeared, gone or changed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

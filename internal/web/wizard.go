@@ -90,7 +90,7 @@ func (a *app) handleWizard(path string, h func(*request, *wizard) (templ.Compone
 			return nil, err
 		}
 		if json.Unmarshal([]byte(r.PostFormValue("draft")), &w.draft) != nil || json.Unmarshal([]byte(r.PostFormValue("memory")), &w.memory) != nil {
-			return nil, invalid.Fieldf("", "the draft is damaged; leave this page and open it anew")
+			return nil, invalid.Fieldf("", "the draft is damaged; leave this page and open it again")
 		}
 		w.mistake = a.readFields(r, w)
 		return h(r, w)

@@ -106,7 +106,7 @@ func runDuration(run catalog.Run) string {
 
 // stateInWords names a status, an outcome, a ledger's state or a scan's change.
 func stateInWords(state string) string {
-	return cmp.Or(map[string]string{"skipped": "Set aside", "held": "Held back", "fine": "OK", "new": "Never run"}[state], capital(state))
+	return cmp.Or(map[string]string{"held": "Held back", "fine": "OK", "new": "Never run"}[state], capital(state))
 }
 
 // kindOfRun says why a run began.
