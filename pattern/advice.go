@@ -137,7 +137,8 @@ func newSlip(shape, note string) slip {
 var globSlips = []slip{
 	newSlip(`(?i)\{(yyyy|yy|mm|dd|hh|yyyy[-/_]?mm([-/_]?dd)?)\}`, "has braces that stand for themselves. The date tokens are {YYYY}, {MM}, {DD} and {HH}, in capitals and each in its own braces."),
 	// A word of only y, m, d and h is a slip of the kind above.
-	newSlip(`(?i)\{\w*[abce-gi-ln-xz]\w*\}`, "has a word in braces, which stand for themselves. To capture that part of the key, write {name:*}."),
+	newSlip(`(?i)(^|[^$])\{\w*[abce-gi-ln-xz]\w*\}`, "has a word in braces, which stand for themselves. To capture that part of the key, write {name:*}."),
+	newSlip(`\$\{\w+\}`, "has a variable, which stands for itself: none is filled in here. Write its value."),
 	newSlip(`\?\{\d+\}`, "has a count such as {8}, which stands for itself in a glob. Repeat the class, write [0-9]+, or use a filename wildcard."),
 	newSlip(`\*.*, ?!?\*`, "has a comma that stands for itself. Give each glob separately, or put alternatives in braces: *.{csv,json}."),
 	newSlip(`^\^|\$$`, "looks like a regular expression, but ^ and $ stand for themselves in a glob. A glob always covers the whole key."),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/sluice/internal/engine"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/internal/service"
 	"example.com/sluice/internal/service/catalog"
@@ -41,6 +42,11 @@ References are resolved here, and the service is sent their values.`,
 			changes, err := call[catalog.Page[service.RecordChange]](cmd.Context(), &c, http.MethodPost, "apply", body)
 			if err != nil {
 				return d.locate(err)
+			}
+			for _, t := range d.Transfers {
+				if t.Schedule == (engine.Schedule{}) {
+					app.say("note: %s has no schedule, so it runs only on request; to poll, add schedule: {every: 5m}", t.Name)
+				}
 			}
 			return app.printChanges(changes.Items, d.DryRun, asJSON)
 		},

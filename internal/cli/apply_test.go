@@ -125,7 +125,7 @@ func TestApplyExportAndApplyAgainChangesNothingAndShowsNoSecret(t *testing.T) {
 		if len(o.transfers()) > 0 {
 			t.Fatal("a dry run made transfers")
 		}
-		o.sluice("apply -f git", 0, "created 6,")
+		o.sluice("apply -f git", 0, "created 6,", "In plain has no schedule")
 		before := o.etags()
 		o.sluice("apply -f git --prune", 0, "nothing to change")
 		o.sluice("export again", 0, "wrote 2 transfers", "files: SECRET_IN_PLAIN_PASSWORD\n")

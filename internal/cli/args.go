@@ -3,6 +3,8 @@
 package cli
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,4 +42,54 @@ func checkRequired(cmd *cobra.Command) error {
 		return nil
 	}
 	return usagef("%s needs %s, as in: sluice %s", cmd.Name(), strings.Join(missing, " and "), cmd.Use)
+}
+
+// checkNotEmpty refuses an empty value, as from a shell variable that is not set,
+// where going on without the flag would take more files or skip a safeguard.
+func checkNotEmpty(cmd *cobra.Command) error {
+	for _, name := range []string{"wildcard", "path", "source", "marker", "pgp-signer", "delete-when", "sequence"} {
+		flag := cmd.Flags().Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if slices.Contains(values, "") {
+			return usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// refuseRepeats guards the flags that take one value, but that a user may well repeat to
+// mean both. The last would win, and files or rows would be left out without a word.
+func refuseRepeats(cmd *cobra.Command) {
+	const entries = "for several, write a transfer with an entry for each"
+	for name, advice := range map[string]string{
+		"wildcard": "for several patterns, repeat -g", "member": "for several, write one glob such as {a.csv,b.csv}",
+		"sheet": entries, "records": entries, "table": entries, "marker": entries,
+		"to": "run the command once for each", "source": "run the command once for each",
+		"delete-when": "", "sequence": "", "comment": "", "done-marker": "", "manifest": "", "archive-to": "",
+		"pgp-key": "put all the keys in one file", "pgp-signer": "put all the keys in one file",
+		"filename": "put the files in one folder",
+	} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.Type() == "string" {
+			flag.Value = singleValue{flag.Value, advice}
+		}
+	}
+}
+
+// A singleValue refuses a second value that differs from its first.
+type singleValue struct {
+	pflag.Value
+	advice string
+}
+
+func (v singleValue) Set(text string) error {
+	if v.String() != "" && v.String() != text {
+		return errors.New(strings.TrimSuffix("it takes one value, and has been given another already; "+v.advice, "; "))
+	}
+	return v.Value.Set(text)
 }

@@ -101,34 +101,3 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	}
 	return err
 }
-
-// refuseRepeats guards the flags that take one value, but that a user may well repeat to
-// mean both. The last would win, and files or rows would be left out without a word.
-func refuseRepeats(cmd *cobra.Command) {
-	const entries = "for several, write a transfer with an entry for each"
-	for name, advice := range map[string]string{
-		"wildcard": "for several patterns, repeat -g", "member": "for several, write one glob such as {a.csv,b.csv}",
-		"sheet": entries, "records": entries, "table": entries, "marker": entries,
-		"to": "run the command once for each", "source": "run the command once for each",
-		"delete-when": "", "sequence": "", "comment": "", "done-marker": "", "manifest": "", "archive-to": "",
-		"pgp-key": "put all the keys in one file", "pgp-signer": "put all the keys in one file",
-		"filename": "put the files in one folder",
-	} {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.Type() == "string" {
-			flag.Value = singleValue{flag.Value, advice}
-		}
-	}
-}
-
-// A singleValue refuses a second value that differs from its first.
-type singleValue struct {
-	pflag.Value
-	advice string
-}
-
-func (v singleValue) Set(text string) error {
-	if v.String() != "" && v.String() != text {
-		return errors.New(strings.TrimSuffix("it takes one value, and has been given another already; "+v.advice, "; "))
-	}
-	return v.Value.Set(text)
-}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -44,7 +45,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetArgs(args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := checkRequired(cmd)
+		err := cmp.Or(checkRequired(cmd), checkNotEmpty(cmd))
 		if started = err == nil; started {
 			a.state, err = engine.FindState(a.state)
 		}
