@@ -9,6 +9,9 @@ import (
 	"example.com/sluice/store"
 )
 
+// maxSameContentNotes leaves room in a summary for the notes that matter more. The rest are counted.
+const maxSameContentNotes = 10
+
 // A runObserver turns what a sink reports into the run's counts.
 type runObserver struct {
 	run    *Run
@@ -54,7 +57,7 @@ func (w *runObserver) Done(result dest.Result) {
 	if result.Outcome == dest.Unchanged && w.run.opts.Resumed {
 		result.Outcome = dest.Delivered
 	}
-	if result.SameAs != "" && !result.Repeated {
+	if result.SameAs != "" && !result.Repeated && w.run.sameContent.Add(1) <= maxSameContentNotes {
 		name, other := result.File.Source.URL(result.File.Key), w.run.source.display(result.SameAs)
 		if other == name {
 			other = "an earlier file of that name"

@@ -78,6 +78,7 @@ type Run struct {
 
 	listing     discover.Stats
 	moved       atomic.Int64
+	sameContent atomic.Int64 // files that had the bytes of another
 	discovering atomic.Bool
 	callbacks   sync.Mutex // makes OnFile and OnNote take turns
 	mu          sync.Mutex
