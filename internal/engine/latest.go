@@ -110,11 +110,11 @@ func (r *Run) findLatest(ctx context.Context, stats *discover.Stats) (map[string
 	ranks := map[string]Rank{}
 	for series, c := range newest {
 		outdated, err := r.isOutdated(ctx, series, c)
+		if err == nil && !outdated {
+			ranks[series], err = c.Rank, r.checkNameDate(ctx, series, c, stats)
+		}
 		if err != nil {
 			return nil, err
-		}
-		if !outdated {
-			ranks[series] = c.Rank
 		}
 	}
 	return ranks, nil

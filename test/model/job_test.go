@@ -155,6 +155,20 @@ func (j job) selection(s state) (selected []string) {
 	})
 }
 
+// namesContradictTimes reports whether the latest file is due, and one of its kind has a later date in its name.
+func (j job) namesContradictTimes(s state, selected []string) bool {
+	if !j.has("latest") || j.hasDates() || j.has("orderBy") || len(selected) == 0 || !s.due(selected[0]) || day(selected[0]) == 0 {
+		return false
+	}
+	kind, _, _ := strings.Cut(selected[0], "2026")
+	return slices.ContainsFunc(names, func(other string) bool {
+		f, present := s.source[other]
+		r := s.records[other]
+		had := r.current != none && r.state != "skipped" && r.state != "unloaded" && j.selects(other, cmp.Or(r.seen, r.current))
+		return strings.HasPrefix(other, kind) && day(other) > day(selected[0]) && (had || present && j.selects(other, f) && !s.setAside(other))
+	})
+}
+
 // compare orders two files from the older to the newer.
 func (j job) compare(a string, hourOfA int, b string, hourOfB int) int {
 	if j.get("orderBy") == "name" || hourOfA == hourOfB {

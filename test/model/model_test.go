@@ -98,7 +98,7 @@ func (s state) with(name, outcome string) state {
 func (j job) run(s state) (ended, stopped []state) {
 	s.failed = false
 	selected := j.selection(s)
-	if limit := j.number("maxObjects"); limit > 0 && len(selected) > limit {
+	if limit := j.number("maxObjects"); limit > 0 && len(selected) > limit || j.namesContradictTimes(s, selected) {
 		s.failed = true
 		return []state{s}, []state{s}
 	}
@@ -418,13 +418,11 @@ func (j job) moveAway(s state, selected []string) state {
 
 // noticesMove reports whether a run must see that the source is one that it knows under another name.
 func (j job) noticesMove(s state) bool {
-	known, selected := 0, j.selection(s)
-	for _, name := range selected {
-		if r := s.records[name]; r.state == "delivered" && r.loaded.rows == s.source[name].rows {
-			known++
-		}
-	}
-	return known > 1 && 2*known > len(selected) && !replaces(j) && !j.hasAny("newSource", "markDelivered", "latest")
+	known := slices.DeleteFunc(j.selection(s), func(name string) bool {
+		f, r := s.source[name], s.records[name]
+		return r.state != "delivered" || r.loaded != f || !slices.ContainsFunc(s.rows, func(r row) bool { return r.name == name && !r.kept && !r.deleted })
+	})
+	return (len(known) > 1 || len(known) == 1 && !j.has("skipDuplicates")) && !replaces(j) && !j.hasAny("newSource", "markDelivered", "latest")
 }
 
 func (s *state) forget(name string) {
