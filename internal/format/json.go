@@ -139,11 +139,24 @@ func (j *jsonRows) readAtTop(b *column.Batch, data []byte, at int, final bool) (
 		next, err = at+1, j.enter(container{closer: ']', role: holdsRows})
 	default:
 		if next, err = j.readRecord(b, data, at, final); first && final && next > at && len(bytes.TrimSpace(data[next:])) == 0 {
-			err = j.checkLoneDocument(b)
+			j.suggestPath(b)
 		}
 	}
 	j.mayGuess = first && next == at
 	return next, err
+}
+
+// suggestPath follows a file that is one row, such as a page of an API's results.
+func (j *jsonRows) suggestPath(b *column.Batch) {
+	if b.Rows() != 1 || len(j.parser.members) < 2 && len(j.notes) > 0 {
+		return
+	}
+	for _, m := range j.parser.members {
+		if m.value.Class == column.Nested && bytes.HasPrefix(b.Bytes(m.value), []byte("[{")) {
+			j.note("loaded each JSON document as one row; for the objects in its array, pass %v", remedy.Set("records", string(b.Bytes(m.name))))
+			return
+		}
+	}
 }
 
 func (j *jsonRows) readInside(b *column.Batch, data []byte, at int, final bool) (next int, err error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -53,31 +52,6 @@ func (j *jsonRows) guessPath(b *column.Batch, data []byte, at int, final bool) e
 		j.note("loaded the objects in %q as rows; for each document as one row, pass %v", path, remedy.Set("records", wholeDocument))
 	}
 	j.path, j.guessed = path, true
-	return nil
-}
-
-// checkLoneDocument follows a file that is one row, such as a page of an API's results.
-// That is a mistake if it is not the document but the objects in it that fit the table.
-func (j *jsonRows) checkLoneDocument(b *column.Batch) error {
-	if b.Rows() != 1 || len(j.parser.members) < 2 && len(j.notes) > 0 {
-		return nil
-	}
-	isKnown := func(name string) bool { return j.hasColumn != nil && j.hasColumn(name) }
-	for _, m := range j.parser.members {
-		array := b.Bytes(m.value)
-		if m.value.Class != column.Nested || !bytes.HasPrefix(array, []byte("[{")) {
-			continue
-		}
-		name := string(b.Bytes(m.name))
-		var first map[string]json.RawMessage
-		if !slices.ContainsFunc(j.names, isKnown) && json.NewDecoder(bytes.NewReader(array[1:])).Decode(&first) == nil && len(first) > 0 &&
-			!slices.ContainsFunc(slices.Collect(maps.Keys(first)), func(member string) bool { return !isKnown(member) }) {
-			return remedy.Errorf("the table has the columns of the objects in %q, but the document has more than that array; pass %v for those objects, or %v for the document as one row",
-				name, remedy.Set("records", name), remedy.Set("records", wholeDocument))
-		}
-		j.note("loaded each JSON document as one row; for the objects in its array, pass %v", remedy.Set("records", name))
-		break
-	}
 	return nil
 }
 

@@ -65,14 +65,6 @@ func TestRecordsAndTheTablesColumns(t *testing.T) {
 	}
 }
 
-func TestAPageIsNotOneRowAmongTheObjectsOfOtherPages(t *testing.T) {
-	f := stow(t, "a.json", `{"next":"b","r":[{"id":1}]}`)
-	f.HasColumn = func(name string) bool { return name == "id" }
-	if got, _, err := rowsOf(t, f); err == nil || !strings.Contains(err.Error(), "--records r") {
-		t.Errorf("got %q and %v", got, err)
-	}
-}
-
 func TestRecordsStreamAtAnySize(t *testing.T) {
 	row := `{"s":"` + strings.Repeat("x", 4000) + `"}`
 	const count = maxRecord/4000 + 100
