@@ -40,7 +40,7 @@ func bindOption[Options any](cmd *cobra.Command, group string, options *Options,
 // bindLatest gives --latest and its order to a command that has no tables.
 func bindLatest(cmd *cobra.Command, e *engine.Entity) {
 	bindOption(cmd, forSelecting, e, "latest")
-	cmd.Flag("latest").Usage = "only the files of the newest period, where the glob has date tokens, or else the newest file"
+	cmd.Flag("latest").Usage = "take only the newest file or, with date tokens, the files of the newest period"
 	bindOrder(cmd, e)
 }
 

@@ -23,9 +23,9 @@ type ledgerChange struct {
 func newForgetCommand(app *app) *cobra.Command {
 	return newLedgerChangeCommand(app, &cobra.Command{
 		Use:   "forget DEST [FILE...]",
-		Short: "Make delivered files due again",
-		Long: `Make files due again. The next run delivers each in place of its earlier copy or
-rows, and until then nothing at the destination changes.` + pickingRecords,
+		Short: "Have the next run deliver files again",
+		Long: `Have the next run deliver files again, each in place of its earlier copy or rows.
+Until then, nothing at the destination changes.` + pickingRecords,
 		Example: `  sluice forget out -g 'reports/2026/**'
   sluice forget warehouse.duckdb --table clients --modified-after 2026-03-01`,
 	}, ledgerChange{
@@ -38,14 +38,14 @@ rows, and until then nothing at the destination changes.` + pickingRecords,
 func newSkipCommand(app *app) *cobra.Command {
 	return newLedgerChangeCommand(app, &cobra.Command{
 		Use:   "skip DEST [FILE...]",
-		Short: "Set aside files that keep failing",
-		Long: `Set aside the version of a file that failed, so that runs stop trying it.
-It is due again once it changes, or after sluice forget.` + pickingRecords,
+		Short: "Stop retrying files that keep failing",
+		Long: `Skip the version of a file that failed, so that runs stop trying it.
+It is tried again once it changes, or after sluice forget.` + pickingRecords,
 		Example: `  sluice skip warehouse.duckdb inbox/Orders_20260301.csv
   sluice skip out --failed`,
 	}, ledgerChange{
 		apply: (*engine.History).Skip,
-		did:   "set %s aside", would: "would set %s aside",
+		did:   "skipped %s", would: "would skip %s",
 		none: "no failed file matches; sluice history --failed shows those that can be skipped",
 	})
 }

@@ -67,7 +67,7 @@ func (s *statusLine) above(write func()) {
 // progressText gives a run's phase, files, bytes, rate and time left.
 func progressText(p engine.Progress, verb string, elapsed time.Duration) string {
 	if p.Discovering && p.Moved == 0 {
-		return fmt.Sprintf("listing: %s scanned, %s due", engine.Count(p.Scanned, "key"), engine.Count(p.Due, "file"))
+		return fmt.Sprintf("listing: %s scanned, %s pending", engine.Count(p.Scanned, "key"), engine.Count(p.Due, "file"))
 	}
 	if p.Discovering {
 		verb = "listing and " + verb

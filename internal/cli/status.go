@@ -21,7 +21,7 @@ func newStatusCommand(app *app) *cobra.Command {
 		Use:   "status",
 		Short: "Show how a service's transfers are doing",
 		Long: `Show each transfer's last delivery, next run and failed files, and whether a
-file is overdue. The exit status is 1 if any transfer needs a person, or if the
+file is overdue. The exit status is 1 if any transfer needs attention, or if the
 service cannot be reached.`,
 		Example: `  sluice status --server https://sluice.example
   sluice apply -f transfers && sluice status --wait 10m

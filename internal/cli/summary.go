@@ -66,8 +66,8 @@ func (d *delivery) report(ctx context.Context, t engine.Transfer, run *engine.Ru
 	}
 	if !finished {
 		if summary.Due > 0 {
-			d.app.say("stopped early, with %d of %s delivered; the next run takes up the rest",
-				summary.Delivered, engine.Count(summary.Due, "due file"))
+			d.app.say("stopped early, with %d of %s delivered; the next run delivers the rest",
+				summary.Delivered, engine.Count(summary.Due, "pending file"))
 		}
 		return
 	}

@@ -21,10 +21,10 @@ func newVerifyCommand(app *app) *cobra.Command {
 	var opts verifyOptions
 	cmd := &cobra.Command{
 		Use:   "verify SOURCE DEST",
-		Short: "Name the copies that are missing, different or not ours",
+		Short: "Check copies against their sources",
 		Long: `Compare the folder DEST with the selected files, by size and the stores' checksums.
 Give it the selection and --as that cp was given. It changes nothing, and its exit
-status is 1 if it names any file.`,
+status is 1 if any file is missing, different or unexpected.`,
 		Example: `  sluice verify s3://bucket/feed/ s3://partner/in/ -g '**/*.csv'
   sluice verify outbox sftp://user@host/in --deep`,
 		Args: needs("SOURCE", "DEST"),
@@ -41,10 +41,10 @@ status is 1 if it names any file.`,
 	for _, name := range []string{"as", "doneMarker", "manifest"} {
 		bindOption(cmd, forDelivering, &entity.Copying, name)
 	}
-	cmd.Flag("done-marker").Usage = "take files of this name for ours"
-	cmd.Flag("manifest").Usage = "take the manifests in this folder for ours"
+	cmd.Flag("done-marker").Usage = "the name of the markers that cp wrote, so that they are not reported"
+	cmd.Flag("manifest").Usage = "the folder of the manifests that cp wrote, so that they are not reported"
 	cmd.Flags().BoolVar(&opts.deep, "deep", false, "read both sides, and compare their contents")
-	cmd.Flags().BoolVar(&opts.json, "json", false, "print one JSON object for each file that is named")
+	cmd.Flags().BoolVar(&opts.json, "json", false, "print one JSON object for each problem")
 	return cmd
 }
 
@@ -84,7 +84,7 @@ func (a *app) verify(ctx context.Context, t engine.Transfer, opts verifyOptions)
 		}
 	}
 	if found.SetAside > 0 {
-		parts = append(parts, fmt.Sprintf("%d set aside", found.SetAside))
+		parts = append(parts, fmt.Sprintf("%d skipped", found.SetAside))
 	}
 	a.say("%s", strings.Join(parts, ", "))
 	return err

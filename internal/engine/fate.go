@@ -127,16 +127,16 @@ func (r *Run) dueVerdict(ctx context.Context, p *part, t *target, o store.Object
 	released, err := r.released(ctx, p, []store.Object{o})
 	switch d := decisions[0]; {
 	case !slices.ContainsFunc(released, sameKey(o)):
-		return remedy.Sprintf("It is due, since %s, and waits until its folder holds %s.", d.Reason, p.Marker), err
+		return remedy.Sprintf("It is pending, since %s, and waits until its folder holds %s.", d.Reason, p.Marker), err
 	case p.MarkDelivered:
-		return remedy.Sprintf("It is due, since %s, so the next run that lists it will mark it as delivered.", d.Reason), err
+		return remedy.Sprintf("It is pending, since %s, so the next run that lists it will mark it as delivered.", d.Reason), err
 	case d.Action == ledger.Skip:
-		return remedy.Sprintf("The next run will set it aside, since %s.", d.Reason), err
+		return remedy.Sprintf("The next run will skip it, since %s.", d.Reason), err
 	case d.Action == ledger.Refuse:
 		return remedy.Sprintf("The next run will fail it: %v", d.Err), err
 	case p.SkipDuplicates:
-		return remedy.Sprintf("It is due, since %s, so the next run that lists it will deliver it, unless another file has brought its bytes.", d.Reason), err
+		return remedy.Sprintf("It is pending, since %s, so the next run that lists it will deliver it, unless another file has brought its bytes.", d.Reason), err
 	default:
-		return remedy.Sprintf("It is due, since %s, so the next run that lists it will deliver it.", d.Reason), err
+		return remedy.Sprintf("It is pending, since %s, so the next run that lists it will deliver it.", d.Reason), err
 	}
 }

@@ -21,7 +21,7 @@ type unloader interface {
 func (h *History) Unload(ctx context.Context, f Filter, each func(Record)) (files int64, err error) {
 	for _, t := range h.targets {
 		if _, ok := t.Sink.(unloader); !ok {
-			return 0, invalid.Fieldf("destination.url", "this destination keeps no rows aside, so it cannot unload files; delete what they brought yourself")
+			return 0, invalid.Fieldf("destination.url", "this destination cannot unload files; delete what they brought yourself")
 		}
 	}
 	h.opts.reopener.known = f.Source

@@ -28,16 +28,16 @@ const (
 // Options say how files become the rows of a table. An empty field takes the
 // first of the values that its help text names.
 type Options struct {
-	Mode           string            `json:"mode,omitempty" doc:"append adds each file's rows, upsert keeps the newest row of each key, replace makes the table the current selection"`
+	Mode           string            `json:"mode,omitempty" doc:"append (the default) adds each file's rows, upsert keeps the newest row of each key, and replace makes the table equal to the selected files"`
 	Key            []string          `json:"key,omitempty" doc:"the columns that identify a row, for mode upsert"`
 	DeleteWhen     string            `json:"deleteWhen,omitempty" doc:"in mode upsert, the rows that delete their key, as COLUMN=VALUE"`
-	Sequence       string            `json:"sequence,omitempty" doc:"in mode upsert, the column whose greatest value wins a key, whichever file it is in"`
+	Sequence       string            `json:"sequence,omitempty" doc:"in mode upsert, the column that orders a key's rows; the greatest value wins, whichever file it is in"`
 	ReplaceBy      []string          `json:"replaceBy,omitempty" doc:"path columns, such as _date: a newer file with the same values supersedes the earlier one"`
-	OrderBy        string            `json:"orderBy,omitempty" doc:"which file is the newest: modified or name"`
+	OrderBy        string            `json:"orderBy,omitempty" doc:"how to tell which file is the newest: by modified (the default) or by name"`
 	OnChange       string            `json:"onChange,omitempty" doc:"what a changed file does to its earlier delivery: replace, keep, fail or ignore"`
-	Schema         string            `json:"schema,omitempty" doc:"evolve lets later files add, lack and widen columns; strict forbids all three"`
+	Schema         string            `json:"schema,omitempty" doc:"evolve (the default) lets later files add, omit and widen columns; strict fails such files"`
 	Type           map[string]string `json:"type,omitempty" doc:"the type of a column, as COLUMN=TYPE"`
-	MaxBadRows     int               `json:"maxBadRows,omitempty" doc:"how many rows of a file may go to TABLE_rejects before the file fails"`
+	MaxBadRows     int               `json:"maxBadRows,omitempty" doc:"how many bad rows of a file may go to TABLE_rejects before the file fails (default 0)"`
 	SkipDuplicates bool              `json:"skipDuplicates,omitempty" doc:"leave out a file whose bytes were loaded under another name"`
 	PartitionBy    []string          `json:"partitionBy,omitempty" doc:"the columns that partition a new table; in Iceberg also day(COLUMN), month(COLUMN) or hour(COLUMN)"`
 	FileSize       string            `json:"fileSize,omitempty" doc:"the size of an Iceberg table's data files (default 128MB)"`

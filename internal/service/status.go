@@ -37,7 +37,7 @@ type TransferStatus struct {
 	FailedFiles    int64     `json:"failedFiles" doc:"files that failed, and have been neither delivered nor skipped since"`
 	Overdue        bool      `json:"overdue" doc:"a deadline of expect has passed, and the file has still not come"`
 
-	Problems []string `json:"problems" nullable:"false" doc:"why it needs a person; empty if it does not"`
+	Problems []string `json:"problems" nullable:"false" doc:"why it needs attention; empty if it does not"`
 }
 
 // Statuses lists how each transfer is doing, oldest first.

@@ -505,7 +505,7 @@ func ledgerRow(transferID string, record engine.Record) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if canWrite(ctx) && record.State == ledger.Failed {
-			templ_7745c5c3_Err = button("quiet", "", "Skip", with(changeRecord(transferID, "skip", record), "aria-label", "Skip "+record.Path, "title", "Leave this file out until it changes")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = button("quiet", "", "Skip file", with(changeRecord(transferID, "skip", record), "aria-label", "Skip file "+record.Path, "title", "Leave this file out until it changes")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

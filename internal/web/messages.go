@@ -20,7 +20,7 @@ func asLabel(r remedy.Remedy) string {
 	case r.Field != "":
 		return strings.ToLower(fieldInWords(r.Field))
 	case r.Command == "skip": // the option of that name is about lines
-		return "“Skip” in the ledger"
+		return "“Skip file” in the ledger"
 	case slices.Contains([]string{"forget", "unload", "relocate"}, r.Command):
 		return "“" + capital(r.Command) + "” in the ledger"
 	case r.Command != "":

@@ -167,7 +167,7 @@ func TestFailedFilesCanBeSkippedOrForgotten(t *testing.T) {
 
 	b.click("#failed-files")
 	b.look("ledger-failed")
-	b.click(`[aria-label="Skip bad #1.csv"]`)
+	b.click(`[aria-label="Skip file bad #1.csv"]`)
 	b.until(`document.querySelectorAll("tbody tr").length == 1`)
 	b.click(`[aria-label="Forget changed.csv"]`)
 	b.expectText("h3", "No records")

@@ -84,7 +84,7 @@ func TestThePagesOnEachStoreAndDestination(t *testing.T) {
 			run := v.post(slow+"/runs", nil)
 			v.post(v.action(v.await(run, `data-status="processing"`), "/cancel"), nil)
 			v.await(run, `data-status="canceled"`)
-			says(t, v.ledger(slow, "verdicts", "slow.csv"), "It is due")
+			says(t, v.ledger(slow, "verdicts", "slow.csv"), "It is pending")
 			v.api("PATCH /v1"+slow, `{"transferEntity": [{"pathNames": ["slow.csv"], "table": "people", "settle": "0s"}]}`)
 			_, page = v.run(run+"/retry", nil, "succeeded")
 			says(t, page, "Loaded 1 file (10,000 rows)")

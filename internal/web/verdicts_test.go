@@ -11,7 +11,7 @@ func TestTheLedgerForetellsWhatBecomesOfAChangedFile(t *testing.T) {
 	v := startEmpty(t).visitor()
 	_, share := v.withDatastore("")
 	for _, c := range []struct{ onChange, verdict, status string }{
-		{"ignore", "The next run will set it aside", "succeeded"},
+		{"ignore", "The next run will skip it", "succeeded"},
 		{"fail", "The next run will fail it", "failed"},
 	} {
 		file, table := c.onChange+".csv", "on_"+c.onChange
@@ -46,7 +46,7 @@ func TestTheLedgerExplainsMarkersDuplicatesAndFilesThatAreGone(t *testing.T) {
 	v.run(twice+"/runs", nil, "succeeded")
 	says(t, v.ledger(twice, "verdicts", "twice/b.csv"), "as duplicate")
 	v.post(twice+"/forget?file=twice/b.csv", nil)
-	says(t, v.ledger(twice, "verdicts", "twice/b.csv"), "It is due", "unless another file has brought its bytes")
+	says(t, v.ledger(twice, "verdicts", "twice/b.csv"), "It is pending", "unless another file has brought its bytes")
 	v.run(twice+"/runs", nil, "succeeded")
 	v.expectRows("SELECT count(*) FROM d", 1)
 

@@ -133,7 +133,7 @@ func (p *plan) takePath(j *job, slot string) error {
 		case other.Occupies() != j.path:
 			j.caseCollision = &other
 		case other.Held != "" && !other.Moved && j.outdates(other):
-			// It is due again, in case it should once more become the latest.
+			// It is pending again, in case it should once more become the latest.
 			other.Copy, other.Held, other.At = "", "", time.Now()
 			if other.State.Received() || other.State == ledger.Marked {
 				other.State = ledger.Forgotten
