@@ -13,6 +13,7 @@ import (
 )
 
 var upsertTests = []test{
+	{"KeysThatAreAlikeStayApart", keysThatAreAlikeStayApart, inMemory},
 	{"TheNewestFileWinsAKey", theNewestFileWinsAKey, bothWays},
 	{"ReadingAFileAgainKeepsItsLeftovers", readingAFileAgainKeepsItsLeftovers, inMemory},
 	{"AKeyCannotLoseItsSpelling", aKeyCannotLoseItsSpelling, inMemory},
@@ -188,4 +189,16 @@ func aLateFileDoesNotReviveADeletedKey(r *Rig) {
 	r.PutAt("3.csv", "id,op\n1,I\n4,D\n", r.hour(3))
 	r.Load("3.csv")
 	r.Want("id", "1", "3")
+}
+
+func keysThatAreAlikeStayApart(r *Rig) {
+	long := strings.Repeat("k", 300)
+	keys := []string{"ab,c", "a,bc", long + "1,x", long + "2,x", "x," + long + "1", "x," + long + "2"}
+	r.Options = load.Options{Mode: ledger.Upsert, Key: []string{"a", "b"}}
+	r.PutAt("new.csv", "a,b,v\n"+keys[0]+",new\n"+keys[2]+",new\n"+keys[4]+",new\n", r.hour(2))
+	r.Load("new.csv")
+	r.Options.Key = []string{"b", "a"}
+	r.PutAt("old.csv", "a,b,v\n"+strings.Join(keys, ",old\n")+",old\n", r.hour(1))
+	r.Load("old.csv")
+	r.Want("v", "new", "new", "new", "old", "old", "old")
 }

@@ -25,6 +25,7 @@ const (
 	entryKind  = 'f' // and an ID
 	hashKind   = 'h' // and whether the file is the original, and hashes of its hash and its ID
 	winnerKind = 'k' // and a row's key
+	spanKind   = 's' // and an escaped ID
 )
 
 const (

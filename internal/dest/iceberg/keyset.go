@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -19,9 +20,9 @@ type keySet struct {
 	indexes []int
 	hashes  map[xxh3.Uint128]struct{}
 	scratch []byte
-	// These bound the first column, if it is text or held as integers.
-	leastInt, greatestInt   int64
-	leastText, greatestText string
+	// These cover the values of the first column, if it is text or held as integers.
+	ints  cover[int64]
+	texts cover[string]
 }
 
 func newKeySet(columns []datafile.Column, key []string) (*keySet, error) {
@@ -59,37 +60,62 @@ func hashKey(scratch *[]byte, keys datafile.Rows, row int) xxh3.Uint128 {
 }
 
 func (s *keySet) add(keys datafile.Rows, row int) xxh3.Uint128 {
-	first, hash := len(s.hashes) == 0, hashKey(&s.scratch, keys, row)
+	hash := hashKey(&s.scratch, keys, row)
 	s.hashes[hash] = struct{}{}
 	switch v, i := datafile.At(keys, 0, row); {
 	case v == nil: // no key has a null
 	case len(v.Ints) > 0:
-		if n := v.Ints[i]; first {
-			s.leastInt, s.greatestInt = n, n
-		} else {
-			s.leastInt, s.greatestInt = min(s.leastInt, n), max(s.greatestInt, n)
-		}
+		s.ints.add(v.Ints[i])
 	case len(v.Offsets) > 0:
-		if first || string(v.Text(i)) < s.leastText {
-			s.leastText = string(v.Text(i))
-		}
-		if first || string(v.Text(i)) > s.greatestText {
-			s.greatestText = string(v.Text(i))
-		}
+		s.texts.add(string(v.Text(i)))
 	}
 	return hash
+}
+
+// reset empties the set.
+func (s *keySet) reset() {
+	clear(s.hashes)
+	s.ints, s.texts = cover[int64]{}, cover[string]{}
+}
+
+// maxCovered is how many values a cover tells apart.
+const maxCovered = 64 << 10
+
+// A cover has some values exactly, or the bounds of many.
+type cover[T cmp.Ordered] struct {
+	values          []T
+	count           int
+	least, greatest T
+}
+
+func (c *cover[T]) add(value T) {
+	if c.count++; c.count == 1 {
+		c.least, c.greatest = value, value
+	}
+	if c.least, c.greatest = min(c.least, value), max(c.greatest, value); c.count <= maxCovered {
+		c.values = append(c.values, value)
+	}
+}
+
+// meets reports whether some value may be within these bounds. The values must have been sorted.
+func (c *cover[T]) meets(least, greatest T) bool {
+	if c.count > maxCovered {
+		return least <= c.greatest && c.least <= greatest
+	}
+	at, _ := slices.BinarySearch(c.values, least)
+	return at < len(c.values) && c.values[at] <= greatest
 }
 
 // within is a search's test of bounds.
 func (s *keySet) within(least, greatest []byte) bool {
 	switch kind, le := s.columns[0].Type.Kind, binary.LittleEndian; {
 	case kind == column.Text:
-		return string(least) <= s.greatestText && s.leastText <= string(greatest)
+		return s.texts.meets(string(least), string(greatest))
 	case kind != column.Integer && kind != column.Date && kind != column.Timestamp && kind != column.TimestampTZ || len(least) != len(greatest):
 	case len(least) == 8:
-		return int64(le.Uint64(least)) <= s.greatestInt && s.leastInt <= int64(le.Uint64(greatest))
+		return s.ints.meets(int64(le.Uint64(least)), int64(le.Uint64(greatest)))
 	case len(least) == 4:
-		return int64(int32(le.Uint32(least))) <= s.greatestInt && s.leastInt <= int64(int32(le.Uint32(greatest)))
+		return s.ints.meets(int64(int32(le.Uint32(least))), int64(int32(le.Uint32(greatest))))
 	}
 	return true
 }
@@ -99,12 +125,14 @@ func (d *draft) removeKeys(ctx context.Context, sought *keySet, remove func(*dat
 	if len(sought.hashes) == 0 {
 		return nil
 	}
-	defer clear(sought.hashes)
+	defer sought.reset()
 	return d.search(ctx, sought.search(func(xxh3.Uint128) bool { return true }), remove)
 }
 
 // search asks pick, on several goroutines, about each row that has one of the keys.
 func (s *keySet) search(pick func(xxh3.Uint128) bool) search {
+	slices.Sort(s.ints.values)
+	slices.Sort(s.texts.values)
 	return search{columns: s.columns, within: s.within, match: func(keys datafile.Rows, live []int) (picked []int, _ error) {
 		var scratch []byte
 		for _, row := range live {

@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"cmp"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"sync"
@@ -20,39 +19,8 @@ import (
 // then takes the keys that were won out of the table's files, and adds those rows
 // that no later one has beaten.
 
-const (
-	// maxContenders is how many rows are ranked at once.
-	maxContenders = 512 << 10
-	// winnersPage is how many winners are changed at once.
-	winnersPage = 64 << 10
-)
-
-// A winner is the row that has a key.
-type winner struct {
-	// file is escaped, and empty if the key has been vacated.
-	file, sequence string
-	rank, loadedAt int64
-	// batch and serial identify the row until it is committed.
-	batch, serial int64
-	// vacated is one more than the number of the batch's update that vacated the key, or zero.
-	vacated int64
-	// shared is 1 if another file has had a row with the key.
-	shared int64
-}
-
-func (w *winner) fields() ([]*int64, []*string) {
-	return []*int64{&w.rank, &w.loadedAt, &w.batch, &w.serial, &w.shared, &w.vacated}, []*string{&w.file, &w.sequence}
-}
-
-func parseWinner(r kv.Record) (w winner, err error) {
-	numbers, texts := w.fields()
-	err = unpack(r.Value, numbers, texts)
-	return w, err
-}
-
-func (w winner) record(key string) kv.Record {
-	return kv.Record{Key: key, Status: present, Value: pack(w.fields())}
-}
+// maxContenders is how many rows are ranked at once.
+const maxContenders = 256 << 10
 
 // A source is what the rows of one file share.
 type source struct {
@@ -78,6 +46,7 @@ type merger struct {
 	// first is the serial of the write's first row.
 	first      int64
 	contenders []contender
+	spans      keySpans
 	// If the table may have rows that no merge wrote, sought has the contenders'
 	// keys, and found those of them that the table has.
 	sought *keySet
@@ -86,17 +55,17 @@ type merger struct {
 
 func (t tx) newMerger(rules load.Merge) *merger {
 	if t.live.merging == nil {
-		t.live.merging = new(merging)
+		t.live.merging = &merging{rows: datafile.Spool{MaxMemory: maxSetAside}}
 	}
 	t.live.merging.key = rules.Key
-	return &merger{tx: t, Merge: rules, first: t.live.merging.next}
+	return &merger{tx: t, Merge: rules, first: t.live.merging.next, spans: keySpans{}}
 }
 
 func isDeleted(batch load.Batch, row int) bool {
 	return batch.Deleted != nil && batch.Deleted.Ints[min(row, batch.Deleted.Len()-1)] != 0
 }
 
-func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) error {
+func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows, sorted load.SortedKeys) error {
 	first, err := m.live.merging.add(m.live.Columns, rows)
 	if err != nil {
 		return err
@@ -112,8 +81,9 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 	}
 	file := &source{winner{file: ledger.Escape(of.ID), rank: of.Rank, loadedAt: of.LoadedAt, batch: m.id}, of.Since}
 	prefix := []byte(m.head.Winners.key(winnerKind, ""))
+	span := m.spans[file.file]
 	for row := range batch.Len {
-		key, err := hex.AppendDecode(prefix, batch.Keys.Text(min(row, batch.Keys.Len()-1)))
+		key, err := sorted.Append(prefix, batch, row)
 		if err != nil {
 			return err
 		}
@@ -125,8 +95,9 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows) err
 			c.values = m.sought.add(keys, row)
 		}
 		m.contenders = append(m.contenders, c)
+		span = span.with(c.key)
 	}
-	if len(m.contenders) < maxContenders {
+	if m.spans[file.file] = span; len(m.contenders) < maxContenders {
 		return nil
 	}
 	return m.resolve()
@@ -163,14 +134,15 @@ func (m *merger) resolve() error {
 		}
 	}
 	m.contenders = m.contenders[:0]
-	return nil
+	defer clear(m.spans)
+	return m.widenSpans(m.spans)
 }
 
 func (m *merger) findInTable() error {
 	if m.sought == nil || len(m.sought.hashes) == 0 {
 		return nil
 	}
-	defer clear(m.sought.hashes)
+	defer m.sought.reset()
 	var mu sync.Mutex
 	m.found = map[xxh3.Uint128]bool{}
 	return m.live.search(m.ctx, m.sought.search(func(hash xxh3.Uint128) bool {
@@ -236,72 +208,4 @@ func (m *merger) beats(row, held winner, own bool) bool {
 		return row.rank > held.rank
 	}
 	return row.file >= held.file
-}
-
-// changeWinners replaces each winner for which change returns true, and forgets it if that makes it the zero winner.
-func (t tx) changeWinners(change func(*winner) bool) error {
-	for within := (kv.Range{Prefix: t.head.Winners.key(winnerKind, "")}); ; {
-		var changed []kv.Record
-		var parseErr error
-		err := t.records.Scan(t.ctx, []kv.Range{within}, true, func(r kv.Record) bool {
-			var w winner
-			if w, parseErr = parseWinner(r); parseErr != nil || !change(&w) {
-				return parseErr == nil
-			}
-			if changed = append(changed, kv.Record{Key: strings.Clone(r.Key)}); w != (winner{}) {
-				changed[len(changed)-1] = w.record(changed[len(changed)-1].Key)
-			}
-			return len(changed) < winnersPage
-		})
-		for i := 0; i < len(changed) && err == nil; i++ {
-			err = t.records.Put(t.ctx, changed[i])
-		}
-		if err = cmp.Or(err, parseErr); err != nil || len(changed) < winnersPage {
-			return err
-		}
-		within.From = changed[len(changed)-1].Key + "\x00"
-	}
-}
-
-func (t tx) vacate(entries []ledger.Entry) error {
-	since := map[string]int64{}
-	for _, e := range entries {
-		since[ledger.Escape(e.ID)] = e.Since
-	}
-	if len(since) == 0 {
-		return nil
-	}
-	return t.changeWinners(func(w *winner) bool {
-		if from, picked := since[w.file]; !picked || w.loadedAt < from {
-			return false
-		}
-		wasShared := w.shared != 0
-		if *w = (winner{}); wasShared {
-			*w = winner{batch: t.id, vacated: t.update + 1, shared: 1}
-			t.vacancies.Shared++
-			t.vacancies.Open++
-		}
-		return true
-	})
-}
-
-func (t tx) Vacancies() (load.Vacancies, error) { return *t.vacancies, nil }
-
-func (t tx) ForgetKeys() error {
-	// Rows that are set aside could no longer be beaten.
-	if t.live.merging.isPending() {
-		if err := t.live.store(t.ctx); err != nil {
-			return err
-		}
-	}
-	set(&t.workspace, &t.head.Winners, t.newSpace())
-	return nil
-}
-
-func (t tx) relocateWinners(move load.Move) error {
-	return t.changeWinners(func(w *winner) bool {
-		id, moves := move.Apply(ledger.Unescape(w.file))
-		w.file = ledger.Escape(id)
-		return moves
-	})
 }

@@ -8,8 +8,12 @@ import (
 	"example.com/sluice/internal/dest/iceberg/datafile"
 )
 
-// maxSought is how many keys are looked for in one pass over the table.
-const maxSought = 2 << 20
+const (
+	// maxSought is how many keys are looked for in one pass over the table.
+	maxSought = 2 << 20
+	// maxSetAside is the memory for rows that wait for the commit. They are read just once, in order.
+	maxSetAside = 8 << 20
+)
 
 // merging has the rows that an upsert has set aside, each known by a serial number.
 // It is nil in a draft that has had none.

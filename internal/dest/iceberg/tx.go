@@ -231,7 +231,7 @@ func (t tx) insert(in load.Insert, m *merger) error {
 				return &load.Refusal{Err: err}
 			}
 			if to.unwritten[file.Entry.ID] = t.update; m != nil {
-				err = m.add(file.Entry, batch, rows)
+				err = m.add(file.Entry, batch, rows, load.NewSortedKeys(m.Merge, in.Columns))
 			} else {
 				err = to.add(t.ctx, to.Layout, rows, nil)
 			}

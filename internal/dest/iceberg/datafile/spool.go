@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
@@ -20,6 +21,9 @@ const (
 // A Spool keeps rows under names until they are wanted, in bounded memory. Rows
 // that were added since [Spool.Keep] can be taken back.
 type Spool struct {
+	// MaxMemory, if set, takes the place of the usual bound.
+	MaxMemory int
+
 	queues map[string]*queue
 	// fresh has the queues with pieces that have not been kept.
 	fresh  []*queue
@@ -64,7 +68,7 @@ func (s *Spool) Add(name string, fields []Field, rows Rows, only []int) error {
 	p := q.pieces[last]
 	s.memory -= cap(p.data)
 	p.data = appendRows(p.data, rows, only)
-	if p.size, s.memory = len(p.data), s.memory+cap(p.data); s.memory < spoolMemory {
+	if p.size, s.memory = len(p.data), s.memory+cap(p.data); s.memory < cmp.Or(s.MaxMemory, spoolMemory) {
 		return nil
 	}
 	return s.spill()

@@ -115,6 +115,10 @@ func (g *openSegment) read(ctx context.Context, index int, p part) (*block, erro
 			c.fetch(blockID{g, next, p})
 		}
 	}
+	// Only the keys of stored segments are looked up in any order. The rest is read once through.
+	if passed := c.blocks[blockID{g, index - 2, p}]; passed != nil && (p == valuePart || g.ID == "") {
+		c.evict(passed)
+	}
 	c.mu.Unlock()
 	select {
 	case <-b.ready:

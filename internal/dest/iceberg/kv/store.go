@@ -18,7 +18,7 @@ const (
 	// memoryBytes is how much may be put before it moves to a temporary segment.
 	memoryBytes = 32 << 20
 	// recordBytes is what a record costs in memory beyond its text.
-	recordBytes = 96
+	recordBytes = 192
 	// smallSegment is the number of records below which a segment is always merged.
 	smallSegment = 256
 )
