@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/desttest"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
 )
 
 // Each dialect writes values in its database's own layout. The database's own
@@ -83,4 +88,34 @@ func TestLongTextDoesNotRunDuckDBOutOfMemory(t *testing.T) {
 	}
 	r.Load(keys...)
 	r.Want("count(*)", "112000")
+}
+
+// MySQL is told the _file and _loaded_at of a file with many rows only once.
+func TestEachRowNamesItsFile(t *testing.T) {
+	onEach(t, func(r *rig) {
+		sizes := map[string]int{"a.csv": 3, "b 'é.csv": 5*column.MaxRows + 1, "c.csv": 5 * column.MaxRows, "d.csv": 1}
+		keys := slices.Sorted(maps.Keys(sizes))
+		for i, key := range keys {
+			r.Put(key, "f,id\n"+desttest.Lines(sizes[key], fmt.Sprint(i, ",#")))
+		}
+		r.Load(keys...)
+		var want []load.Count
+		for _, e := range r.Entries(ledger.Query{}) {
+			want = append(want, load.Count{ID: e.ID, LoadedAt: e.LoadedAt, Rows: int64(sizes[e.Path])})
+		}
+		use(r, r.URL, func(c *session, _ func(string) string) (err error) {
+			p := &part{session: c}
+			if p.name, err = c.resolve("t"); err != nil {
+				return err
+			}
+			if p.table, err = c.describe(p.name); err != nil {
+				return err
+			}
+			got, err := p.Census(nil)
+			if slices.SortFunc(got, func(a, b load.Count) int { return strings.Compare(a.ID, b.ID) }); !slices.Equal(got, want) {
+				r.Errorf("the table has %v, want %v", got, want)
+			}
+			return err
+		})
+	})
 }

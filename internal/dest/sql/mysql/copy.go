@@ -28,13 +28,22 @@ func (d *database) Copy(ctx context.Context, conn *sql.Conn, table dialect.Name,
 		value := func(_ dialect.Column, v *column.Vector, i int) (any, error) { return string(spell(nil, v, i)), nil }
 		return dialect.Inserter{Traits: d.traits, MaxValues: 4000, Value: value}.Copy(ctx, conn, table, columns, rows)
 	}
-	body := dialect.Stream(rows, nil, nil, dialect.TabSeparated(spell))
+	for parts := newSplitter(d.traits, columns, rows); parts.peek(); {
+		if err := d.loadData(ctx, conn, table, parts.next()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *database) loadData(ctx context.Context, conn *sql.Conn, table dialect.Name, p part) error {
+	body := dialect.Stream(p.rows, nil, nil, dialect.TabSeparated(spell))
 	defer body.Close()
 	name := rand.Text()
 	driver.RegisterReaderHandler(name, func() io.Reader { return body })
 	defer driver.DeregisterReaderHandler(name)
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 (%s)",
-		name, d.traits.Table(table), d.traits.Names("", columns)))
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4 (%s)%s",
+		name, d.traits.Table(table), d.traits.Names("", p.columns), p.set))
 	if err != nil {
 		return err
 	}
