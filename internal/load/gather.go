@@ -69,8 +69,7 @@ func (g *gatherer) next(after group, patience time.Duration) group {
 		}
 		next.jobs, next.rows, next.size = append(next.jobs, j), next.rows+j.rowCount(), next.size+j.reserved
 		if next.size-after.size >= groupBytes || len(next.jobs) == groupFiles {
-			// Tiny files would keep a transaction open for long, with few rows to show for it.
-			next.unfilled = g.chains && g.rowGroup > 0 && len(next.jobs) < groupFiles/4
+			next.unfilled = g.wantsMore(next)
 			break
 		}
 	}
@@ -86,6 +85,15 @@ func (g *gatherer) take(enough <-chan time.Time) (j *job) {
 		}
 	}
 	return j
+}
+
+// wantsMore reports whether a full group is worth following with another before it
+// is committed. Tiny files would keep a transaction open for long, with few rows to show for it.
+func (g *gatherer) wantsMore(full group) bool {
+	if !g.chains || g.rowGroup == 0 || len(full.jobs) >= groupFiles/4 {
+		return false
+	}
+	return full.rows < g.rowGroup || full.rows%g.rowGroup < g.rowGroup*7/8
 }
 
 // overfills reports whether a file would begin a new row group, at a good point to

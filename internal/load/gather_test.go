@@ -18,7 +18,8 @@ func TestTransactionsEndJustShortOfARowGroup(t *testing.T) {
 		want              []int // rows in each transaction
 	}{
 		{"narrow rows", 1000, 90, true, []int{245_000, 245_000, 110_000}},
-		{"wide rows", 1000, 1000, true, []int{245_000, 245_000, 110_000}},
+		{"wide rows", 1000, 1000, true, []int{234_000, 234_000, 132_000}},
+		{"a group ends far short", 1000, 500, true, []int{245_000, 245_000, 110_000}},
 		{"without chains", 500, 180, false, []int{122_500, 122_500, 55_000}},
 		{"tiny files", 1, 10, true, []int{files}},
 	} {
@@ -31,7 +32,7 @@ func TestTransactionsEndJustShortOfARowGroup(t *testing.T) {
 		close(ready)
 		groups := &gatherer{ready: ready, rowGroup: rowGroup, chains: c.chains}
 		var got []int
-		for groups.spare = <-ready; groups.spare != nil; {
+		for groups.spare != nil || len(ready) > 0 {
 			g := groups.next(group{}, time.Hour)
 			for g.unfilled {
 				g = groups.next(g, time.Hour)
