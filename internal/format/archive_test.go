@@ -3,6 +3,7 @@ package format
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -132,7 +133,7 @@ func FuzzArchive(f *testing.F) {
 // neverPanics fails on a panic, which a reader turns into an error.
 func neverPanics(t *testing.T, name string, body []byte, opts *Options) {
 	t.Helper()
-	if _, err := table(name, body, opts); err != nil && (strings.Contains(err.Error(), "a bug in sluice") || strings.Contains(err.Error(), " values for ")) {
+	if _, err := table(name, body, opts); err != nil && (strings.Contains(err.Error(), "a bug in sluice") || errors.Is(err, errRagged)) {
 		t.Fatal(err)
 	}
 }

@@ -70,7 +70,7 @@ func table(name string, body []byte, opts *Options) (string, error) {
 				return "", b.Misfit(i, misfits[0], targets[at])
 			}
 			if v.Len() != b.Rows() {
-				return "", fmt.Errorf("column %d has %d values for %d rows", i, v.Len(), b.Rows())
+				return "", fmt.Errorf("%w: column %d has %d values for %d rows", errRagged, i, v.Len(), b.Rows())
 			}
 			for row := range rows {
 				if !v.Nulls[row] {
@@ -159,3 +159,5 @@ func (s *summaries) Index(name string) int {
 	}
 	return i
 }
+
+var errRagged = errors.New("a batch's columns differ in length")
