@@ -145,7 +145,7 @@ func (r *Run) movesOf(ctx context.Context, objects []store.Object) ([]*move, err
 }
 
 // dryRunDeliveries returns the keys that a dry run would have delivered by now.
-func (r *Run) dryRunDeliveries(ctx context.Context, p *part, s share, statuses []ledger.Status) (map[string]bool, error) {
+func (r *Run) dryRunDeliveries(ctx context.Context, p *part, s targetFiles, statuses []ledger.Status) (map[string]bool, error) {
 	if !r.opts.DryRun {
 		return nil, nil
 	}

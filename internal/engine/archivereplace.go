@@ -131,7 +131,7 @@ func (r *Run) eachReplaced(ctx context.Context, visit func(*move) error) error {
 				return err
 			}
 			for _, s := range shares {
-				moves, err := r.movesOf(ctx, r.withoutSecondNames(p, s.target, s.objects))
+				moves, err := r.movesOf(ctx, r.withoutLinks(p, s.target, s.objects))
 				for _, m := range moves {
 					if err == nil && !m.setAside {
 						err = visit(m)

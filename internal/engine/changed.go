@@ -20,9 +20,9 @@ type changedFile struct {
 	missed bool
 }
 
-// lookAgain returns the present versions of files that changed, if they are still
+// recheck returns the present versions of files that changed, if they are still
 // to be delivered. With final, a version that was missed has had its second chance.
-func (r *Run) lookAgain(ctx context.Context, changed []changedFile, final bool) ([]Batch, error) {
+func (r *Run) recheck(ctx context.Context, changed []changedFile, final bool) ([]Batch, error) {
 	keys := make([]string, len(changed))
 	for i, f := range changed {
 		keys[i] = f.Key
@@ -88,14 +88,6 @@ func (r *Run) failUnreadable(ctx context.Context, f changedFile) error {
 	err := errors.New("the store lists it, but answers that there is no such file; check its name for odd characters, and the right to read it")
 	r.report(f.target, dest.Result{File: f.File, Outcome: dest.Failed, Err: err}, Tally{Failed: 1, Unread: 1})
 	return r.record(ctx, f.target, []ledger.Entry{f.Entry(ledger.Failed).Fail(err)})
-}
-
-func byKey(objects []store.Object) map[string]store.Object {
-	all := make(map[string]store.Object, len(objects))
-	for _, o := range objects {
-		all[o.Key] = o
-	}
-	return all
 }
 
 func (r *Run) leaveUnsettled(t *target, f dest.File) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -42,7 +41,7 @@ func (r *Run) Deliver(ctx context.Context, batches iter.Seq[Batch]) error {
 			break
 		}
 		var again []Batch
-		if again, err = r.lookAgain(ctx, changed, round > 1); err == nil {
+		if again, err = r.recheck(ctx, changed, round > 1); err == nil {
 			changed, err = r.deliverOnce(ctx, slices.Values(again))
 		}
 	}
@@ -166,15 +165,4 @@ func (r *Run) mark(ctx context.Context, t *target, files iter.Seq[dest.File], ob
 		}
 		return nil
 	})
-}
-
-// record writes entries to a ledger, unless the run is a dry one.
-func (r *Run) record(ctx context.Context, t *target, entries []ledger.Entry) error {
-	if r.opts.DryRun || len(entries) == 0 {
-		return nil
-	}
-	if err := t.Record(ctx, entries); err != nil {
-		return fmt.Errorf("write the ledger: %w", err)
-	}
-	return nil
 }

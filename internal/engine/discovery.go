@@ -83,7 +83,7 @@ func (r *Run) discoverPart(ctx context.Context, from Cursor, yield func(Batch, e
 		for _, objects := range ready {
 			batch := Batch{Entity: from.Entity, Listed: time.Now()}
 			if err == nil {
-				batch.Objects, err = r.dueAmong(ctx, from.Entity, share{p.target, objects}, statuses[:len(objects)])
+				batch.Objects, err = r.dueAmong(ctx, from.Entity, targetFiles{p.target, objects}, statuses[:len(objects)])
 				statuses = statuses[len(objects):]
 			}
 			if !emit(batch, objects, err) {

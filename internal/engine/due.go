@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/sluice/internal/dest"
@@ -38,7 +36,7 @@ func (r *Run) due(ctx context.Context, entity int, objects []store.Object) (Batc
 }
 
 // dueAmong is due for the files of one target, whose statuses are known.
-func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledger.Status) ([]store.Object, error) {
+func (r *Run) dueAmong(ctx context.Context, entity int, s targetFiles, statuses []ledger.Status) ([]store.Object, error) {
 	p, t := r.parts[entity], s.target
 	if err := fault.At("transfer.listed"); err != nil {
 		return nil, err
@@ -93,7 +91,7 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledg
 	}
 	due = append(due, missing...)
 	named := len(due)
-	due = r.withoutSecondNames(p, t, due)
+	due = r.withoutLinks(p, t, due)
 	tally.Selected -= int64(named - len(due))
 	ready := len(due)
 	if due, err = r.released(ctx, p, due); err != nil {
@@ -112,10 +110,10 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s share, statuses []ledg
 	return due, nil
 }
 
-// withoutSecondNames drops the files that were reached through a symbolic link,
+// withoutLinks drops the files that were reached through a symbolic link,
 // such as latest/, and that go to the same table under their real names too.
 // A copy has a place for each name, but a table would hold the rows twice.
-func (r *Run) withoutSecondNames(p *part, t *target, objects []store.Object) []store.Object {
+func (r *Run) withoutLinks(p *part, t *target, objects []store.Object) []store.Object {
 	folder, isLocal := store.Driver(r.source.Store).(*local.Store)
 	if !isLocal || p.Table == "" {
 		return objects
@@ -132,28 +130,6 @@ func (r *Run) withoutSecondNames(p *part, t *target, objects []store.Object) []s
 
 func (p *part) selects(o store.Object) bool {
 	return p.whole.Select(o.Key, o.ModTime) && !p.isMarker(o.Key)
-}
-
-// idsIn returns the IDs by which a target's ledger knows some files.
-func (r *Run) idsIn(t *target, objects []store.Object) []string {
-	ids := make([]string, len(objects))
-	for i, object := range objects {
-		if ids[i] = r.source.Store.ID(object.Key); t.former != "" && strings.HasPrefix(ids[i], t.present) {
-			ids[i] = t.former + ids[i][len(t.present):]
-		}
-	}
-	return ids
-}
-
-func (r *Run) lookup(ctx context.Context, t *target, objects []store.Object) ([]ledger.Status, error) {
-	if len(objects) == 0 {
-		return nil, nil
-	}
-	statuses, err := t.Lookup(ctx, r.idsIn(t, objects))
-	if err != nil {
-		return nil, fmt.Errorf("read the ledger: %w", err)
-	}
-	return statuses, r.keepUnloaded(ctx, t, objects, statuses)
 }
 
 // missing returns those delivered files whose copies are gone.

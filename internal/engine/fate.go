@@ -113,7 +113,7 @@ func (r *Run) verdict(ctx context.Context, p *part, o store.Object, fate *Fate) 
 		return remedy.Sprintf("It is left out by %v, since there is a newer file.", remedy.Option("latest")), nil
 	case misnamed != nil || moved != nil:
 		return remedy.Sprintf("The next run will fail: %v", errors.Join(misnamed, moved)), nil
-	case len(r.withoutSecondNames(p, t, []store.Object{o})) == 0:
+	case len(r.withoutLinks(p, t, []store.Object{o})) == 0:
 		return remedy.Sprintf("It is a link to a file that is loaded under its real name."), nil
 	}
 	return r.dueVerdict(ctx, p, t, o)

@@ -178,7 +178,7 @@ func (r *Run) searchLatest(ctx context.Context, p *part, selection *pattern.Patt
 		for _, s := range shares {
 			statuses := make([]ledger.Status, len(s.objects))
 			if s.target != nil {
-				s.objects = r.withoutSecondNames(p, s.target, s.objects)
+				s.objects = r.withoutLinks(p, s.target, s.objects)
 				if len(s.objects) > 0 && !followed[s.target] {
 					followed[s.target] = true
 					if _, err := r.otherSources(ctx, s.target, s.objects[0]); err != nil { // the ledger may know it by a link
@@ -206,9 +206,9 @@ func (r *Run) isOutdated(ctx context.Context, series string, c contender) (bool,
 		return false, nil
 	}
 	root := r.idsIn(c.target, []store.Object{{}})[0]
-	for entry, err := range c.target.Entries(ctx, ledger.Query{Prefix: root + r.source.path}) {
+	for entry, err := range c.target.entries(ctx, ledger.Query{Prefix: root + r.source.path}) {
 		if err != nil {
-			return false, fmt.Errorf("read the ledger: %w", err)
+			return false, err
 		}
 		o := store.Object{Key: strings.TrimPrefix(entry.ID, root), ModTime: entry.ModTime}
 		// Setting a later version aside leaves the earlier one delivered, unless the table is replaced.

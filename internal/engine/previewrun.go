@@ -249,7 +249,7 @@ func (r *previewRun) whyLeft(ctx context.Context, p *part, objects []store.Objec
 			switch {
 			case decisions[i].Action == ledger.Leave || decisions[i].Action == ledger.Skip:
 				reasons[o.Key] = decisions[i].Reason
-			case len(r.withoutSecondNames(p, s.target, []store.Object{o})) == 0:
+			case len(r.withoutLinks(p, s.target, []store.Object{o})) == 0:
 				reasons[o.Key] = "it is a link to a file that is loaded under its real name"
 			case p.Marker != "":
 				reasons[o.Key] = "it waits until its folder holds " + p.Marker

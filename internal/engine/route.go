@@ -90,19 +90,19 @@ func (r *Run) open(ctx context.Context, e Entity, table string) (*target, error)
 	return t, nil
 }
 
-// A share is those of a part's files that go to one target.
-type share struct {
+// targetFiles are those of a part's files that go to one target.
+type targetFiles struct {
 	target  *target
 	objects []store.Object
 }
 
 // route divides a part's files among their targets. Those that get none go to
 // misnamed, if it is set.
-func (r *Run) route(ctx context.Context, p *part, objects []store.Object, misnamed func(store.Object, error)) ([]share, error) {
+func (r *Run) route(ctx context.Context, p *part, objects []store.Object, misnamed func(store.Object, error)) ([]targetFiles, error) {
 	if p.template == nil {
-		return []share{{p.target, objects}}, nil
+		return []targetFiles{{p.target, objects}}, nil
 	}
-	var shares []share
+	var shares []targetFiles
 	places := map[*target]int{}
 	for _, object := range objects {
 		if p.isMarker(object.Key) {
@@ -118,7 +118,7 @@ func (r *Run) route(ctx context.Context, p *part, objects []store.Object, misnam
 			return nil, err
 		}
 		if _, ok := places[t]; !ok {
-			places[t], shares = len(shares), append(shares, share{target: t})
+			places[t], shares = len(shares), append(shares, targetFiles{target: t})
 		}
 		shares[places[t]].objects = append(shares[places[t]].objects, object)
 	}

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,11 +12,8 @@ import (
 	"example.com/sluice/discover"
 	"example.com/sluice/internal/connect"
 	"example.com/sluice/internal/dest"
-	"example.com/sluice/internal/dest/driver"
 	"example.com/sluice/internal/format"
-	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/remedy"
-	"example.com/sluice/pattern"
 	"example.com/sluice/store"
 )
 
@@ -99,23 +94,6 @@ type opened struct {
 	opening sync.Mutex
 	targets []*target
 	byTable map[string]*target
-}
-
-// A part is an entity that is ready to run.
-type part struct {
-	Entity
-	// It has one target, or a template that names each file's.
-	target   *target
-	template *pattern.Template
-	format   *format.Options
-	reading  *dest.Reading // nil for copies
-	copying  *dest.Copying // nil for tables
-	// manifests and bandwidth are nil unless the entity asks for them.
-	manifests *connect.Place
-	bandwidth *store.Bandwidth
-	options   pattern.Options
-	// whole is the entity's selection, and polled is as much of it as this run lists.
-	whole, polled *pattern.Pattern
 }
 
 // Open validates a transfer and connects to all that it names.
@@ -207,99 +185,6 @@ func (r *Run) formatOf(e Entity) *format.Options {
 	options := r.transfer.Datastore.ReadingFor(e)
 	options.Keys, options.MemberColumn = r.source.Keys, e.hasPathColumns()
 	return options
-}
-
-func (p *part) compile(source *Source, exclude []string, opts Options) (err error) {
-	if p.options, err = source.PatternOptions(p.Selection, opts.Now); err != nil {
-		return err
-	}
-	p.options.Exclude = exclude
-	if p.whole, err = pattern.Compile(p.options); err != nil {
-		return err
-	}
-	if p.polled = p.whole; p.whole.HasDates() && !p.replaces() && !p.Latest {
-		p.polled, err = p.since(opts.Since)
-	}
-	return err
-}
-
-// since returns as much of the part's selection as lies from a time on.
-func (p *part) since(start time.Time) (*pattern.Pattern, error) {
-	if !start.After(p.options.Window.After) {
-		return p.whole, nil
-	}
-	recent := p.options
-	recent.Window.After = start
-	if end := recent.Window.Before; !end.IsZero() && !start.Before(end) {
-		recent.Window.After = end.Add(-time.Nanosecond) // the window has closed
-	}
-	return pattern.Compile(recent)
-}
-
-// ownFiles returns the key prefixes in the source that this run itself writes.
-// They are never read back.
-func (r *Run) ownFiles(ctx context.Context) ([]string, error) {
-	written := map[string]string{} // ID prefix to the field that names it
-	for _, t := range r.targets {
-		if t.table == "" && t.place != nil { // a draft may have no destination
-			written[t.place.Store.ID(t.place.Path)] = "destination.url"
-		} else if t.place != nil {
-			written[t.place.Store.ID(t.place.Path+t.table+"/")] = "destination.url"
-		}
-	}
-	d := r.transfer.Destination
-	if drv, _ := driver.Of(d.Kind()); drv.OwnFolders != nil {
-		ids, err := drv.OwnFolders(ctx, driver.Config{URL: d.URL, Credentials: d.Credentials})
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range ids {
-			written[id] = "destination.url"
-		}
-	}
-	if url, isFolder := d.Folder(); isFolder && url != "" && r.transfer.anyEntity(Entity.FillsTables) {
-		place, err := openFolder(ctx, url, d.Kind().ForStore(d.Credentials))
-		if err != nil {
-			return nil, err
-		}
-		defer place.Store.Close()
-		written[place.Store.ID(place.Path)] = "destination.url" // any folder in it may become a table
-	}
-	for i, p := range r.parts {
-		if archive := r.archives[p.ArchiveTo]; archive != nil {
-			id := archive.Store.ID(archive.Path)
-			if written[id] == "destination.url" {
-				return nil, invalid.Fieldf(entityPath(i)+".archiveTo", "that folder is the destination itself; choose another")
-			}
-			written[id] = entityPath(i) + ".archiveTo"
-		}
-		if p.manifests != nil {
-			id := p.manifests.Store.ID(p.manifests.Path)
-			written[id] = cmp.Or(written[id], entityPath(i)+".manifest")
-		}
-	}
-	if kind, path := dest.Find(d.URL); kind.Home == dest.InFile {
-		id, err := localID(path)
-		if err != nil {
-			return nil, err
-		}
-		written[id] = "" // as a prefix, it takes in the database's journal too
-	}
-	if id, err := localID(r.opts.State); err == nil && r.opts.State != "" && !InDatabase(r.opts.State) {
-		written[id+"/"] = ""
-	}
-
-	var prefixes []string
-	for id, field := range written {
-		key, inside := strings.CutPrefix(id, r.source.Store.ID(""))
-		switch {
-		case inside && key == r.source.folder() && field != "":
-			return nil, invalid.Fieldf(field, "that folder is the source itself; choose another")
-		case inside && len(key) > len(r.source.folder()):
-			prefixes = append(prefixes, key)
-		}
-	}
-	return prefixes, nil
 }
 
 // file describes one of a part's objects to its sink.

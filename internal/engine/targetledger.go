@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 
 	"example.com/sluice/internal/ledger"
+	"example.com/sluice/store"
 )
 
 // get is [dest.Sink.Get], with an error that says what failed.
@@ -37,4 +39,34 @@ func (t *target) hasEntries(ctx context.Context, prefix string) (bool, error) {
 		return err == nil, err
 	}
 	return false, nil
+}
+
+// idsIn returns the IDs by which a target's ledger knows some files.
+func (r *Run) idsIn(t *target, objects []store.Object) []string {
+	ids := make([]string, len(objects))
+	for i, object := range objects {
+		if ids[i] = r.source.Store.ID(object.Key); t.former != "" && strings.HasPrefix(ids[i], t.present) {
+			ids[i] = t.former + ids[i][len(t.present):]
+		}
+	}
+	return ids
+}
+
+func (r *Run) lookup(ctx context.Context, t *target, objects []store.Object) ([]ledger.Status, error) {
+	if len(objects) == 0 {
+		return nil, nil
+	}
+	statuses, err := t.Lookup(ctx, r.idsIn(t, objects))
+	return statuses, readFailure(err)
+}
+
+// record writes entries to a ledger, unless the run is a dry one.
+func (r *Run) record(ctx context.Context, t *target, entries []ledger.Entry) error {
+	if r.opts.DryRun || len(entries) == 0 {
+		return nil
+	}
+	if err := t.Record(ctx, entries); err != nil {
+		return fmt.Errorf("write the ledger: %w", err)
+	}
+	return nil
 }

@@ -66,7 +66,7 @@ func (r *Run) keepUnloaded(ctx context.Context, t *target, objects []store.Objec
 	ids := r.idsIn(t, changed)
 	entries, err := t.Get(ctx, ids)
 	if err != nil {
-		return fmt.Errorf("read the ledger: %w", err)
+		return readFailure(err)
 	}
 	var records []ledger.Entry
 	for i, o := range changed {

@@ -177,7 +177,7 @@ func (a *archive) checkSharedColumns(b *column.Batch) error {
 	if a.file.ranges == nil {
 		return err
 	}
-	if a.file.refusal == nil { // a glance goes on, to show each member
+	if a.file.refusal == nil { // a peek goes on, to show each member
 		a.file.refusal = fmt.Errorf("member %q: %w", b.Member, err)
 	}
 	return nil
@@ -188,7 +188,7 @@ func globFor(name string) string { return pattern.Quote(strings.TrimPrefix(name,
 
 // SkipMember leaves the rest of the archive's current member unread, and forgets
 // any error that it gave. It returns that member's name, or "" if there is none.
-// It is for a glance.
+// It is for a peek.
 func (r *Reader) SkipMember() string {
 	a := r.archive
 	if a == nil || a.member == nil || r.stored.failed() {
@@ -200,7 +200,7 @@ func (r *Reader) SkipMember() string {
 	return name
 }
 
-// Refusal returns why an archive would not load, where a glance has read on regardless.
+// Refusal returns why an archive would not load, where a peek has read on regardless.
 func (r *Reader) Refusal() error { return r.refusal }
 
 const memberColumn = "_member"

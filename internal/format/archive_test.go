@@ -94,7 +94,7 @@ func rowsOf(t *testing.T, f File) (rows, notes string, err error) {
 	for {
 		b, err := r.Next()
 		if eof.Reached(err) {
-			if !f.Glance && r.stored.count != f.Object.Size {
+			if !f.Peek && r.stored.count != f.Object.Size {
 				t.Errorf("only %d of %d bytes were hashed", r.stored.count, f.Object.Size)
 			}
 			return rows, fmt.Sprint(r.Notes()), nil

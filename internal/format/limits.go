@@ -35,7 +35,7 @@ const (
 	maxLayers = 2
 	// maxMembers bounds the names of an archive that are remembered.
 	maxMembers = 1_000_000
-	// maxGlance bounds what a glance fetches of a tar, where each member lies behind the one before.
+	// maxGlance bounds what a peek fetches of a tar, where each member lies behind the one before.
 	maxGlance = 64 << 20
 	// maxWorkbook bounds what of an xlsx file is held in memory: its bytes, and
 	// its unpacked parts other than cells. A sheet of a million rows is about 100 MB.
@@ -44,7 +44,7 @@ const (
 	maxDelimiter = 4
 )
 
-// ErrTooFar ends a glance at an archive that is too large to see all of.
+// ErrTooFar ends a peek at an archive that is too large to see all of.
 var ErrTooFar = fmt.Errorf("only the first %d MiB of the archive were looked at", maxGlance>>20)
 
 var (

@@ -23,9 +23,9 @@ type File struct {
 	Store   store.Store
 	Object  store.Object
 	Options *Options
-	// Glance says that only the first rows are wanted, so the file is not hashed,
+	// Peek says that only the first rows are wanted, so the file is not hashed,
 	// and one whose index comes last is not fetched whole.
-	Glance bool
+	Peek bool
 	// Moved, if set, hears of stored bytes as they are read.
 	Moved func(n int64)
 	// HasColumn, if set, reports whether the table that the rows are for already
@@ -37,7 +37,7 @@ type File struct {
 type Reader struct {
 	*settings
 	stored  stored
-	ranges  *ranges // for a glance
+	ranges  *ranges // for a peek
 	name    string
 	decoder decoder
 	closers closers
@@ -73,7 +73,7 @@ func Open(ctx context.Context, f File) (*Reader, error) {
 		return nil, err
 	}
 	r.hasColumn = f.HasColumn
-	if r.size = f.Object.Size; f.Glance {
+	if r.size = f.Object.Size; f.Peek {
 		r.ranges = &ranges{File: f, ctx: ctx}
 		r.stored = stored{ctx: ctx, body: io.NewSectionReader(r.ranges, 0, f.Object.Size)}
 		return r, nil
@@ -174,9 +174,9 @@ func (r *Reader) Blank() bool { return !r.hasContent }
 func (r *Reader) Notes() []remedy.Message { return r.notes }
 
 func (r *Reader) note(format string, args ...any) {
-	const most = 10
+	const maxNotes = 10
 	note := remedy.Sprintf(format, args...)
-	if len(r.notes) < most && !slices.ContainsFunc(r.notes, func(m remedy.Message) bool { return m.Text == note.Text }) {
+	if len(r.notes) < maxNotes && !slices.ContainsFunc(r.notes, func(m remedy.Message) bool { return m.Text == note.Text }) {
 		r.notes = append(r.notes, note)
 	}
 }

@@ -25,7 +25,7 @@ func Strips(ctx context.Context, file File, limit int) (strips []Strip, err erro
 	if err != nil {
 		return nil, err
 	}
-	file.Options, file.Glance = &Options{Format: "lines", Encoding: given.Encoding, Skip: given.Skip, Comment: given.Comment}, true
+	file.Options, file.Peek = &Options{Format: "lines", Encoding: given.Encoding, Skip: given.Skip, Comment: given.Comment}, true
 	file.Options.Member, file.Options.Keys = given.Member, given.Keys
 	lines, err := firstLines(ctx, file, limit)
 	if err != nil {

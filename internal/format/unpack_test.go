@@ -173,7 +173,7 @@ func TestAGlanceFetchesLittle(t *testing.T) {
 			t.Fatal(err)
 		}
 		object, _ := s.Stat(t.Context(), name)
-		r, err := Open(t.Context(), File{Store: s, Object: object, Glance: true})
+		r, err := Open(t.Context(), File{Store: s, Object: object, Peek: true})
 		if err != nil {
 			t.Fatal(err)
 		}

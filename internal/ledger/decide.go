@@ -54,16 +54,16 @@ const (
 	Refuse                // fail it
 )
 
-// A Fate is what becomes of the rows that a file brought before.
-type Fate int
+// A Disposition is what becomes of the rows that a file brought before.
+type Disposition int
 
-// The fates. A copy is simply overwritten.
+// The dispositions. A copy is simply overwritten.
 const (
-	NoRows    Fate = iota
-	Stay           // beside the new ones, for good
-	Merge          // unless the new ones have their keys
-	Drop           // because the new ones include them
-	Supersede      // they move to TABLE_superseded
+	NoRows    Disposition = iota
+	Stay                  // beside the new ones, for good
+	Merge                 // unless the new ones have their keys
+	Drop                  // because the new ones include them
+	Supersede             // they move to TABLE_superseded
 	// Compare says that it depends on the file's Content: decide again with that.
 	Compare
 )
@@ -77,7 +77,7 @@ type Decision struct {
 	Err error
 	// Changed says that the destination holds another version of the same file.
 	Changed bool
-	Earlier Fate
+	Earlier Disposition
 }
 
 // Decide says what a run does with a file, and why. The entry is zero if the
@@ -125,7 +125,7 @@ func whyDue(e Entry, f File) string {
 }
 
 // dispositionOf decides on the earlier rows of a file that is to be delivered again.
-func dispositionOf(e Entry, f File, p Policy, changed bool) (Fate, error) {
+func dispositionOf(e Entry, f File, p Policy, changed bool) (Disposition, error) {
 	same := e.Held == f.Version
 	content := f.Content
 	if same {

@@ -17,7 +17,7 @@ func TestDecide(t *testing.T) {
 		file          File
 		policy        Policy
 		action        Action
-		dispositionOf Fate
+		dispositionOf Disposition
 	}{
 		"new":                       {Entry{}, rewritten, Policy{OnChange: Fail}, Deliver, NoRows},
 		"unchanged":                 {loaded, File{Version: "1"}, Policy{Refusal: errors.New("no")}, Leave, NoRows},

@@ -16,7 +16,7 @@ import (
 type verdict struct {
 	// earlier is the file's entry as it was, and fate says what becomes of its rows.
 	earlier ledger.Entry
-	fate    ledger.Fate
+	fate    ledger.Disposition
 	// entry is its next, if it is loaded.
 	entry ledger.Entry
 	// rank and original are for that entry.

@@ -66,7 +66,7 @@ func SampleOf(ctx context.Context, file format.File, shape reshape.Options, rows
 
 func sampleOf(ctx context.Context, file format.File, plan *reshape.Plan, rows int) (s Sample, err error) {
 	defer format.FailOnPanic(&err)
-	file.Glance = true
+	file.Peek = true
 	r, err := format.Open(ctx, file)
 	if err != nil {
 		return s, err

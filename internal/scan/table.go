@@ -40,7 +40,7 @@ func convertStart(ctx context.Context, file engine.Specimen, options engine.Load
 	if err != nil {
 		return s, err
 	}
-	file.Glance = true
+	file.Peek = true
 	r, err := format.Open(ctx, file.File)
 	if err != nil {
 		return s, rules.Reshape.HideError(err)
