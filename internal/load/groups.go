@@ -139,11 +139,33 @@ func (t *txn) regroup(to *target, jobs []*job) (*regrouping, error) {
 			}
 		}
 		r.choose(t.Options, id, jobs, others)
+		t.tellOfOtherColumns(jobs, others)
 	}
 	if r.revives {
 		to.join(t.RunID).NeedsAnotherPass = true
 	}
 	return r, nil
+}
+
+// tellOfOtherColumns points out a path column in which the files of a group differ.
+// They may be of several regions, say, and not one file that was sent again.
+func (t *txn) tellOfOtherColumns(jobs []*job, others []ledger.Entry) {
+	var rivals []dest.Label
+	for _, j := range jobs[1:] {
+		rivals = append(rivals, j.Labels...)
+	}
+	for _, e := range others {
+		if reading := jobs[0].Reading; e.Holds() && reading != nil && reading.Labels != nil {
+			labels, _ := reading.Labels(e.ID)
+			rivals = append(rivals, labels...)
+		}
+	}
+	for _, own := range jobs[0].Labels {
+		if slices.ContainsFunc(rivals, func(l dest.Label) bool { return l.Column == own.Column && l.Value != own.Value }) {
+			t.tell(remedy.Sprintf("files that differ in the path column %q have taken each other's place; to keep one for each value of it, pass %v and run %v on the superseded files",
+				own.Column, remedy.Set("replaceBy", strings.Join(append(names(t.Options.ReplaceBy), own.Column), ",")), remedy.Command("forget")))
+		}
+	}
 }
 
 // choose decides one group, given the files that arrive and its others.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/remedy"
@@ -108,7 +109,10 @@ func (t *txn) viewOf(to *target) (*view, error) { return viewOf(to, t.Options, t
 // tell passes notes about the table on to the user, if the transaction commits.
 func (t *txn) tell(notes ...remedy.Message) {
 	for _, note := range notes {
-		t.notes = append(t.notes, t.about(note))
+		note = t.about(note)
+		if !slices.ContainsFunc(t.notes, func(told remedy.Message) bool { return told.Text == note.Text }) {
+			t.notes = append(t.notes, note)
+		}
 	}
 }
 

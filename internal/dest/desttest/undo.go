@@ -17,6 +17,7 @@ var undoTests = []test{
 	{"UnloadUndoesAChangeFeed", unloadUndoesAChangeFeed, inMemory},
 	{"ACorrectedFileGivesKeysBack", aCorrectedFileGivesKeysBack, bothWays},
 	{"ANewerFileSupersedesItsGroup", aNewerFileSupersedesItsGroup, bothWays},
+	{"FilesOfSeveralRegionsInOneGroupArePointedOut", filesOfSeveralRegionsInOneGroupArePointedOut, inMemory},
 	{"Relocate", relocate, inMemory},
 }
 
@@ -160,6 +161,21 @@ func aNewerFileSupersedesItsGroup(r *Rig) {
 	r.Want("v", "d", "h")
 	r.Put("undated.csv", "v\ni\n")
 	r.Fails("undated.csv", "--replace-by")
+}
+
+func filesOfSeveralRegionsInOneGroupArePointedOut(r *Rig) {
+	r.Options.ReplaceBy, r.Labels = []string{"_date"}, map[string][]dest.Label{}
+	var notes string
+	for _, region := range []string{"east", "west"} {
+		r.Labels[region+".csv"] = []dest.Label{{Column: "_date", Value: "2026-01-01"}, {Column: "region", Value: region}}
+		r.Put(region+".csv", "v\n1\n")
+		notes = strings.Join(r.Load(region+".csv").Notes, "\n")
+	}
+	r.WantWords(notes, "--replace-by _date,region")
+	r.Options.ReplaceBy = []string{"_date,region"}
+	r.Record("east.csv", ledger.Forgotten)
+	r.Load("east.csv")
+	r.Want("region", "east", "west")
 }
 
 func relocate(r *Rig) {

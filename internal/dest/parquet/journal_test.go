@@ -499,3 +499,19 @@ func TestUnloadKeepsTheOutputAndSurvivesARefusedDelete(t *testing.T) {
 	}
 	l.load()
 }
+
+func TestAChangedFilesEarlierOutputIsKept(t *testing.T) {
+	l := newLake(t)
+	for _, grown := range []string{"n\n1\n", "n\n1\n2\n"} {
+		l.put("a.csv", grown)
+		l.load("a.csv")
+	}
+	body := must(os.ReadFile(l.outputs()[0]))
+	l.put("a.csv", "n\n3\n")
+	l.load("a.csv")
+	l.expect("select n from t", "3")
+	kept := must(filepath.Glob(l.table(store.JournalFolder, "superseded", "*")))
+	if len(kept) != 1 || !bytes.Equal(must(os.ReadFile(kept[0])), body) {
+		t.Errorf("the table keeps %q", kept)
+	}
+}

@@ -152,21 +152,32 @@ func (tx *tx) Write(w load.Write) (err error) {
 	}
 	return eachAtOnce(len(w.Remove), func(i int) error {
 		r := w.Remove[i]
-		if c := tx.byID[r.Entry.ID]; r.Aside && c != nil && !c.loads {
-			return tx.keepUnloaded(r.Entry)
-		} else if r.Aside {
-			r.Count = 0 // a changed file's earlier rows are not kept
+		c := tx.byID[r.Entry.ID]
+		switch {
+		case !r.Aside:
+			return nil
+		case c != nil && !c.loads:
+			return tx.keepOutput(r.Entry, "unloaded/")
+		}
+		r.Count = 0 // which would be reported as rows of TABLE_superseded
+		if c == nil || r.Entry.Copy == "" || r.Entry.Copy != c.Remove && r.Entry.Copy != c.Put || tx.blind {
+			return nil
+		}
+		// Loading needs no right to read outputs.
+		if err := tx.keepOutput(r.Entry, "superseded/"); !errors.Is(err, store.ErrDenied) {
+			return err
 		}
 		return nil
 	})
 }
 
-// keepUnloaded copies an output that is about to go, to where no reader takes it for data.
-func (tx *tx) keepUnloaded(e ledger.Entry) error {
+// keepOutput copies an output that is about to go, to a folder where no reader takes it for data.
+func (tx *tx) keepOutput(e ledger.Entry, folder string) error {
 	there, err := tx.Store.Stat(tx.ctx, tx.Prefix+e.Copy)
 	if err == nil {
-		key := fmt.Sprintf("%s%sunloaded/%s.%d", tx.Prefix, store.JournalFolder, e.Copy, e.LoadedAt)
-		_, err = store.Transfer(tx.ctx, tx.Store, there, tx.Store, key, store.TransferOptions{})
+		path := fmt.Sprintf("%s%s%s.%d", store.JournalFolder, folder, e.Copy, e.LoadedAt)
+		tx.DiscardPartial(tx.ctx, path)
+		_, err = store.Transfer(tx.ctx, tx.Store, there, tx.Store, tx.Prefix+path, store.TransferOptions{})
 	}
 	return unlessTaken(err)
 }
