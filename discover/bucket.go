@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"example.com/sluice/internal/spare"
 	"example.com/sluice/store"
 )
 
@@ -22,16 +23,19 @@ type bucketListing struct {
 	flatness flatness
 	cuts     []string // from Options.Hints
 	harvest  harvest
+	ceilings ceilings
 
 	// ignoresStartKey is set once a reply shows that the bucket cannot seek after all.
 	ignoresStartKey atomic.Bool
+	// begun is set by the first request.
+	begun atomic.Bool
 }
 
 func newBucketListing(l *listing, bucket store.Bucket) *bucketListing {
 	pageSize := cmp.Or(bucket.Capabilities().PageSize, 1000)
 	l.survey.pageSize = pageSize
 	return &bucketListing{
-		listing: l, bucket: bucket, pageSize: pageSize, paths: l.pattern.Paths(), credit: openingCredit, cuts: parseHints(l.opts.Hints),
+		listing: l, bucket: bucket, pageSize: pageSize, paths: l.pattern.Paths(), credit: openingCredit, ceilings: ceilings{}, cuts: parseHints(l.opts.Hints),
 	}
 }
 
@@ -97,6 +101,8 @@ func (j *openingJob) run(context.Context) plan {
 		limit = j.pageSize / 10 // this page will hardly be the last, and all else waits for it
 	} else if live, ok := j.liveIn(all); ok && len(spans) == 1 && narrowsFurtherDown(j.pattern.Start().Walk(j.cover(live))) {
 		limit = j.pageSize / 4 // most of a full page would likely be jumped over
+	} else if j.opts.MaxFiles < j.pageSize {
+		limit = j.opts.MaxFiles
 	}
 	return func(int) (parts []part) {
 		for _, s := range spans {
@@ -144,10 +150,27 @@ func (l *bucketListing) liveBeyond(prefix string, s span) bool {
 	return live
 }
 
+// forecast says what may follow the first request.
+func (l *bucketListing) forecast(first store.ListRequest) spare.Forecast {
+	short := first.Limit > 0 // asked for where many pages are expected
+	switch {
+	case len(l.cuts) > 0 && short:
+		return spare.Forecast{Requests: min(l.workers(), len(l.cuts)+1), Likely: true}
+	case len(l.cuts) == 0 && l.opts.ConnectAhead:
+		return spare.Forecast{Requests: l.workers(), Likely: short}
+	}
+	return spare.Forecast{}
+}
+
 // list sends one request.
 func (l *bucketListing) list(ctx context.Context, req store.ListRequest) (store.Page, error) {
 	if err := l.countRequest(); err != nil {
 		return store.Page{}, err
+	}
+	if !l.begun.Swap(true) {
+		var answered func()
+		ctx, answered = spare.Expect(ctx, l.forecast(req))
+		defer answered()
 	}
 	page, err := l.bucket.List(ctx, req)
 	if errors.Is(err, store.ErrBadKey) && hasOddFolder(req.Prefix) {

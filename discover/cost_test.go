@@ -38,7 +38,7 @@ func measureWith(t *testing.T, bucket storetest.MemoryOptions, keys []string, p 
 		var stats Stats
 		var next []byte
 		start := time.Now()
-		expectKeys(t, storetest.NewMemory(bucket, keys...), p, Options{Stats: &stats, Hints: hints, Remember: func(h []byte) { next = h }}, filter(keys, p, ""))
+		expectKeys(t, storetest.NewMemory(bucket, keys...), p, Options{KeysOnly: true, Stats: &stats, Hints: hints, Remember: func(h []byte) { next = h }}, filter(keys, p, ""))
 		c = cost{int(stats.Requests.Load()), int(stats.Scanned.Load()), time.Since(start), next}
 	})
 	return c
@@ -80,9 +80,10 @@ func TestLargeListingsWasteFewRequests(t *testing.T) {
 	for _, template := range []string{
 		"feed/<date 2026-01-01 2026-02-19 2006-01-02>/dev-<hex 12 10000>.json",
 		"feed/<date 2025-01-01 2025-12-31 2006-01-02>/<0001..1500>",
+		"feed/<hex 6 900>/<hex 8 600>",
 	} {
 		keys := expand(template)
-		if c, pages := measure(t, likeS3, keys, globs("**")), len(keys)/1000; c.requests > pages*14/10 || c.elapsed > 3*time.Second {
+		if c, pages := measure(t, likeS3, keys, globs("**")), len(keys)/1000; c.requests > pages*13/10 || c.elapsed > 2*time.Second {
 			t.Errorf("%s: %d pages took %d requests and %v", template, pages, c.requests, c.elapsed)
 		}
 	}

@@ -23,12 +23,17 @@ var ErrBudget = errors.New("the listing needs more requests than it is allowed")
 type Options struct {
 	// Unsorted yields files as they are found.
 	Unsorted bool
-	// KeysOnly lets the store leave out sizes and times, unless the pattern needs them.
+	// KeysOnly lets all but the keys be left out of the files.
 	KeysOnly bool
 	// StartAfter leaves out this key and those before it, to resume a listing.
 	StartAfter string
 	// MaxRequests, if set, is the most pages or folders to read.
 	MaxRequests int
+	// MaxFiles, if set, ends the listing after so many files, without an error.
+	MaxFiles int
+	// ConnectAhead opens connections while the first page is on its way, if the listing looks
+	// large. That saves a round trip, and is wasteful in a small listing that is often repeated.
+	ConnectAhead bool
 	// Stats, if set, is added to as the listing goes on.
 	Stats *Stats
 	// Passed, if set, is shown files that were scanned but not selected, perhaps
@@ -76,11 +81,14 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 			}
 		}()
 
-		previous, complete := "", opts.StartAfter == ""
+		previous, yielded, complete := "", 0, opts.StartAfter == ""
 		for found := range l.out {
 			if ctx.Err() != nil {
 				yield(store.Object{}, ctx.Err())
 				return
+			}
+			if found.pack != nil {
+				found.files = found.pack.files()
 			}
 			for _, file := range found.files {
 				if file.Key == previous {
@@ -90,7 +98,7 @@ func Files(ctx context.Context, s store.Store, p *pattern.Pattern, opts Options)
 					yield(store.Object{}, l.errOutOfOrder(file.Key))
 					return
 				}
-				if previous = file.Key; !yield(file, nil) {
+				if previous, yielded = file.Key, yielded+1; !yield(file, nil) || yielded == opts.MaxFiles {
 					return
 				}
 			}

@@ -119,6 +119,13 @@ func TestBudget(t *testing.T) {
 	}
 }
 
+func TestMaxFiles(t *testing.T) {
+	keys := expand("<01..30>/<001..100>")
+	for _, opts := range bucketKinds {
+		expectKeys(t, storetest.NewMemory(opts, keys...), globs(), Options{MaxFiles: 50}, keys[:50])
+	}
+}
+
 func TestStoppingEarly(t *testing.T) {
 	keys := expand("<01..30>/<01..30>")
 	tree, _ := newTree(t, keys...)

@@ -33,34 +33,38 @@ type density struct {
 	// sampled says that it was measured among these very marks. The first folder
 	// that a listing meets may be a giant among thousands of small ones.
 	sampled bool
+	// named says that the marks are folders that a listing has shown. Branches may all be empty.
+	named bool
 }
 
 const (
 	// samples is how many groups test a density that is in doubt.
 	samples = 8
+	// largeMark is how many pages in a row prove a mark large.
+	largeMark = 2
 	// maxVouched is how many folders one large sample vouches for.
 	maxVouched = 256
 )
 
 // groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
-// Under thrift they read several, unless j has read as many already, which shows that the marks are large.
+// Under thrift they read several, unless j has just shown that one mark holds as many.
 func (j *rangeJob) groupSizes(n int, d density, pruned bool, idle int) []int {
 	size := max(1, d.perPage-d.perPage/8)
 	if size == 1 && pruned {
 		return j.prunedGroupSizes(n, d, idle)
 	}
-	if pages := j.rangePages(); pages > 1 && j.pages < pages {
-		size = (d.perPage + 1) * pages
+	if pages := j.rangePages(); pages > 1 && j.stuck < largeMark {
+		size = max(d.perPage, 1) * pages
 	}
 	wanted := (n + size - 1) / size
 	groups := wanted
-	if wanted > 2*idle {
+	if wanted > idle {
 		groups = max(idle, 0) + 1
 	}
 	if d.sampled {
 		return evenSizes(n, groups) // these will earn what they cost
 	}
-	if groups = j.credit.allows(groups); groups < wanted && size == 1 {
+	if groups = j.credit.allows(groups); groups < wanted && size == 1 && (!d.named || j.shape.isGlimpse()) {
 		groups = min(groups, samples)
 	}
 	return evenSizes(n, groups)
@@ -90,7 +94,7 @@ func evenSizes(n, groups int) []int {
 
 // regroup cuts j's span at some of its marks, or returns nothing.
 func (j *rangeJob) regroup(m marks, d density, idle int) []part {
-	pruned := j.shape != nil && j.shape.pruned
+	pruned := j.shape.isPruned()
 	if idle < leastIdle && (!pruned || d.perPage > 1) {
 		return nil
 	}
@@ -118,11 +122,11 @@ func (j *rangeJob) regroup(m marks, d density, idle int) []part {
 func (j *rangeJob) enter(folders []string, objects []store.Object, read span, idle int) []part {
 	depth := depthOf(folders[0]) - 1
 	perPage, _ := j.shape.foldersPerPage(depth)
-	pruned := j.shape != nil && j.shape.pruned
-	sizes := j.groupSizes(len(folders), density{perPage: perPage}, pruned, idle)
+	pruned := j.shape.isPruned()
+	sizes := j.groupSizes(len(folders), density{perPage: perPage, named: true}, pruned, idle)
 	// Where even their subfolders are large, go straight on to ask for those.
 	descend := pruned || len(sizes) < idle/2
-	if j.shape != nil && j.shape.glimpse && j.credit < credit(2*len(sizes)) {
+	if j.shape.isGlimpse() && j.credit < credit(2*len(sizes)) {
 		descend = false
 	}
 

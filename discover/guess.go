@@ -9,126 +9,165 @@ import (
 // A guess extrapolates from one page of a folder to where its other names lie.
 //
 // It reads names as numbers, each place of which has its own values. The page
-// shows the place that changes within a page, and how fast. Each place before
-// that one may hide any number of names, or none: one cut sets it apart, and if
+// shows the place that changes within a page, and how fast. Some places before
+// that one are likely to take all their values, and are cut by the page as well.
+// Any other may hide any number of names, or none: one cut sets it apart, and if
 // a full page turns up there, it is cut at every value.
 type guess struct {
-	first, last string // of the names on the page, with their folder
-	// places are those of the last name, up to the one that changes.
-	places []place
-	// scale starts at the place that changes. A full page spans pageWidth of its positions.
-	scale     scale
-	pageWidth float64
-	// pages is how many each piece should hold.
-	pages int
-	// cautious leaves out the cuts that only test whether a place hides more names.
-	cautious bool
+	first, last string  // of the names on the page, with their folder
+	fullness    float64 // of the page, counting only those names
+	random      bool
+	// outer are the places of the last name that come before the scale, and may vary.
+	outer []place
+	scale scale
+	// widened says that the scale starts before the place that changes.
+	widened bool
+	// proven is an offset at which names are known to vary, or -1.
+	proven int
 }
 
-// maxPlaces is how many places get a cut of their own. Those before share one.
-const maxPlaces = 6
-
-// newGuess takes the sorted entries of a page, of which the last is in folder.
-func newGuess(entries []string, folder string, pageSize, pages int) guess {
+// newGuess takes the sorted entries of j's page, of which the last is in folder.
+// The first fixed bytes of a name cannot vary.
+func (j *rangeJob) newGuess(entries []string, folder string, fixed int) *guess {
 	start, _ := slices.BinarySearch(entries, folder)
 	var names []string
 	for _, entry := range entries[start:] {
 		names = append(names, childOf(folder, entry))
 	}
-	g := guess{first: names[0], last: names[len(names)-1], pages: pages}
+	g := &guess{first: names[0], last: names[len(names)-1], fullness: float64(len(names)) / float64(j.pageSize), proven: -1}
+	if j.origin != "" {
+		g.proven = sharedLength(j.origin, g.first) // the page came from beyond its origin
+	}
 	changing := len(sendable(g.last[:sharedLength(g.first, g.last)]))
-	var finer []place
-	for _, p := range placesOf(g.last, len(folder), sampledAlphabet(names, changing)) {
-		if p.start <= changing {
-			g.places = append(g.places, p)
-		} else if p.counts {
-			finer = append(finer, p)
+	nearby := alphabetOf(slices.Compact(names), changing)
+	var inner []place
+	for _, p := range placesOf(g.last, len(folder), nearby) {
+		if p.holds(changing) || p.start > changing && p.counts {
+			inner = append(inner, p)
+		} else if fixed < p.end && p.end <= changing {
+			g.outer = append(g.outer, p)
 		}
 	}
-	g.scale = newScale(slices.Concat(g.places[max(len(g.places)-1, 0):], finer))
-	g.pageWidth = float64(g.scale.position(g.last)-g.scale.position(g.first)) * float64(pageSize) / float64(len(names))
+	g.random, g.scale = nearby.random, newScale(inner)
+	for i := g.nextOuter(); i >= 0 && len(g.scale) > 0; i = g.nextOuter() {
+		d := newDigit(g.outer[i])
+		if !g.takesEveryValue(d, j.thrift.pages) {
+			break
+		}
+		g.outer, g.scale, g.widened = g.outer[:i], slices.Insert(g.scale, 0, d), true
+	}
 	return g
 }
 
-// cuts returns up to most cut points, in order. The first fixed bytes of a name
-// cannot vary. Origin is the name from which the span itself was guessed, if it
-// was. Live moves a cut up to the next live string, or rejects it.
-func (g guess) cuts(fixed int, origin string, most int, live func(string) (string, bool)) []string {
-	var cuts []string
-	taken := map[string]bool{}
-	for _, candidates := range g.candidates(fixed, origin) {
-		var fresh []string
-		for _, cut := range candidates {
-			if start, ok := live(cut); ok && !taken[start] {
-				taken[start], fresh = true, append(fresh, cut)
+// nextOuter returns the index of the place that counts on when the scale runs out, or -1.
+func (g *guess) nextOuter() int {
+	switch last := len(g.outer) - 1; {
+	case last >= 0 && g.outer[last].counts:
+		return last
+	case last >= 1 && g.outer[last-1].isDate: // the last is a separator
+		return last - 1
+	}
+	return -1
+}
+
+// takesEveryValue reports whether the place before the scale is likely to, or costs
+// little if it does not, in a listing that has read so many pages.
+func (g *guess) takesEveryValue(d digit, read float64) bool {
+	const fewPages, maxGrowth = 24, 10
+	pages := float64(len(d.values)) / g.pageWidth()
+	switch {
+	case len(d.values) == 0:
+		return false
+	case 0 <= g.proven && g.proven < d.start && pages <= maxGrowth*read: // it has come round once already
+		return true
+	case g.random && !d.isDate && (d.values[0] == g.last[d.start:d.end] || d.holds(g.proven)):
+		return true
+	}
+	return !g.widened && (pages <= fewPages || d.isDate && !g.scaleIsLong())
+}
+
+// pageWidth returns how much of the scale a full page spans.
+func (g *guess) pageWidth() float64 {
+	return (g.scale.position(g.last) - g.scale.position(g.first)) / g.fullness
+}
+
+// scaleIsLong reports whether the names of the whole scale would fill several pages.
+func (g *guess) scaleIsLong() bool { return g.pageWidth() < 0.4 }
+
+// A cut is where a range begins. After a coarse one there are several pages of names, if any.
+type cut struct {
+	at     string
+	coarse bool
+}
+
+// outerCuts returns a cut at every later value of the outer places that are likely to vary.
+func (g *guess) outerCuts() (cuts []cut) {
+	next, coarse := g.nextOuter(), g.scaleIsLong()
+	for i, p := range g.outer {
+		if i == next && (p.isDate || !g.widened) || p.holds(g.proven) {
+			values := p.values()
+			later, _ := slices.BinarySearch(values, justAfter(g.last[p.start:p.end]))
+			for _, value := range values[later:] {
+				cuts = append(cuts, cut{g.last[:p.start] + value, coarse})
 			}
 		}
-		n := min(len(fresh), most-len(cuts))
-		for i := range n {
-			cuts = append(cuts, fresh[(2*i+1)*len(fresh)/(2*n)])
-		}
-	}
-	slices.Sort(cuts)
-	return cuts
-}
-
-// candidates returns groups of cuts, those that divide the most keys first.
-func (g guess) candidates(fixed int, origin string) (groups [][]string) {
-	// This page came from beyond its origin, so the place where they part does vary.
-	proven := -1
-	if origin != "" {
-		proven = sharedLength(origin, g.first)
-	}
-	var ends, pages []string
-	for i, p := range g.places {
-		switch fromEnd := len(g.places) - 1 - i; {
-		case p.end <= fixed:
-			continue
-		case fromEnd == 0:
-			pages = g.pageCuts()
-		case fromEnd == 1 && p.counts:
-			groups = append(groups, g.every(p, g.outerStride()))
-		case p.start <= proven && proven < p.end:
-			groups = append(groups, g.every(p, 1))
-		case !p.counts:
-			continue
-		}
-		ends = append(ends, beyond(g.last[:p.start]))
-	}
-	if g.cautious {
-		ends = nil
-	}
-	return append(groups, ends[max(0, len(ends)-maxPlaces):], pages)
-}
-
-// pageCuts returns cuts at the changing place and those after it, so far apart that
-// each piece nearly fills its pages if the names go on as densely as on this one.
-func (g guess) pageCuts() (cuts []string) {
-	const margin, maxPageCuts = 0.1, 1000 // the margin is a part of a page, left for chance
-	step := max(int(math.Ceil((float64(g.pages)-margin)*g.pageWidth)), g.scale.size/maxPageCuts, 1)
-	for at := g.scale.position(g.last) + step; at < g.scale.size; at += step {
-		cuts = append(cuts, g.scale.name(at, g.last))
 	}
 	return cuts
 }
 
-// isCounter reports whether a decimal digit changes. Random names go on to the last
-// value of that place, but a counter may stop anywhere.
-func (g guess) isCounter() bool {
-	return len(g.scale.values) > 0 && strings.Join(g.scale.values[0], "") == usualAlphabet('0')
-}
-
-// outerStride returns how many values of the place before the changing one make a piece.
-func (g guess) outerStride() int {
-	return max(1, int(float64(g.pages)*g.pageWidth/float64(g.scale.size)))
-}
-
-// every returns a cut at each stride of the values that follow the last name's, at one place.
-func (g guess) every(p place, stride int) (cuts []string) {
-	values := p.values()
-	next, _ := slices.BinarySearch(values, justAfter(g.last[p.start:p.end]))
-	for i := next + stride - 1; i < len(values); i += stride {
-		cuts = append(cuts, g.last[:p.start]+values[i])
+// endCuts returns the cuts that only test whether a place hides more names.
+func (g *guess) endCuts() (cuts []cut) {
+	const maxPlaces = 6 // those before share one cut
+	coarse := g.scaleIsLong()
+	for _, p := range g.outer {
+		if p.counts || p.holds(g.proven) {
+			cuts = append(cuts, cut{beyond(g.last[:p.start]), coarse})
+		}
 	}
+	if len(g.scale) > 0 {
+		cuts = append(cuts, cut{beyond(g.last[:g.scale[0].start]), coarse})
+	}
+	return cuts[max(0, len(cuts)-maxPlaces):]
+}
+
+// pageCuts returns cuts up to a limit, so far apart that each piece nearly fills
+// so many pages if the names go on as densely as on this one.
+func (g *guess) pageCuts(pages int, limit string) (cuts []cut) {
+	const maxPageCuts = 1000
+	if len(g.scale) == 0 {
+		return nil
+	}
+	margin := 0.04 // the part of a page that is left for chance
+	if g.random {
+		margin = min(0.1*math.Sqrt(float64(pages)/g.fullness), 0.3)
+	}
+	at, end := g.scale.position(g.last), 1.0
+	if limit != "" && strings.HasPrefix(limit, g.last[:g.scale[0].start]) {
+		end = g.scale.position(limit)
+	}
+	step := max((float64(pages)-margin)*g.pageWidth(), (end-at)/maxPageCuts)
+	for at += step; at < end && len(cuts) < maxPageCuts; at += step {
+		cuts = append(cuts, cut{at: g.scale.name(at, g.last)})
+	}
+	return cuts
+}
+
+// chooseCuts returns up to n cuts, in order. It takes them from the first groups, and evenly from
+// one that has too many. Live moves a cut up to the next live string, or rejects it.
+func chooseCuts(groups [][]cut, n int, live func(string) (string, bool)) (cuts []cut) {
+	taken := map[string]bool{}
+	for _, candidates := range groups {
+		var fresh []cut
+		for _, c := range candidates {
+			if start, ok := live(c.at); ok && !taken[start] {
+				taken[start], fresh = true, append(fresh, c)
+			}
+		}
+		some := min(len(fresh), n-len(cuts))
+		for i := range some {
+			cuts = append(cuts, fresh[(i+1)*(len(fresh)+1)/(some+1)-1])
+		}
+	}
+	slices.SortFunc(cuts, func(a, b cut) int { return strings.Compare(a.at, b.at) })
 	return cuts
 }

@@ -46,11 +46,7 @@ func newListing(s store.Store, p *pattern.Pattern, opts Options) *listing {
 // run sends the listing to l.out, and reports whether it got to the end.
 func (l *listing) run(ctx context.Context) bool {
 	defer l.spill.close()
-	s := scheduler{unsorted: l.opts.Unsorted, out: l.out, workers: bucketWorkers}
-	if l.opts.MaxRequests > 0 {
-		// Spend a small budget on the first keys, not on guesses all over the store.
-		s.workers = min(s.workers, 1+l.opts.MaxRequests/4)
-	}
+	s := scheduler{unsorted: l.opts.Unsorted, keysOnly: l.opts.KeysOnly, out: l.out, workers: l.workers()}
 	switch st := l.store.(type) {
 	case store.Bucket:
 		return s.run(ctx, newBucketListing(l, st).openingJobs())
@@ -59,6 +55,14 @@ func (l *listing) run(ctx context.Context) bool {
 		return s.run(ctx, []part{{job: l.newFolderJob(st, "")}})
 	}
 	return s.run(ctx, []part{{err: errNotListable(l.store)}})
+}
+
+func (l *listing) workers() int {
+	if l.opts.MaxRequests > 0 {
+		// Spend a small budget on the first keys, not on guesses all over the store.
+		return min(bucketWorkers, 1+l.opts.MaxRequests/4)
+	}
+	return bucketWorkers
 }
 
 // countRequest is called before each request, which it may forbid.

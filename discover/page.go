@@ -51,3 +51,15 @@ func objectsIn(objects []store.Object, s span) []store.Object {
 func entriesIn(page store.Page, s span) int {
 	return len(objectsIn(page.Objects, s)) + len(overlapping(page.Folders, s))
 }
+
+// lastIn returns the last entry of a page that lies in a span, or "".
+func lastIn(page store.Page, s span) string {
+	if s.empty() {
+		return ""
+	}
+	folders := page.Folders
+	for len(folders) > 0 && !s.holds(folders[len(folders)-1]) {
+		folders = folders[:len(folders)-1]
+	}
+	return lastEntry(store.Page{Objects: objectsIn(page.Objects, s), Folders: folders})
+}

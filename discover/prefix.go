@@ -75,7 +75,7 @@ func (j *prefixJob) descend(page store.Page, idle int) (parts []part, ok bool) {
 		return nil, false
 	}
 	// Each folder will cost a request, so they must not be small.
-	const smallest = 4 * smallFolder
+	const smallest = 2 * smallFolder
 	perPage, isKnown := seen.foldersPerPage(depthOf(j.req.Prefix))
 	if !j.req.Folders && isKnown && perPage <= max(j.pageSize/smallest, 1) && j.canRollUp() {
 		j.req, j.shape = store.ListRequest{Prefix: j.req.Prefix, Folders: true}, seen

@@ -31,6 +31,7 @@ type rangeJob struct {
 	shape  *shape // of a page nearby
 	origin string // the key from which the span's bounds were guessed
 	pages  int    // read since the last split
+	stuck  int    // of those, the latest ones that met no other mark
 	waited int    // of those, the ones after which a guess made no cut
 	jumped bool   // over dead keys, after the last page
 }
@@ -115,6 +116,7 @@ func (j *rangeJob) run(ctx context.Context) plan {
 		j.thrift.answered++
 		j.thrift.pages += float64(found) / float64(j.pageSize)
 		j.survey.add(seen)
+		j.noteCeiling(page, read)
 		if j.hinted {
 			j.harvest.ranges++
 			j.harvest.keys += found
@@ -149,7 +151,7 @@ func (j *rangeJob) divide(page store.Page) (read span, rest *span) {
 
 // goOn returns the jobs for the rest of the span.
 func (j *rangeJob) goOn(rest span, req store.ListRequest, page store.Page, idle int) []part {
-	next := rangeJob{bucketListing: j.bucketListing, span: rest, marks: j.marks, shape: j.shape, origin: j.origin, waited: j.waited, pages: j.pages + 1}
+	next := rangeJob{bucketListing: j.bucketListing, span: rest, marks: j.marks, shape: j.shape, origin: j.origin, waited: j.waited, stuck: j.stuck, pages: j.pages + 1}
 	if last := lastEntry(page); last != "" {
 		fresh := next.request()
 		jumps, advanced := max(fresh.Prefix, fresh.StartAfter) > last, rest.from > j.from

@@ -16,6 +16,9 @@ const (
 	// readyWeight makes files that wait for the consumer count for more, since to run
 	// further ahead of a slow one gains nothing.
 	readyWeight = 6
+	// Once packFrom files are waiting, others wait in packs of at least minPack. A pack
+	// counts as so many files as would take its memory, at fileBytes each.
+	packFrom, minPack, fileBytes = 20_000, 16, 128
 )
 
 // A job is one step of a listing, such as reading a page. It runs on a
@@ -31,6 +34,7 @@ type plan func(idle int) []part
 // A part is some files, an error, or a job that stands for what it will find.
 type part struct {
 	files []store.Object
+	pack  *pack // in place of files
 	err   error
 	key   string // of the one entry that err is about
 	job   job
@@ -44,14 +48,15 @@ func just(parts ...part) plan { return func(int) []part { return parts } }
 // A scheduler keeps the unfinished jobs in key order, runs the first of them,
 // and passes on the results that no job comes before.
 type scheduler struct {
-	workers  int
-	unsorted bool
-	out      chan<- part
+	workers            int
+	unsorted, keysOnly bool
+	out                chan<- part
 
 	ready   results   // what may be sent now
 	slots   list.List // of *slot
 	held    int       // files in all the slots
 	running int
+	buffer  []byte // for packing
 }
 
 // A slot is a job, and the results that lie between it and the next one.
@@ -142,6 +147,11 @@ func (s *scheduler) replace(finished *list.Element, parts []part) {
 	readyBefore, added := s.ready.size, 0
 	for _, p := range parts {
 		if p.job == nil {
+			if before != &s.ready && s.held > packFrom && len(p.files) >= minPack {
+				if packed := newPack(p.files, s.keysOnly, &s.buffer); packed != nil {
+					p = part{pack: packed}
+				}
+			}
 			added += before.add(p)
 			continue
 		}
@@ -173,6 +183,8 @@ func (p part) weight() int {
 		return lookahead
 	case p.err != nil:
 		return 1
+	case p.pack != nil:
+		return 1 + len(p.pack.data)/fileBytes
 	}
 	return len(p.files)
 }

@@ -39,6 +39,9 @@ func perFullPage(moves, keys, pageSize int) int {
 	return moves * pageSize / keys
 }
 
+func (s *shape) isPruned() bool  { return s != nil && s.pruned }
+func (s *shape) isGlimpse() bool { return s != nil && s.glimpse }
+
 // foldersPerPage estimates how many folders at a depth one page holds, if the shape goes that deep.
 func (s *shape) foldersPerPage(depth int) (n int, known bool) {
 	if s == nil || depth >= len(s.perPage)-1 {

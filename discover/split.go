@@ -11,7 +11,7 @@ const (
 	// leastIdle is how many workers must be idle before a split is worth its waste.
 	leastIdle = 8
 	// smallFolder is how many keys a folder must hold before it pays to ask for its name.
-	smallFolder = 16
+	smallFolder = 32
 )
 
 // split cuts j's span, which is what remains after a truncated page, into
@@ -28,6 +28,14 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 	if !req.Folders {
 		j.shape = shapeOf(names, j.pattern, j.pageSize)
 	}
+	if len(j.marks.prefixes) > 1 {
+		if j.stuck++; j.marks.passedBy(names) > 0 {
+			j.stuck = 0
+		}
+		if j.endsSoon() {
+			return nil
+		}
+	}
 	known, sampled := j.marks, true
 	if len(overlapping(known.prefixes, j.span)) < 2 && idle >= leastIdle {
 		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, maxBranches)}, false
@@ -38,14 +46,14 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 		if sampled {
 			perPage = moves * j.pageSize / size // it began at a mark, so even one move is no chance
 		}
-		return j.regroup(marks{ahead, known.complete}, density{perPage, sampled}, idle)
+		return j.regroup(marks{ahead, known.complete}, density{perPage: perPage, sampled: sampled}, idle)
 	}
 
 	cover := j.cover(j.span)
 	switch {
 	case !strings.HasPrefix(last, cover):
 		return nil // all that is left lies somewhere else, about which this page says nothing
-	case !req.Folders && j.shape.glimpse && !j.shape.pruned && !j.worthNaming(depthOf(cover)):
+	case !req.Folders && j.shape.glimpse && !j.shape.pruned && j.origin == "" && !j.worthNaming(depthOf(cover)):
 		return nil // the next page may well be the last
 	case req.Folders:
 		// Unless these folders are known to be worth naming, each piece must look for itself.
@@ -53,6 +61,12 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 		return j.splitByName(rangeJob{span: j.span, byFolder: perPage > 1, shape: j.shape}, folderOf(req.Prefix), names, idle)
 	}
 	return j.splitByFolder(folderOf(cover), names, idle)
+}
+
+// endsSoon reports whether j is at the last mark of its group, after others of two pages or so at most.
+func (j *rangeJob) endsSoon() bool {
+	passed := len(j.marks.prefixes) - 1
+	return len(overlapping(j.marks.prefixes, j.span)) == 1 && j.stuck < largeMark && 2*j.pages < 5*passed && !j.shape.isPruned()
 }
 
 // splitByFolder goes down the folders of a page's last key. At each level, one
@@ -106,6 +120,9 @@ func (j *rangeJob) worthAsking(requests, idle int) bool {
 	if j.shape.pruned && j.shape.hasLargeFolders(depthOf(j.cover(j.span))) {
 		return true // without its name, each folder costs a wasted page
 	}
+	if j.pages < j.rangePages() {
+		return false
+	}
 	// The busier the workers, the longer a span must have run, as a sign that it will run on.
 	return idle >= leastIdle && j.pages*idle >= 3*(bucketWorkers-idle)
 }
@@ -121,24 +138,33 @@ func (j *rangeJob) splitByName(whole rangeJob, folder string, names []string, id
 	if whole.byFolder { // a page of folders stands for many of keys
 		pages = 1
 	}
-	guess := newGuess(names, folder, j.pageSize, pages)
+	guess := j.newGuess(names, folder, len(j.cover(s)))
+	candidates := [][]cut{guess.outerCuts(), guess.endCuts(), guess.pageCuts(pages, s.to)}
 	// Most spans end within a long range, so until this one has not, only sure cuts are made.
-	j.waited++
-	if guess.cautious = j.waited < pages; guess.cautious && j.origin == "" && guess.isCounter() {
-		return nil
+	if j.waited++; j.waited < pages {
+		if j.origin == "" && !guess.random {
+			return nil
+		}
+		candidates[1] = nil
 	}
-	cuts := guess.cuts(len(j.cover(s)), j.origin, j.credit.allows(idle)-1, func(cut string) (string, bool) {
-		piece, live := j.liveIn(span{cut, s.to})
-		return piece.from, live && cut > s.from
+	limit := j.ceilings.limit(folder, guess.last)
+	cuts := chooseCuts(candidates, j.credit.allows(idle)-1, func(at string) (string, bool) {
+		piece, live := j.liveIn(span{at, s.to})
+		return piece.from, live && at > s.from && (limit == "" || at <= limit)
 	})
 	if len(cuts) == 0 {
 		return nil
 	}
 	piece := whole
 	piece.origin = guess.last
-	for _, cut := range append(cuts, s.to) {
-		piece.span, s.from = span{s.from, cut}, cut
+	// While most workers wait for coarse pieces to be cut in turn, a short page tells as much, and sooner.
+	hurry := pages == 1 && idle-len(cuts) > bucketWorkers/2 && j.pattern.Live(guess.last)
+	for _, c := range append(cuts, cut{at: s.to}) {
+		piece.span, s.from = span{s.from, c.at}, c.at
 		parts = j.addRange(parts, piece)
+		if piece.limit = 0; c.coarse && hurry {
+			piece.limit = j.pageSize / 4
+		}
 	}
 	return parts
 }

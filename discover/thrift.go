@@ -11,7 +11,7 @@ type thrift struct {
 const (
 	// freeWaste is what a listing of any size may waste for speed: one round of all
 	// the workers, and a little more. A large one may waste wastePerPage.
-	freeWaste, wastePerPage = 90, 0.15
+	freeWaste, wastePerPage = 110, 0.22
 	// likelyWaste is that of a request which has yet to be answered.
 	likelyWaste = 0.4
 	// longRange is the pages in a range, once the allowance is spent.
@@ -20,7 +20,7 @@ const (
 
 // rangePages returns how many pages a new range should hold.
 func (j *rangeJob) rangePages() int {
-	if j.jumped || j.shape != nil && j.shape.pruned {
+	if j.jumped || j.shape.isPruned() {
 		return 1 // no range here would have full pages
 	}
 	t := j.thrift

@@ -63,7 +63,7 @@ func (a *app) list(ctx context.Context, url string, opts lsOptions) error {
 	}
 	var stats discover.Stats
 	keysOnly := !opts.long && !opts.json
-	listing := discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: opts.unsorted, KeysOnly: keysOnly, Stats: &stats})
+	listing := discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: opts.unsorted, KeysOnly: keysOnly, ConnectAhead: true, Stats: &stats})
 	counted := discover.Files(ctx, source.Store, selection, discover.Options{Unsorted: true, KeysOnly: true, Stats: &stats})
 	if opts.Latest {
 		if listing, err = source.Latest(ctx, opts.Selection, opts.OrderBy, &stats); err != nil {

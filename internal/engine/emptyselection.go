@@ -7,17 +7,32 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/discover"
 	"example.com/sluice/internal/remedy"
 	"example.com/sluice/store"
 )
 
-// probeBudget is what may be spent on finding out why nothing was selected.
-func (s *Source) probeBudget() Budget {
-	budget := Budget{Time: 2 * time.Second, Requests: 8, Samples: 500}
-	if _, isTree := s.Store.(store.Tree); isTree {
-		budget.Requests = 500 // each reads one folder, and none is billed
+// firstFiles samples a selection, with what may be spent on finding out why nothing was selected.
+// Complete says that the listing came to its end, or to the end of the sample.
+func (s *Source) firstFiles(ctx context.Context, sel Selection) (files []Sample, complete bool) {
+	p, err := s.Compile(sel, time.Now())
+	if err != nil {
+		return nil, false
 	}
-	return budget
+	opts := discover.Options{MaxFiles: 500, MaxRequests: 8, Unsorted: true}
+	if _, isTree := s.Store.(store.Tree); isTree {
+		opts.MaxRequests, opts.Unsorted = 500, false // each reads one folder, and none is billed
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	complete = true
+	for o, err := range discover.Files(ctx, s.Store, p, opts) {
+		if complete = complete && err == nil; err == nil {
+			files = append(files, Sample{Path: s.Below(o.Key), Modified: o.ModTime, key: o.Key})
+		}
+	}
+	slices.SortFunc(files, func(a, b Sample) int { return strings.Compare(a.key, b.key) })
+	return files, complete
 }
 
 // WhyNothing explains an empty selection. The first line tells an empty folder
@@ -33,35 +48,32 @@ func (s *Source) WhyNothing(ctx context.Context, sel Selection) (lines []remedy.
 
 	bare := *s
 	bare.glob = ""
-	all, err := bare.Preview(ctx, Selection{PathNames: sel.PathNames}, s.probeBudget())
+	all, complete := bare.firstFiles(ctx, Selection{PathNames: sel.PathNames})
 	switch {
-	case err != nil:
-	case all.Selected == 0 && !all.Partial && len(sel.PathNames) > 0:
+	case len(all) > 0 || !complete:
+	case len(sel.PathNames) > 0:
 		return say("the folder is empty: there are no files at %q in %s", sel.PathNames, s.Store.URL(s.path))
-	case all.Selected == 0 && !all.Partial:
+	default:
 		return say("the folder is empty: there are no files at %s", s.Store.URL(s.path))
 	}
 	lines = say("no file matches")
 	for _, advice := range p.Advice() {
 		lines = say("%s", advice)
 	}
-	if err != nil {
-		return lines
-	}
 	// A run passes over some files that its selection takes.
 	selected := func(f Sample) bool { return p.Select(f.key, f.Modified) }
-	others := slices.DeleteFunc(slices.Clone(all.Matches), selected)
+	others := slices.DeleteFunc(slices.Clone(all), selected)
 	if cause := s.outsideWindow(ctx, sel, selected); cause != "" {
 		return say("%s", cause)
 	}
 	if cause := s.nearMiss(sel, others); cause.Text != "" {
 		return append(lines, cause)
 	}
-	if i := slices.IndexFunc(all.Matches, selected); i >= 0 {
-		lines = say("%q is ignored, as are all markers and all files of the archive or the destination", all.Matches[i].Path)
-	} else if len(all.Matches) > 0 {
+	if i := slices.IndexFunc(all, selected); i >= 0 {
+		lines = say("%q is ignored, as are all markers and all files of the archive or the destination", all[i].Path)
+	} else if len(all) > 0 {
 		lines = say("%s holds files such as %q; sluice explain shows what decides each",
-			s.Store.URL(s.path), all.Matches[0].Path)
+			s.Store.URL(s.path), all[0].Path)
 	}
 	return lines
 }
@@ -71,11 +83,8 @@ func (s *Source) outsideWindow(ctx context.Context, sel Selection, selected func
 		return ""
 	}
 	sel.ModifiedAfter, sel.ModifiedBefore = "", ""
-	timeless, err := s.Preview(ctx, sel, s.probeBudget())
-	if err != nil {
-		return ""
-	}
-	outside := slices.DeleteFunc(timeless.Matches, selected)
+	timeless, _ := s.firstFiles(ctx, sel)
+	outside := slices.DeleteFunc(timeless, selected)
 	if len(outside) == 0 {
 		return ""
 	}

@@ -144,7 +144,7 @@ func (v *verifier) pairs(ctx context.Context) iter.Seq2[pair, error] {
 
 // expected yields the selected files in the order of their copies' paths.
 func (v *verifier) expected(ctx context.Context) iter.Seq2[pair, error] {
-	listing := discover.Files(ctx, v.source.Store, v.part.whole, discover.Options{Stats: &v.listing})
+	listing := discover.Files(ctx, v.source.Store, v.part.whole, discover.Options{ConnectAhead: true, Stats: &v.listing})
 	if v.part.Latest {
 		var err error
 		if listing, err = v.source.Latest(ctx, v.part.Selection, v.part.OrderBy, &v.listing); err != nil {

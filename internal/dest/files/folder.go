@@ -51,7 +51,7 @@ func (f *Folder) Files(ctx context.Context) iter.Seq2[store.Object, error] {
 			return
 		}
 		_, isTree := f.Store.(store.Tree)
-		for o, err := range discover.Files(ctx, f.Store, all, discover.Options{}) {
+		for o, err := range discover.Files(ctx, f.Store, all, discover.Options{ConnectAhead: true}) {
 			if gone := isTree && errors.Is(err, store.ErrNotFound); !gone && !yield(o, err) {
 				return
 			}

@@ -25,15 +25,20 @@ const RealisticHandshake = 25 * time.Millisecond
 func ServeTLS(handler http.Handler, handshake time.Duration) *httptest.Server {
 	s := httptest.NewUnstartedServer(handler)
 	s.Config.ErrorLog = log.New(io.Discard, "", 0) // clients drop spare connections in mid-handshake
-	s.TLS = &tls.Config{
+	s.TLS = TLSConfig(handshake)
+	s.StartTLS()
+	return s
+}
+
+// TLSConfig returns the settings of [ServeTLS].
+func TLSConfig(handshake time.Duration) *tls.Config {
+	return &tls.Config{
 		Certificates: []tls.Certificate{certificate()},
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 			time.Sleep(handshake)
 			return nil, nil
 		},
 	}
-	s.StartTLS()
-	return s
 }
 
 // Certificate returns, as PEM, the certificate of every server that [ServeTLS] starts in this process.

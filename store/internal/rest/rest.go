@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/internal/spare"
 	"example.com/sluice/store"
 	"example.com/sluice/store/internal/progress"
 )
@@ -48,6 +49,7 @@ func Tune(t *http.Transport) {
 	// A resumed session spares each further connection the check of the certificates.
 	t.TLSClientConfig.ClientSessionCache = tls.NewLRUClientSessionCache(0)
 	t.WriteBufferSize = writeBuffer
+	spare.Install(t)
 }
 
 // Watched returns a transport whose replies count as progress for as long as

@@ -1,0 +1,42 @@
+package discover
+
+import (
+	"strings"
+
+	"example.com/sluice/store"
+)
+
+// A ceiling is how far the names go in the folders at one depth. Folders side by side tend
+// to be alike, so once guesses have found nothing in one, others are not guessed at beyond it.
+type ceiling struct {
+	name, folder string // the greatest name that a page has ended on, and where
+	misses       int    // guessed ranges that were empty
+}
+
+// ceilings are by depth. Only plans touch them.
+type ceilings map[int]ceiling
+
+// noteCeiling takes a page, of which the job keeps the span read.
+func (j *rangeJob) noteCeiling(page store.Page, read span) {
+	if j.origin == "" {
+		return
+	}
+	folder := folderOf(strings.TrimSuffix(j.origin, "/"))
+	c := j.ceilings[depthOf(folder)]
+	if name, found := strings.CutPrefix(lastIn(page, read.clip(under(folder))), folder); found && name > c.name {
+		c.name, c.folder = strings.Clone(name), folder
+	} else if name == "" && j.pages == 0 {
+		c.misses++
+	}
+	j.ceilings[depthOf(folder)] = c
+}
+
+// limit returns the key beyond which to make no cut in a folder that has been read up to last, or "".
+func (cs ceilings) limit(folder, last string) string {
+	const enoughMisses = 4
+	c := cs[depthOf(folder)]
+	if c.misses < enoughMisses || c.folder == folder || folder+c.name <= last {
+		return ""
+	}
+	return folder + c.name
+}
