@@ -171,7 +171,7 @@ func filesOfSeveralRegionsInOneGroupArePointedOut(r *Rig) {
 		r.Put(region+".csv", "v\n1\n")
 		notes = strings.Join(r.Load(region+".csv").Notes, "\n")
 	}
-	r.WantWords(notes, "--replace-by _date,region")
+	r.WantWords(notes, "--replace-by '_date,region'")
 	r.Options.ReplaceBy = []string{"_date,region"}
 	r.Record("east.csv", ledger.Forgotten)
 	r.Load("east.csv")
