@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -218,4 +219,23 @@ func TestAMissingQueueShowsOnItsTransfer(t *testing.T) {
 	eventually(t, "the error shows", func() bool {
 		return strings.Contains(call[catalog.Transfer](s, "GET /v1/transfers/"+id, "").QueueError, "Queue")
 	})
+}
+
+func TestAnEventsFileThatCouldNotBeReadBringsTheSweepForward(t *testing.T) {
+	t.Parallel()
+	s, f, sim := serve(t, service.Config{}), newFeed(t), s3sim.Start(t, s3sim.Options{})
+	bucket := sim.Bucket("b")
+	id := s.listen(simURL(sim), s.path("out"), f.queue, `{}`)
+	bucket.Put("a", "x")
+	sim.Script(func(r s3sim.Request) s3sim.Fault {
+		if r.Op == s3sim.Get {
+			return s3sim.Fault{Status: http.StatusForbidden, Code: "AccessDenied"}
+		}
+		return s3sim.Fault{}
+	})
+	f.send(event("b", "a"))
+	eventually(t, "the run fails", func() bool { return s.runs(id)[0].Status == catalog.Failed })
+	if next := call[catalog.Transfer](s, "GET /v1/transfers/"+id, "").NextRunAt; time.Until(next) > time.Hour {
+		t.Errorf("the file waits until %s", next)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -43,6 +44,7 @@ func TestMain(m *testing.M) {
 	if path := os.Getenv(holderVariable); path != "" {
 		runHolder(path)
 	}
+	_ = flag.Set("test.parallel", "8") // a test mostly waits, for a poll or a lock; the command line overrides this
 	// Every test names its own endpoint. One that forgets reaches a closed port.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
@@ -122,6 +124,24 @@ func onBothCatalogs(t *testing.T, test func(t *testing.T, config service.Config)
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, service.Config{}) })
 	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, service.Config{DB: servers.Postgres(t)}) })
+}
+
+// ownProcessVariable says that the test binary has been started for one test, and holds what that test was given.
+const ownProcessVariable = "SLUICE_TEST_OWN_PROCESS"
+
+// inOwnProcess runs a test in parallel with the others, though it injects faults, which are global.
+// It is given what prepare returns in the first process.
+func inOwnProcess(t *testing.T, prepare func() string, test func(prepared string)) {
+	if prepared, ok := os.LookupEnv(ownProcessVariable); ok {
+		test(prepared)
+		return
+	}
+	t.Parallel()
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$", "-patience", patience.String())
+	cmd.Env = append(os.Environ(), ownProcessVariable+"="+prepare())
+	if output, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("--- PASS: "+t.Name()+" ")) {
+		t.Fatalf("%v\n%s", err, output)
+	}
 }
 
 // send makes a request such as "GET /v1/runs".

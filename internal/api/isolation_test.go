@@ -232,7 +232,12 @@ func TestARunWaitsForAServerThatWasReachedBefore(t *testing.T) {
 		t.Cleanup(front.Close)
 		return front
 	}
-	front := listen("127.0.0.1:0")
+	// On an address of its own, no other test can take the port while it is closed. Some systems have only one.
+	host := "127.0.0.1"
+	if probe, err := net.Listen("tcp", "127.0.0.2:0"); err == nil && probe.Close() == nil {
+		host = "127.0.0.2"
+	}
+	front := listen(host + ":0")
 	sim.Bucket("b").Put("a", "1")
 	id := s.transfer("s3://b/?endpoint="+front.URL, s.path("out"), `{"transferEntity": [{}]}`)
 	s.run(id, 1)

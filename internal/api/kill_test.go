@@ -30,6 +30,8 @@ const workerVariable = "SLUICE_TEST_WORKER"
 
 var killFiles = flag.Int("kill-files", 0, "run the kill test on this many files, such as 100000, and wait for rescues in real time")
 
+var killSeed = flag.Uint64("kill-seed", 1, "what decides when the kill test kills, and whom")
+
 var realTime = flag.Bool("real-time", false, "also run the test that can only sleep until River has looked for stuck jobs")
 
 // runWorker prints its URL, and serves until the test that started it ends or dies.
@@ -113,6 +115,20 @@ func TestRiverLeavesALongJobAlone(t *testing.T) {
 	s.await(run, catalog.Succeeded, 1)
 }
 
+func TestABatchThatIsTakenOverIsCountedWhole(t *testing.T) {
+	t.Parallel()
+	s, sim := serve(t, service.Config{DB: servers.Postgres(t)}), s3sim.Start(t, s3sim.Options{})
+	sim.Bucket("b").Put("a.csv", "n\n1\n")
+	held, letGo := holdBack(t, sim, func(r s3sim.Request) bool { return r.Op == s3sim.Get })
+	run := s.startRun(s.transfer(simURL(sim), s.config.DB, `{"transferEntity": [{"table": "t"}]}`))
+	eventually(t, "the file is being read", func() bool { return held.Load() > 0 })
+	query(t, s.config.DB, `UPDATE sluice_service.river_job SET state = 'available' WHERE kind = 'deliver' RETURNING id`)
+	eventually(t, "another attempt is reading it", func() bool { return held.Load() > 1 })
+	letGo() // either may load it, and either may end first
+	s.await(run, catalog.Succeeded, 1)
+	equal(t, "rows", query(t, s.config.DB, "SELECT count(*) FROM t"), "1")
+}
+
 func TestKilledWorkersDeliverEachFileOnce(t *testing.T) {
 	t.Parallel()
 	n, kills := 6000, 3
@@ -132,9 +148,7 @@ func TestKilledWorkersDeliverEachFileOnce(t *testing.T) {
 	workers := []func(){s.startWorker(), s.startWorker(), s.startWorker()}
 
 	// Each kill comes after a random number of reads.
-	seed := rand.Uint64()
-	t.Log("seed", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(*killSeed, 0))
 	var moments []int
 	for range kills {
 		moments = append(moments, 1+random.IntN(n*3/2))

@@ -136,7 +136,11 @@ func TestReplaceAndMirrorSeeAllOfARunsBatches(t *testing.T) {
 }
 
 func TestAJobThatFailsIsTriedAgain(t *testing.T) {
-	s := serve(t, service.Config{}) // not parallel, since faults are global
+	inOwnProcess(t, func() string { return "nothing" }, func(string) { testRetriedJobs(t) })
+}
+
+func testRetriedJobs(t *testing.T) {
+	s := serve(t, service.Config{})
 	s.write("in/a", "1")
 	var seen sync.Map
 	defer fault.Inject(func(point string) error {

@@ -1,9 +1,13 @@
 package api_test
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -163,4 +167,38 @@ func TestOldRunsArePrunedButNotTheLedger(t *testing.T) {
 		equal(t, "the run that is left", s.runs(id)[0].ID, latest.ID)
 		s.run(id, 0)
 	})
+}
+
+func TestAnEntryKeepsItsWindowWhenAnotherIsAdded(t *testing.T) {
+	t.Parallel()
+	s := serve(t, service.Config{})
+	s.write("in/b/old.csv", "n\n10\n")
+	s.write("in/a/first.csv", "n\n1\n")
+	const a, b = `{"pathNames": ["a/"], "table": "a", "mode": "replace", "modifiedAfter": "2h"}`, `{"pathNames": ["b/"], "table": "b", "modifiedAfter": "2h"}`
+	id := s.transfer(s.path("in"), s.path("w.sqlite"), `{"transferEntity": [%s], "schedule": {"cron": "0 0 29 2 *"}}`, a)
+	s.run(id, 1)
+
+	// A day passes, which is to say that the first run and the files are a day older.
+	yesterday := time.Now().Add(-24 * time.Hour)
+	s.stop()
+	records, err := catalog.Open(t.Context(), filepath.Join(s.config.State, "service"), "")
+	must(t, err)
+	must(t, records.Write(t.Context(), func(tx *sql.Tx) error {
+		transfer, err := catalog.Transfers.Lock(t.Context(), tx, id)
+		transfer.Memory.PinnedAt = yesterday
+		return errors.Join(err, catalog.Transfers.Put(t.Context(), tx, transfer))
+	}))
+	must(t, records.Close())
+	for _, name := range []string{"in/a/first.csv", "in/b/old.csv"} {
+		must(t, os.Chtimes(s.path(name), time.Time{}, yesterday))
+	}
+	s.write("in/a/second.csv", "n\n2\n")
+	s.write("in/b/new.csv", "n\n20\n")
+	s.start(true)
+
+	for _, entries := range []string{b + "," + a, a + "," + b + `, {"globs": ["none"], "table": "c"}`} {
+		s.do("PATCH /v1/transfers/"+id, `{"transferEntity": [%s]}`, entries)
+		s.run(id, -1)
+		equal(t, "sums", query(t, s.path("w.sqlite"), "SELECT (SELECT sum(n) FROM a) || ' ' || (SELECT sum(n) FROM b)"), "3 20")
+	}
 }

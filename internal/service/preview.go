@@ -43,18 +43,18 @@ func (s *Service) Preview(ctx context.Context, datastoreID string, request Previ
 	return s.preview(ctx, engine.Transfer{Datastore: d, TransferEntity: request.TransferEntity}, request)
 }
 
-// PreviewDraft is [Service.Preview] as a dry run for a share, which also asks its ledgers. The
-// request's entries are some or all of the draft's, whose ages count as they would once it is saved.
-func (s *Service) PreviewDraft(ctx context.Context, shareID string, draft catalog.Transfer, request PreviewRequest) (Preview, error) {
+// PreviewDraft is [Service.Preview] as a dry run for a share, which also asks its ledgers. In place
+// of the request's entries it takes draft.TransferEntity[from:to], whose ages count as they would once it is saved.
+func (s *Service) PreviewDraft(ctx context.Context, shareID string, draft catalog.Transfer, from, to int, request PreviewRequest) (Preview, error) {
 	draft, err := s.AsSaved(ctx, shareID, draft)
 	if err != nil {
 		return Preview{}, err
 	}
-	draft.TransferEntity = request.TransferEntity
 	t, err := s.define(ctx, draft)
 	if err != nil {
 		return Preview{}, err
 	}
+	t.TransferEntity = t.TransferEntity[from:to]
 	return s.preview(ctx, t, request)
 }
 
@@ -104,5 +104,5 @@ func (s *Service) PreviewTransfer(ctx context.Context, shareID string, request P
 	if err := s.ValidateTransfer(ctx, shareID, draft); err != nil {
 		return Preview{}, err
 	}
-	return s.PreviewDraft(ctx, shareID, draft, request)
+	return s.PreviewDraft(ctx, shareID, draft, 0, len(draft.TransferEntity), request)
 }

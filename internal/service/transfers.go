@@ -195,8 +195,5 @@ func (s *Service) define(ctx context.Context, t catalog.Transfer) (engine.Transf
 		return engine.Transfer{}, err
 	}
 	err = cmp.Or(s.permit(route.Define(t)), s.unseal(datastoreLogin(&route.Datastore)), s.unseal(shareLogin(&route.Share)))
-	if t.Schedule.Repeats() && !t.Memory.PinnedAt.IsZero() {
-		return route.Define(t).Pin(t.Memory.PinnedAt), err
-	}
-	return route.Define(t), err
+	return route.Pinned(t), err
 }

@@ -12,11 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
 	"example.com/sluice/internal/testkit/servers"
@@ -29,20 +31,55 @@ var (
 
 const wide, narrow, high = 1360, 320, 860
 
-// A browser is headless Chromium. Any error in its console fails the test.
+// A browser is a window of headless Chromium, with cookies and storage of its own. Any error in its console fails the test.
 type browser struct {
 	t   testing.TB
 	ctx context.Context
 }
 
-func openBrowser(t testing.TB, url string) *browser {
+// The tests share one Chromium, since starting it costs more than most of them do.
+var (
+	startChromium sync.Once
+	chromium      context.Context
+	errChromium   error
+	stopChromium  = func() {}
+)
+
+func sharedChromium(t testing.TB) context.Context {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(servers.Program(t, "chromium")),
 		chromedp.DisableGPU, chromedp.WSURLReadTimeout(*patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, _ := chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {})) // events that are newer than chromedp
+	startChromium.Do(func() {
+		allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+		chromium, _ = chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {})) // events that are newer than chromedp
+		stopChromium = func() { _ = chromedp.Cancel(chromium); stop() }
+		errChromium = chromedp.Run(chromium)
+	})
+	must(t, errChromium)
+	return chromium
+}
+
+// newWindow returns the context of a new window, and a function that closes it.
+func newWindow(t testing.TB) (context.Context, func()) {
+	t.Helper()
+	shared := sharedChromium(t)
+	control := cdp.WithExecutor(shared, chromedp.FromContext(shared).Browser)
+	profile, err := target.CreateBrowserContext().Do(control)
+	must(t, err)
+	id, err := target.CreateTarget("about:blank").WithBrowserContextID(profile).WithNewWindow(true).Do(control)
+	must(t, err)
+	ctx, _ := chromedp.NewContext(shared, chromedp.WithTargetID(id))
+	return ctx, func() {
+		_ = chromedp.Cancel(ctx)
+		_ = target.DisposeBrowserContext(profile).Do(control)
+	}
+}
+
+func openBrowser(t testing.TB, url string) *browser {
+	t.Helper()
+	ctx, closeWindow := newWindow(t)
 	b := &browser{t, ctx}
 
 	var mu sync.Mutex
@@ -59,8 +96,7 @@ func openBrowser(t testing.TB, url string) *browser {
 		}
 	})
 	t.Cleanup(func() {
-		_ = chromedp.Cancel(ctx)
-		stop()
+		closeWindow()
 		mu.Lock()
 		defer mu.Unlock()
 		for _, complaint := range complaints {
@@ -68,7 +104,7 @@ func openBrowser(t testing.TB, url string) *browser {
 		}
 	})
 	must(t, chromedp.Run(ctx))
-	b.run(chromedp.EmulateViewport(wide, high))
+	b.run(chromedp.EmulateViewport(wide, high), emulation.SetFocusEmulationEnabled(true))
 	b.visit(url)
 	return b
 }

@@ -3,6 +3,7 @@ package web_test
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"html"
 	"io"
 	"io/fs"
@@ -25,13 +26,17 @@ const testToken = "the-token-of-these-tests"
 
 // TestMain also puts this binary on PATH as sluice.
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // a test mostly waits, for a poll or a slow network; the command line overrides this
 	testscript.Main(withServers{m}, map[string]func(){"sluice": func() { os.Exit(cli.Main(os.Args[1:])) }})
 }
 
 // withServers stops the stores and databases that the tests have started.
 type withServers struct{ *testing.M }
 
-func (m withServers) Run() int { return servers.Run(m.M) }
+func (m withServers) Run() int {
+	defer func() { stopChromium() }()
+	return servers.Run(m.M)
+}
 
 // A server is a running sluice serve.
 type server struct {

@@ -81,7 +81,10 @@ func (a *app) explainFile(r *request) (templ.Component, error) {
 	if !known && r.FormValue("found") != "" && (err == nil || errors.As(err, new(*invalid.Field))) {
 		return templ.NopComponent, nil // text that finds records but names no file was only a search
 	}
-	return verdicts(t, search.file, fates), err
+	// Of an entry that does not select a file there is nothing to say, once another does.
+	return verdicts(t, search.file, slices.DeleteFunc(slices.Clone(fates), func(f service.Fate) bool {
+		return !f.Selected && slices.ContainsFunc(fates, func(other service.Fate) bool { return other.Selected && other.Path == f.Path })
+	})), err
 }
 
 func (a *app) handleLedgerChange(name string, change func(context.Context, string, service.Choice) (int64, error)) {

@@ -89,6 +89,7 @@ func TestARemedyIsShownThenSavedAndRetried(t *testing.T) {
 			t.Errorf("the remedy leads to %s, and on the run's page to %s", also, trial)
 		}
 	}
+	says(t, v.ledger(transfer, "verdicts", "odd/b #1.csv"), "odd/: It failed", "!plain/:")
 
 	b := openBrowser(t, v.link)
 	b.look("overview-remedy")

@@ -32,25 +32,24 @@ type previewView struct {
 
 func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	entities, into := w.draft.TransferEntity, "preview"
+	from, to := 0, min(len(entities), previewedEntries)
 	if w.editor != nil {
 		selection, err := w.editor.result()
 		if err != nil {
 			return problem(err), nil
 		}
-		edited := entities[w.editor.at]
-		edited.Selection = selection
-		w.draft.TransferEntity[w.editor.at] = edited
-		entities, into = []engine.Entity{edited}, "editor-preview"
+		from, to, into = w.editor.at, w.editor.at+1, "editor-preview"
+		entities[from].Selection = selection
 	}
 	if len(entities) == 0 {
 		return noPreview(), nil
 	}
-	request := service.PreviewRequest{TransferEntity: firstFew(entities, previewedEntries), Samples: previewSamples}
+	request := service.PreviewRequest{Samples: previewSamples}
 	glance := r.FormValue("full") == ""
 	if glance {
-		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*len(request.TransferEntity)
+		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*(to-from)
 	}
-	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, w.draft, request)
+	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, w.draft, from, to, request)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +62,7 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 	if v.NoLedger != "" && v.deeper == nil {
 		v.hints = append(v.hints, "Files that were delivered already count too, since the ledger could not be read: "+v.NoLedger)
 	}
-	if len(entities) > previewedEntries {
+	if len(entities) > previewedEntries && w.editor == nil {
 		v.hints = append(v.hints, fmt.Sprintf("This shows the first %d of %d paths.", previewedEntries, len(entities)))
 	}
 	return previewPanel(v), nil

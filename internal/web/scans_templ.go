@@ -552,7 +552,7 @@ func proposedTables(v datastoreView, proposal tableProposal) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<small>You can rename or remove any of them before you save.</small>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<small>You can rename or remove any of them before you save. A kind that first comes later is not loaded until you add it.</small>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

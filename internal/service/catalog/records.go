@@ -96,8 +96,10 @@ type Expectation = engine.Expectation
 
 // TransferMemory is what one run or edit of a transfer leaves for the next.
 type TransferMemory struct {
-	// PinnedAt is the moment from which a repeating transfer's ages count.
-	PinnedAt time.Time `json:"pinnedAt,omitzero"`
+	// PinnedAt is the moment from which a repeating transfer's ages count. EarlierPins has,
+	// for each entry, the one that it has kept through an edit of the others, or else zero.
+	PinnedAt    time.Time   `json:"pinnedAt,omitzero"`
+	EarlierPins []time.Time `json:"earlierPins,omitempty"`
 	// LastPoll and LastSweep are when the latest complete ones began. They hold
 	// only for the definition whose fingerprint is Swept.
 	LastPoll  time.Time `json:"lastPoll,omitzero"`
@@ -115,6 +117,14 @@ type TransferMemory struct {
 	LastAlert string `json:"lastAlert,omitempty"`
 	// Recipes are the wizard's. An edit that leaves them nil keeps them.
 	Recipes []Recipes `json:"recipes,omitempty"`
+}
+
+// PinOf returns the moment from which an entry's age counts, or zero if its first run is yet to fix that.
+func (m TransferMemory) PinOf(entry int) time.Time {
+	if entry < len(m.EarlierPins) && !m.EarlierPins[entry].IsZero() {
+		return m.EarlierPins[entry]
+	}
+	return m.PinnedAt
 }
 
 // Recipes say how the wizard wrote an entry's selection. They hold for as long as some entry has the selection After.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/sluice/internal/engine"
@@ -53,6 +54,18 @@ func (r Route) Define(t Transfer) engine.Transfer {
 		TransferEntity: t.TransferEntity,
 		Schedule:       t.Schedule,
 	}
+}
+
+// Pinned is Define, with the times that a repeating transfer's ages have been fixed at.
+func (r Route) Pinned(t Transfer) engine.Transfer {
+	definition := r.Define(t)
+	definition.TransferEntity = slices.Clone(t.TransferEntity)
+	for i := range t.TransferEntity {
+		if at := t.Memory.PinOf(i); t.Schedule.Repeats() && !at.IsZero() {
+			definition.TransferEntity[i] = engine.Transfer{TransferEntity: t.TransferEntity[i : i+1]}.Pin(at).TransferEntity[0]
+		}
+	}
+	return definition
 }
 
 // Unseal returns t with the route's credentials. It fails if they were given

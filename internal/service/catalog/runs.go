@@ -109,6 +109,8 @@ type Work struct {
 
 	// Busy holds the jobs under way, whose work is not yet in Counted.
 	Busy map[string]engine.Progress `json:"busy,omitempty"`
+	// Owners names the latest attempt at each. Only it may say how the job ended, since only it counts what the others did.
+	Owners map[string]string `json:"owners,omitempty"`
 	// Blocked holds the jobs that have given up waiting, and Crashes counts the
 	// processes that have died under each.
 	Blocked map[string]bool `json:"blocked,omitempty"`

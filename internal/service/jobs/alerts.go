@@ -24,8 +24,8 @@ import (
 
 const (
 	webhookTimeout = 10 * time.Second
-	// webhookTries spans about an hour.
-	webhookTries = 120
+	// webhookTries spans about three days, so that an alert outlasts an outage over a weekend.
+	webhookTries = 300
 )
 
 // An Alert is the body of a webhook's request.

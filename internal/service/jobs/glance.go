@@ -124,7 +124,7 @@ func (r *Runner) glanceAt(ctx context.Context, url string, group []glance) {
 
 func (r *Runner) glance(ctx context.Context, glancer *engine.Glancer, g *glance, last glance) error {
 	t, memory := g.transfer, g.transfer.Memory
-	definition := g.route.Define(t).Pin(memory.PinnedAt)
+	definition := g.route.Pinned(t)
 	if now, err := fingerprint(definition); err != nil || now != memory.Swept {
 		return err
 	}

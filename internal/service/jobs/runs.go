@@ -147,7 +147,7 @@ func (c *change) start(ctx context.Context, run *catalog.Run) error {
 		if memory.PinnedAt.IsZero() {
 			memory.PinnedAt, c.edited = run.StartedAt, true
 		}
-		plan.Definition = plan.Definition.Pin(memory.PinnedAt)
+		plan.Definition = route.Pinned(c.transfer)
 	}
 	if run.Window != (catalog.Window{}) || len(plan.Keys) > 0 {
 		plan.Definition = narrow(plan.Definition, run.Window)

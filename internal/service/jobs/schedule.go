@@ -19,7 +19,7 @@ const (
 	pruneInterval = 10 * time.Minute
 	// idleHistory is how long a poll that found nothing is kept.
 	idleHistory = time.Hour
-	// sweepRetry is how soon a queue's sweep is made again after it broke off.
+	// sweepRetry is how soon a queue's sweep is made after one broke off, or an event's file could not be read.
 	sweepRetry = 5 * time.Minute
 )
 
@@ -48,7 +48,7 @@ func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
 	t.NextRunAt, t.ExpectedBy, t.QueueError, t.Memory = before.NextRunAt, before.ExpectedBy, before.QueueError, before.Memory
 	sameStart := func(a, b engine.Entity) bool { return a.ModifiedAfter == b.ModifiedAfter }
 	if !slices.EqualFunc(before.TransferEntity, t.TransferEntity, sameStart) {
-		t.Memory.PinnedAt = time.Time{}
+		t.Memory.PinnedAt, t.Memory.EarlierPins = time.Time{}, keptPins(before, t.TransferEntity)
 	}
 	if t.Paused || t.Schedule.Queue != before.Schedule.Queue {
 		t.QueueError = ""
@@ -69,6 +69,27 @@ func Reschedule(before catalog.Transfer, t *catalog.Transfer) {
 	} else if t.Expect != before.Expect || before.Paused {
 		t.ExpectedBy, t.Memory.Arrived, t.Memory.Overdue = t.Expect.Deadlines().Next(now), nil, nil
 	}
+}
+
+// keptPins lets each entry that has outlasted an edit keep the start of its window. To move
+// it would drop files that are still pending, and take rows out of a table in mode replace.
+func keptPins(before catalog.Transfer, entities []engine.Entity) []time.Time {
+	pins := make([]time.Time, len(entities))
+	for i, e := range entities {
+		for j, was := range before.TransferEntity {
+			samePlace := slices.Equal(was.PathNames, e.PathNames) && was.Alias == e.Alias && was.Wildcard == e.Wildcard
+			if e.ModifiedAfter == "" || was.ModifiedAfter != e.ModifiedAfter || was.Table != e.Table {
+				continue
+			}
+			if samePlace || e.Table != "" && pins[i].IsZero() {
+				pins[i] = before.Memory.PinOf(j)
+			}
+		}
+	}
+	if !slices.ContainsFunc(pins, func(pin time.Time) bool { return !pin.IsZero() }) {
+		return nil
+	}
+	return pins
 }
 
 // SweepNext has a transfer's next poll list its whole window.
@@ -150,7 +171,9 @@ func (c *change) notePoll(run catalog.Run) {
 		if run.Status == catalog.Succeeded && run.Summary.Uneventful() && run.Summary.Scanned <= engine.MaxGlanced {
 			t.Memory.IdleAt = run.StartedAt
 		}
-	case run.Status == catalog.Failed && run.Trigger == catalog.Schedule && t.Schedule.Queue != "":
+	case run.Status == catalog.Failed && run.Trigger == catalog.Schedule && t.Schedule.Queue != "",
+		// These files are not at fault, and their events will not come again.
+		run.Trigger == catalog.Event && run.Summary.Unread+run.Summary.Unsettled > 0:
 		if soon := run.FinishedAt.Add(sweepRetry); soon.Before(t.NextRunAt) {
 			t.NextRunAt = soon
 		}

@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -52,6 +53,8 @@ type step struct {
 	*Runner
 	task task
 	job  *rivertype.JobRow
+	// id is in the run's Owners, unless a later attempt has begun.
+	id string
 	// run is as it was when the attempt began.
 	run catalog.Run
 	// resumed says that there was an earlier attempt, and cutShort that it never said how it ended.
@@ -82,7 +85,7 @@ type step struct {
 
 func stepWork[T task](r *Runner) func(context.Context, *river.Job[T]) error {
 	return func(ctx context.Context, job *river.Job[T]) error {
-		s := &step{Runner: r, task: job.Args, job: job.JobRow, crew: r.crews[job.Queue], began: time.Now()}
+		s := &step{Runner: r, task: job.Args, job: job.JobRow, id: rand.Text(), crew: r.crews[job.Queue], began: time.Now()}
 		s.crew.busy.Add(1)
 		defer func() {
 			if s.crew.busy.Add(-1); s.suspect {
@@ -138,6 +141,10 @@ func (s *step) enter(ctx context.Context) error {
 		if w.Busy == nil {
 			w.Busy = map[string]engine.Progress{}
 		}
+		if w.Owners == nil {
+			w.Owners = map[string]string{}
+		}
+		w.Owners[s.task.name()] = s.id
 		if w.Busy[s.task.name()] = (engine.Progress{}); run.Stopping != "" {
 			delete(w.Busy, s.task.name())
 		}
@@ -253,6 +260,10 @@ func (s *step) leave(ctx context.Context, failure error) (err error) {
 		did = s.engine.Summary()
 	}
 	return s.update(ctx, func(c *change, run *catalog.Run) error {
+		if _, delivers := s.task.(deliverJob); delivers && run.Work.Owners[s.task.name()] != s.id {
+			return errTakenOver
+		}
+		delete(run.Work.Owners, s.task.name())
 		if failure != nil {
 			fail(run, failure)
 		} else if s.resumed && run.Stopping == "" {

@@ -20,7 +20,7 @@ const (
 	heartbeatInterval = 3 * time.Second
 	silenceLimit      = 12 * time.Second
 
-	longestRetryWait = 30 * time.Second
+	maxRetryWait, maxAlertWait = 30 * time.Second, 15 * time.Minute
 )
 
 var errTakenOver = errors.New("another process has taken this job over")
@@ -68,7 +68,11 @@ func (w *worker[T]) Timeout(job *river.Job[T]) time.Duration {
 // NextRetry waits 1, 4, 9… seconds after an error.
 func (w *worker[T]) NextRetry(job *river.Job[T]) time.Time {
 	n := time.Duration(len(job.Errors) + 1)
-	return time.Now().Add(min(n*n*time.Second, longestRetryWait))
+	limit := maxRetryWait
+	if job.Queue == queueAlerts {
+		limit = maxAlertWait
+	}
+	return time.Now().Add(min(n*n*time.Second, limit))
 }
 
 func silent(job *rivertype.JobRow) bool {
