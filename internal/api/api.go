@@ -21,12 +21,8 @@ import (
 	"example.com/sluice/internal/service"
 )
 
-const (
-	// largestBody holds 10,000 globs of 100 characters.
-	largestBody = 1 << 20
-	// longestRequest allows for a scan of a large folder, or a slow store's retries.
-	longestRequest = 2 * time.Minute
-)
+// maxBody holds 10,000 globs of 100 characters.
+const maxBody = 1 << 20
 
 type api struct {
 	service   *service.Service
@@ -148,10 +144,10 @@ func register[In, Out any](a *api, op operation, call func(context.Context, *In)
 	method, path, _ := strings.Cut(op.route, " ")
 	huma.Register(a.huma, huma.Operation{
 		OperationID: op.id, Method: method, Path: path, Summary: op.summary, Tags: []string{strings.Split(path, "/")[2]},
-		DefaultStatus: op.status, MaxBodyBytes: max(op.maxBody, largestBody), BodyReadTimeout: 30 * time.Second, Parameters: conditions(method, path),
+		DefaultStatus: op.status, MaxBodyBytes: max(op.maxBody, maxBody), BodyReadTimeout: 30 * time.Second, Parameters: conditions(method, path),
 		Metadata: map[string]any{harmless: op.harmless || method == http.MethodGet},
 	}, func(ctx context.Context, in *In) (*Out, error) {
-		ctx, cancel := context.WithTimeout(ctx, longestRequest)
+		ctx, cancel := context.WithTimeout(ctx, service.RequestTimeout)
 		defer cancel()
 		out, err := call(ctx, in)
 		if err != nil {

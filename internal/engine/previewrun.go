@@ -32,7 +32,7 @@ func PreviewTransfer(ctx context.Context, t Transfer, opts Options, budget Budge
 	}
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	timer := time.AfterFunc(ledgerTimes*budget.time(), func() { stop(errors.New("the destination did not answer in time")) })
+	timer := time.AfterFunc(ledgerTimes*budget.time(), func() { stop(errors.New("there was no answer in time")) })
 	defer timer.Stop()
 	previews, failure := previewWith(wait.WithListener(limited, func(o wait.Obstacle) {
 		if time.Since(o.Since) > budget.time() {
@@ -154,7 +154,7 @@ func (r *previewRun) decideBatch(ctx context.Context, entity int, objects []stor
 			e.count(o, report)
 		case p.isMarker(o.Key) && !p.comesLast(o.Key):
 			e.misses.offer(o)
-		case !r.dryMarkers.holds(o.Key) && !r.isEarlierEntitys(ctx, entity, o):
+		case !r.dryMarkers.holds(o.Key) && !r.takenByEarlier(ctx, entity, o):
 			e.count(o, Report{})
 		}
 	}
@@ -211,7 +211,7 @@ func (r *previewRun) describe(ctx context.Context, p *part, e *entityPreview) (P
 	return preview, err
 }
 
-func (r *previewRun) isEarlierEntitys(ctx context.Context, entity int, o store.Object) bool {
+func (r *previewRun) takenByEarlier(ctx context.Context, entity int, o store.Object) bool {
 	if entity == 0 {
 		return false
 	}

@@ -70,7 +70,7 @@ func (s *Service) unseal(l login) (err error) {
 // checkKey keeps a process with the wrong key from taking jobs that it must fail.
 func (s *Service) checkKey(ctx context.Context) error {
 	if !s.catalog.Shared() {
-		return nil // a lost key is mended by entering the credentials again, which needs the service
+		return nil // a lost key is replaced by entering the credentials again, which needs the service
 	}
 	if s.config.SecretKey == "" {
 		s.Log.Warn("SLUICE_SECRET_KEY is not set, so only processes with this state folder can use the credentials that this one stores")

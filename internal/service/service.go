@@ -34,6 +34,9 @@ import (
 	_ "example.com/sluice/transfer/driver/all"
 )
 
+// RequestTimeout is how long an interface lets an operation take. It allows for a scan of a large folder, or a slow store's retries.
+const RequestTimeout = 2 * time.Minute
+
 // ErrNotFound means that there is nothing with the given ID.
 var ErrNotFound = catalog.ErrNotFound
 
@@ -185,15 +188,15 @@ func (s *Service) Health(ctx context.Context) error { return s.catalog.Ping(ctx)
 // the same after a restart, and in every process that has the same secret key.
 func (s *Service) SigningKey(purpose string) []byte { return s.key.Derive("signing " + purpose) }
 
-// longestName is more than a list or a page can show.
-const longestName = 200
+// maxNameLength is more than a list or a page can show.
+const maxNameLength = 200
 
 func checkName(name string) error {
 	switch {
 	case strings.TrimSpace(name) == "":
 		return invalid.Fieldf("name", "give it a name")
-	case len([]rune(name)) > longestName || strings.ContainsFunc(name, unicode.IsControl):
-		return invalid.Fieldf("name", "use one line of at most %d characters", longestName)
+	case len([]rune(name)) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl):
+		return invalid.Fieldf("name", "use one line of at most %d characters", maxNameLength)
 	}
 	return nil
 }

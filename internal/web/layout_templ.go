@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import "net/http"
 
-// htmxConfig turns off whatever would need an inline script or style. Its timeout is a little over longestRequest.
+// htmxConfig turns off whatever would need an inline script or style. Its timeout is a little over service.RequestTimeout.
 const htmxConfig = `{"allowEval":false,"allowScriptTags":false,"includeIndicatorStyles":false,"historyEnabled":false,` +
 	`"disableInheritance":true,"attributesToSettle":[],"defaultSettleDelay":0,"timeout":130000}`
 

@@ -56,13 +56,13 @@ func (w *wizard) recipesInUse() []catalog.Recipes {
 
 // keyOf names an entry by its paths, and among those with the same paths by its place.
 func (w *wizard) keyOf(at int) string {
-	keys, twins := w.keysOf(w.draft.TransferEntity[at]), 0
+	keys, earlier := w.keysOf(w.draft.TransferEntity[at]), 0
 	for _, e := range w.draft.TransferEntity[:at] {
 		if slices.Equal(w.keysOf(e), keys) {
-			twins++
+			earlier++
 		}
 	}
-	return strings.Join(keys, " ") + strings.Repeat("+", twins)
+	return strings.Join(keys, " ") + strings.Repeat("+", earlier)
 }
 
 // remembered returns an entry's memory, which can be changed.

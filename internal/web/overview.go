@@ -63,11 +63,11 @@ func (a *app) standingOf(r *request, status service.TransferStatus) (standing, e
 	if last.Status == catalog.Failed {
 		row.run, row.failed = last.ID, a.firstFailure(r, last)
 	}
-	faults := len(status.Problems) - pick(status.Overdue, 1, 0)
+	failures := len(status.Problems) - pick(status.Overdue, 1, 0)
 	if status.Waiting != nil {
 		row.reasons = append(row.reasons, "Waiting for "+status.Waiting.For)
 	}
-	holds := []bool{faults > 0, status.Overdue, status.Waiting != nil, status.Running, status.Paused, status.LastRun != "", true}
+	holds := []bool{failures > 0, status.Overdue, status.Waiting != nil, status.Running, status.Paused, status.LastRun != "", true}
 	row.state = states[slices.Index(holds, true)]
 	return row, nil
 }

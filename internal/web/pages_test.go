@@ -191,7 +191,8 @@ func TestADatastoreThatMovedCanBeRelocated(t *testing.T) {
 	b := openBrowser(t, s.link)
 	b.visit(transfer)
 	b.click("#run")
-	b.expectRun("failed", "use “Relocate” in the ledger. If they are others, use “New source”")
+	b.expectRun("failed", "use “Relocate” in the ledger")
+	b.expectRun("failed", "use “New source”")
 
 	b.visit(s.url + "/runs/ledger")
 	b.expectText("tbody, h3", "No records")

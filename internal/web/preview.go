@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// A glance shows something at once. If it is partial, the page asks for the service's full budget.
-	glanceSeconds  = 0.2
-	glanceRequests = 8 // for each entry
+	// A quick preview shows something at once. If it is partial, the page asks for the service's full budget.
+	quickSeconds  = 0.2
+	quickRequests = 8 // for each entry
 	// previewedEntries is the most that the service previews at once.
 	previewedEntries = 20
 	previewSamples   = 40
@@ -26,7 +26,7 @@ const (
 type previewView struct {
 	engine.Preview
 	hints []string
-	// deeper is the request for the full preview, which replaces this glance.
+	// deeper is the request for the full preview, which replaces this quick one.
 	deeper templ.Attributes
 }
 
@@ -45,16 +45,16 @@ func (a *app) showPreview(r *request, w *wizard) (templ.Component, error) {
 		return noPreview(), nil
 	}
 	request := service.PreviewRequest{Samples: previewSamples}
-	glance := r.FormValue("full") == ""
-	if glance {
-		request.Seconds, request.MaxRequests = glanceSeconds, glanceRequests*(to-from)
+	quick := r.FormValue("full") == ""
+	if quick {
+		request.Seconds, request.MaxRequests = quickSeconds, quickRequests*(to-from)
 	}
 	found, err := a.service.PreviewDraft(r.ctx, w.Share.ID, w.draft, from, to, request)
 	if err != nil {
 		return nil, err
 	}
 	v := previewView{Preview: found.Preview, hints: found.Advice}
-	if glance && (v.Partial || v.NoLedger != "") {
+	if quick && (v.Partial || v.NoLedger != "") {
 		v.deeper = fetchInto(w.Share.ID, into, "/preview", "full", "1")
 	} else if hint := costHint(v.Preview); hint != "" {
 		v.hints = append(v.hints, hint)

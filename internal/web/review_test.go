@@ -26,7 +26,8 @@ func TestARunStartsOnlyWhenItIsAskedFor(t *testing.T) {
 	b.click(field("run"))
 
 	b.run(network.ClearBrowserCookies()) // the session ends
-	b.click("#back")
+	// The form's own check of the last click may be the first to find that out.
+	b.until(`document.querySelector("[name=token]") || (window.sent ||= document.getElementById("back").click() ?? true, false)`)
 	b.fill(field("token"), testToken)
 	b.run(chromedp.KeyEvent(kb.Enter))
 	b.expect(field("run") + ":not(:checked)")

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"github.com/a-h/templ"
 
@@ -17,11 +16,9 @@ import (
 )
 
 const (
-	// largestForm holds the API's largest transfer twice, as a draft and as
+	// maxForm holds the API's largest transfer twice, as a draft and as
 	// developer mode's text, with every byte escaped.
-	largestForm = 6 << 20
-	// longestRequest allows for a scan of a large folder, or a slow store's retries.
-	longestRequest = 2 * time.Minute
+	maxForm = 6 << 20
 
 	securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -49,7 +46,7 @@ func Mount(mux *http.ServeMux, s *service.Service) (link string) {
 	a.handle("GET /{$}", reader, a.showOverview)
 	a.handle("/", reader, func(*request) (templ.Component, error) { return nil, service.ErrNotFound })
 
-	protected := http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(a.mux, largestForm))
+	protected := http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(a.mux, maxForm))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", securityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -76,7 +73,7 @@ var errReadOnly = errors.New("this token is read-only; sign in with another to m
 
 func (a *app) handle(route string, needs role, h handler) {
 	a.mux.HandleFunc(route, func(w http.ResponseWriter, plain *http.Request) {
-		ctx, cancel := context.WithTimeout(plain.Context(), longestRequest)
+		ctx, cancel := context.WithTimeout(plain.Context(), service.RequestTimeout)
 		defer cancel()
 		token, err := a.sessions.tokenOf(plain)
 		ctx = context.WithValue(ctx, visitorKey{}, visitor{Token: token, theme: themeOf(plain)})
@@ -90,7 +87,7 @@ func (a *app) handle(route string, needs role, h handler) {
 		case needs == writer && token.ReadOnly:
 			err = errReadOnly
 		case r.ParseForm() != nil:
-			err = invalid.Fieldf("", "the form is damaged, or over the limit of %d MiB", largestForm>>20)
+			err = invalid.Fieldf("", "the form is damaged, or over the limit of %d MiB", maxForm>>20)
 		default:
 			view, err = h(r)
 		}

@@ -89,7 +89,7 @@ func (a *app) proposeWildcards(r *request, v datastoreView) (templ.Component, er
 	return proposalList(v, firstFew(pattern.Propose(names), maxProposals), firstFew(folders, maxProposals)), err
 }
 
-func firstFew[T any](all []T, most int) []T { return all[:min(len(all), most)] }
+func firstFew[T any](all []T, n int) []T { return all[:min(len(all), n)] }
 
 // A flag marks a transfer that names one file of a family which an alias now stands for.
 type flag struct {

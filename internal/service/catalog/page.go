@@ -3,7 +3,7 @@ package catalog
 import "example.com/sluice/internal/invalid"
 
 // A page holds at most a store's page of items, so that a reply stays small.
-const defaultPageSize, largestPageSize = 100, 1000
+const defaultPageSize, maxPageSize = 100, 1000
 
 // ErrBadCursor means that a cursor is not one that the list gave out.
 var ErrBadCursor error = &invalid.Field{Path: "cursor", Problem: "not a cursor of this list; pass the last page's next, unchanged"}
@@ -19,7 +19,7 @@ func (p Paging) Size() int {
 	if p.Limit <= 0 {
 		return defaultPageSize
 	}
-	return min(p.Limit, largestPageSize)
+	return min(p.Limit, maxPageSize)
 }
 
 // A Page is part of a list.

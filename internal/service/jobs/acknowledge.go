@@ -18,9 +18,9 @@ type heldMessage struct {
 	hidden time.Time
 }
 
-// settle acknowledges the messages whose runs have recorded their files, and
+// acknowledge deletes the messages whose runs have recorded their files, and
 // keeps hidden those whose runs are unfinished. The others come back by themselves.
-func (l *listener) settle(ctx context.Context) {
+func (l *listener) acknowledge(ctx context.Context) {
 	runs := map[string]catalog.Run{}
 	for _, m := range l.holding() {
 		for _, id := range m.runs {
@@ -57,7 +57,7 @@ func (l *listener) settle(ctx context.Context) {
 func (l *listener) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, drainTime/2)
 	defer cancel()
-	l.settle(ctx)
+	l.acknowledge(ctx)
 	var messages []events.Message
 	for _, m := range l.holding() {
 		messages = append(messages, m.Message)

@@ -29,7 +29,7 @@ func (s *step) countCrash(c *change, run *catalog.Run) error {
 			"look in the log for a crash or a lack of memory, and then resume it", crashes, name))
 	case crashes >= suspectAfter:
 		if s.suspect = s.suspects.TryLock(); !s.suspect {
-			return river.JobSnooze(longestSnooze)
+			return river.JobSnooze(maxSnooze)
 		}
 	}
 	return nil

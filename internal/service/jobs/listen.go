@@ -26,7 +26,7 @@ const (
 	// wait in the queue.
 	maxHeld = 20_000
 
-	settleInterval = 100 * time.Millisecond
+	ackInterval    = 100 * time.Millisecond
 	queueRetryWait = 5 * time.Second
 )
 
@@ -69,7 +69,7 @@ func (r *Runner) listen(ctx context.Context, job *river.Job[listenJob]) error {
 	defer cancel()
 	defer context.AfterFunc(r.stopping, cancel)() // it has nothing to finish
 	l := &listener{Runner: r, url: job.Args.Queue, held: map[string]heldMessage{}}
-	err := watched(ctx, settleInterval, l.receive, func() error { l.settle(ctx); return nil })
+	err := watched(ctx, ackInterval, l.receive, func() error { l.acknowledge(ctx); return nil })
 	if err != nil && ctx.Err() == nil {
 		l.report(ctx, err)
 		wait.For(ctx, queueRetryWait)

@@ -29,8 +29,8 @@ const (
 	// A wait shows once it has lasted for shownAfter, and is over when it has not been
 	// reported for goneAfter.
 	shownAfter, goneAfter = time.Second, 3 * time.Second
-	// longestSnooze is the longest that River times exactly, less our jitter.
-	longestSnooze = 4 * time.Second
+	// maxSnooze is the longest that River times exactly, less our jitter.
+	maxSnooze = 4 * time.Second
 
 	// After longWait, a lock raises an alert and an unreachable server fails the run.
 	longWait = 10 * time.Minute
@@ -133,7 +133,7 @@ func (s *step) snoozeFor(ctx context.Context, o wait.Obstacle) error {
 // snoozeOf returns the snooze for a job of a run that is waiting. Its jitter
 // spreads out the jobs that met one obstacle together.
 func snoozeOf(run *catalog.Run) error {
-	length := min(time.Since(run.Waiting.Since)/2, longestSnooze)
+	length := min(time.Since(run.Waiting.Since)/2, maxSnooze)
 	return river.JobSnooze(max(length, 0) + time.Second/2 + rand.N(time.Second/2))
 }
 
