@@ -124,7 +124,7 @@ func bothWays(t *testing.T, test func(*rig)) {
 // reset starts again with an empty folder and no table.
 func (r *rig) reset() {
 	var drops []string
-	for _, table := range []string{"t", "t_superseded", "t_rejects", stateTable, ledgerTable, keysTable} {
+	for _, table := range []string{"t", "t_superseded", "t_rejects", stateTable, ledgerTable, winnersTable, loadsTable} {
 		drops = append(drops, "DROP TABLE IF EXISTS "+table)
 	}
 	r.exec(drops...)

@@ -12,9 +12,12 @@ const (
 	ownPrefix   = "_sluice_"
 	stateTable  = ownPrefix + "tables"
 	ledgerTable = ownPrefix + "files"
-	keysTable   = ownPrefix + "keys"
+	// These hold the winners of an upsert's keys, as keysTable did in format 1.
+	winnersTable = ownPrefix + "winners"
+	loadsTable   = ownPrefix + "loads"
+	keysTable    = ownPrefix + "keys"
 
-	// formatVersion is that of all three, as far as they concern one table. Format 2
+	// formatVersion is that of them all, as far as they concern one table. Format 2
 	// added columns, which are null in the rows of format 1.
 	formatVersion = 2
 	// maxTableKey is the longest name of a table, where the database has a limit.
@@ -77,12 +80,9 @@ func (p *part) prepareLedger() error {
 			return err
 		}
 		if p.of.upserts {
-			if err := p.ensure(p.beside(keysTable), p.keysColumns(), "table_name, row_key"); err != nil {
+			if err := p.prepareKeys(); err != nil {
 				return err
 			}
-		}
-		if err := p.extend(keysTable, p.keysColumns()); err != nil {
-			return err
 		}
 		if states, err := p.describe(p.beside(stateTable)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/dest/sql/winners"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/load/schema"
@@ -27,9 +28,9 @@ type part struct {
 	saved bool
 	// unknown has the escaped IDs that the ledger is known not to have.
 	unknown map[string]bool
-	// vacated counts the shared keys that have been vacated, and anyVacated covers all.
-	vacated    int64
-	anyVacated bool
+	// winners is nil until a merge needs it, and keyIndexed says that one has made sure of the key's index.
+	winners    *winners.Index
+	keyIndexed bool
 }
 
 var _ interface {

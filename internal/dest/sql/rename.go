@@ -58,7 +58,7 @@ func (p *part) takeOverLedger() error {
 	if former == "" || err != nil {
 		return err
 	}
-	for _, name := range []string{stateTable, ledgerTable, keysTable} {
+	for _, name := range []string{stateTable, ledgerTable, winnersTable, loadsTable, keysTable} {
 		table, err := p.describe(p.beside(name))
 		if table != nil {
 			err = p.exec("UPDATE "+p.own(name)+" SET table_name = ? WHERE table_name = ?", p.key, former)
@@ -73,7 +73,7 @@ func (p *part) takeOverLedger() error {
 func (p *part) Relocate(move load.Move) error {
 	for _, in := range []struct{ table, column string }{
 		{p.name.Table, schema.FileColumn}, {p.name.Table + supersededSuffix, schema.FileColumn},
-		{p.name.Table + rejectsSuffix, schema.FileColumn}, {keysTable, "file"},
+		{p.name.Table + rejectsSuffix, schema.FileColumn}, {loadsTable, "file"}, {keysTable, "file"},
 	} {
 		table, err := p.describe(p.beside(in.table))
 		if err != nil {
@@ -83,7 +83,8 @@ func (p *part) Relocate(move load.Move) error {
 		}
 		_, superseded := table.Find(supersededAtColumn)
 		file, ok := load.Stamp(table.Columns, in.column)
-		if !ok || in.table != p.name.Table && in.table != keysTable && !superseded && !isRejects(table) {
+		ofAllTables := in.column != schema.FileColumn
+		if !ok || in.table != p.name.Table && !ofAllTables && !superseded && !isRejects(table) {
 			continue
 		}
 		name, from, to := p.traits.Name(file.Name), ledger.Escape(move.From), ledger.Escape(move.To)
@@ -94,7 +95,7 @@ func (p *part) Relocate(move load.Move) error {
 		if strings.HasPrefix(to, from) {
 			where, args = where+" AND NOT "+begins(to), append(args, to)
 		}
-		if in.table == keysTable {
+		if ofAllTables {
 			where, args = where+" AND table_name = ?", append(args, p.key)
 		}
 		moved := fmt.Sprintf(p.traits.Concat, "?", fmt.Sprintf("substr(%s, %d)", name, lengthIn(file, from)+1))
@@ -102,7 +103,7 @@ func (p *part) Relocate(move load.Move) error {
 			return err
 		}
 	}
-	return nil
+	return p.keysRelocated()
 }
 
 // lengthIn returns the length of text as a column counts it.

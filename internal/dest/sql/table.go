@@ -41,7 +41,9 @@ type Table struct {
 
 	// prepared says that sluice's own tables are ready for an update.
 	prepared bool
-	closed   atomic.Bool
+	// written is set while this run alone has merged rows into the table.
+	written *writtenKeys
+	closed  atomic.Bool
 }
 
 // Open returns the loader of a table, which need not exist yet.
@@ -109,7 +111,7 @@ func (t *Table) Update(ctx context.Context, work func(load.Tx) error) error {
 		if err := work(p); err != nil {
 			return err
 		}
-		return p.dropVacancies()
+		return p.saveWinners()
 	})
 }
 

@@ -60,8 +60,6 @@ func (p *part) copyRows(to dialect.Name, columns []dialect.Column, from *rowSour
 type rowSource struct {
 	// files has those that are not yet drained.
 	files []*load.FileRows
-	// decorate, if set, adds vectors to each batch.
-	decorate func(*load.FileRows, *dialect.Rows)
 
 	rejects     []reject
 	rejectBytes int
@@ -82,9 +80,6 @@ func (s *rowSource) next() (dialect.Rows, bool) {
 		}
 		if batch.Len == 0 {
 			continue
-		}
-		if s.decorate != nil {
-			s.decorate(file, &batch)
 		}
 		return batch, true
 	}

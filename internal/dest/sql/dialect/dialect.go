@@ -84,6 +84,8 @@ type Traits struct {
 	TableOptions string
 	// VariedText follows the type of a text column whose values seldom repeat.
 	VariedText string
+	// Uncompressed follows the type of a column of random bytes.
+	Uncompressed string
 	// DropTemporary begins the statement that drops a temporary table.
 	DropTemporary string
 	// Ledgers is the query for the schemas that have a table of a given name.
@@ -98,6 +100,8 @@ type Traits struct {
 	NoSchemas bool
 	// NoIndexes says that scans serve better than indexes.
 	NoIndexes bool
+	// Columnar says that an UPDATE rewrites the columns of every row group that it touches.
+	Columnar bool
 	// NoNUL says that text cannot hold a zero byte.
 	NoNUL bool
 	// DDLCommits says that changing a table commits the transaction so far. What
@@ -167,6 +171,13 @@ type Database interface {
 // A Committer is a [Database] that has more to do than run COMMIT.
 type Committer interface {
 	Commit(ctx context.Context, conn *sql.Conn) error
+}
+
+// A JoinPlanner is a [Database] that must be told how to join a temporary table to another.
+type JoinPlanner interface {
+	// PlanJoins returns statements to run before and after the joins, which test these
+	// columns of the temporary table. Indexed says that the other surely has an index for the join.
+	PlanJoins(temporary Name, columns []string, indexed bool) (before, after string)
 }
 
 // A Fault says what to do about an error.

@@ -26,7 +26,8 @@ var traits = dialect.Traits{
 	Version: "SELECT 'DuckDB ' || ltrim(version(), 'v')",
 	// Or it would build a dictionary of each row group, only to find it useless.
 	VariedText: " USING COMPRESSION fsst",
-	RowGroup:   122_880, FoldsCase: true, NoIndexes: true,
+	RowGroup:   122_880, FoldsCase: true, NoIndexes: true, Columnar: true,
+	Uncompressed: " USING COMPRESSION uncompressed",
 }
 
 // A database is one user's share of an instance.

@@ -136,6 +136,16 @@ func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, n
 	return err
 }
 
+// PlanJoins makes up for the statistics that a new table lacks, without which the
+// planner would rather scan it than use its index.
+func (database) PlanJoins(temporary dialect.Name, columns []string, indexed bool) (before, after string) {
+	if !indexed {
+		return fmt.Sprintf("ANALYZE %s (%s)", traits.Table(temporary), strings.Join(columns, ", ")), ""
+	}
+	const set = "SELECT set_config('enable_hashjoin', %[1]s, true), set_config('enable_mergejoin', %[1]s, true)"
+	return fmt.Sprintf(set, "'off'"), fmt.Sprintf(set, "NULL")
+}
+
 func (database) TypeName(t column.Type) string {
 	switch t.Kind {
 	case column.Integer:

@@ -1,0 +1,256 @@
+package tables
+
+import (
+	"bufio"
+	"flag"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"example.com/sluice/internal/testkit/servers"
+)
+
+var (
+	tableRows  = flag.Int("upsert.rows", 1e6, "rows in the table of a benchmark of upserts or changed files")
+	tableFiles = flag.Int("upsert.files", 1, "files that hold the rows of a large upsert")
+	shuffled   = flag.Bool("upsert.shuffle", false, "give the rows' keys no order")
+)
+
+// A client runs a database's own program.
+type client struct {
+	*testing.B
+	name, url string
+	// server is the folder in /proc of the server's first process, if there is one.
+	server string
+}
+
+func newClient(b *testing.B, name, url string) client {
+	c := client{B: b, name: name, url: url}
+	if query, ok := map[string]string{"postgres": "SELECT current_setting('data_directory') || '/postmaster.pid'", "mariadb": "SELECT @@pid_file"}[name]; ok {
+		c.server = "/proc/" + strings.Fields(c.read(c.sql(query)))[0]
+	}
+	return c
+}
+
+func (c client) read(path string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return string(text)
+}
+
+// sql runs statements in one session, and returns what they print.
+func (c client) sql(statements ...string) string {
+	var args []string
+	switch c.name {
+	case "duckdb":
+		args = append([]string{servers.Program(c.B, "duckdb"), "-bail", "-list", "-noheader", c.url}, statements...)
+	case "sqlite":
+		args = append([]string{servers.Program(c.B, "sqlite3"), "-bail", c.url}, statements...)
+	case "postgres":
+		args = psql(c.B, c.url)
+		for _, statement := range statements {
+			args = append(args, "-c", statement)
+		}
+	default:
+		u, _ := url.Parse(c.url)
+		args = []string{servers.Program(c.B, "mariadb"), "--no-defaults", "-N", "--local-infile", "-h", u.Hostname(), "-P", u.Port(), "-u", "root", u.Path[1:], "-e", strings.Join(statements, ";")}
+	}
+	return run(c.B, args...).output
+}
+
+// cpu returns the seconds of processor time that commands and the server have had.
+// A PostgreSQL session's count once it has ended.
+func (c client) cpu() float64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage); err != nil {
+		c.Fatal(err)
+	}
+	seconds := time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	if c.server != "" {
+		time.Sleep(100 * time.Millisecond)
+		for _, field := range strings.Fields(c.read(c.server + "/stat"))[13:17] {
+			ticks, _ := strconv.ParseFloat(field, 64)
+			seconds += ticks / 100
+		}
+	}
+	return seconds
+}
+
+// A cost is time on the clock and on the processor, in seconds.
+type cost struct{ wall, cpu float64 }
+
+func (c client) cost(work func()) cost {
+	if c.name == "postgres" {
+		c.sql("CHECKPOINT")
+	}
+	before, start := c.cpu(), time.Now()
+	work()
+	return cost{time.Since(start).Seconds(), c.cpu() - before}
+}
+
+func (c client) compare(name string, ours, theirs cost) {
+	c.ReportMetric(0, "ns/op")
+	c.ReportMetric(ours.wall, name+"-s")
+	c.ReportMetric(ours.cpu, name+"-cpu-s")
+	c.ReportMetric(ours.wall/theirs.wall, name+"-time-ratio")
+	c.ReportMetric(ours.cpu/theirs.cpu, name+"-cpu-ratio")
+}
+
+// orders writes a file with n rows, whose keys are every step-th from first. Its time
+// and its amounts go by its version.
+func orders(b *testing.B, path string, version, first, step, n int) {
+	file, err := os.Create(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	w := bufio.NewWriterSize(file, 1<<16)
+	fmt.Fprintln(w, "id,placed,customer,status,quantity,amount")
+	for i := range n {
+		id := uint32(first + i*step)
+		mixed := id * 2654435761 // no two alike
+		if *shuffled {
+			id = mixed
+		}
+		placed := time.Unix(1767225600+int64(mixed%3e7), 0).UTC().Format(time.DateTime)
+		fmt.Fprintf(w, "%d,%s,customer-%06x,%s,%d,%d.%02d\n", id, placed, mixed>>12, []string{"open", "paid", "shipped"}[mixed%3], version, mixed%900+uint32(version), mixed%97)
+	}
+	for _, err := range []error{w.Flush(), file.Close(), os.Chtimes(path, time.Time{}, time.Unix(1767225600+int64(version), 0))} {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// manyOrders writes rows with consecutive keys into some files, and returns their paths.
+func manyOrders(b *testing.B, folder string, version, first, rows, files int) (paths []string) {
+	for i := range files {
+		paths = append(paths, filepath.Join(folder, fmt.Sprintf("orders_%d_%05d.csv", version, i)))
+		orders(b, paths[i], version, first+i*(rows/files), 1, rows/files)
+	}
+	return paths
+}
+
+const (
+	orderColumns = "id bigint, placed timestamp, customer text, status text, quantity bigint, amount numeric(18,2)"
+	orderTotals  = "SELECT count(*), sum(id), sum(quantity), sum(length(customer)) FROM "
+)
+
+// bulkUpsert loads files into a temporary table, and from there into the table "peer".
+func (c client) bulkUpsert(paths []string) {
+	columns, conflict, assign := orderColumns, "WHERE true ON CONFLICT (id) DO UPDATE SET ", "%s = excluded.%[1]s"
+	if c.name == "mariadb" {
+		columns, conflict, assign = strings.Replace(columns, "timestamp", "datetime", 1), "ON DUPLICATE KEY UPDATE ", "%s = VALUES(%[1]s)"
+	}
+	statements := []string{"CREATE TABLE IF NOT EXISTS peer (" + columns + ", PRIMARY KEY (id))", "CREATE TEMPORARY TABLE staged (" + columns + ")"}
+	for _, path := range paths {
+		statements = append(statements, fmt.Sprintf(map[string]string{
+			"duckdb": "COPY staged FROM '%s' (HEADER)", "postgres": `\copy staged from '%s' csv header`, "sqlite": ".import --csv --skip 1 --schema temp %s staged",
+			"mariadb": "LOAD DATA LOCAL INFILE '%s' INTO TABLE staged FIELDS TERMINATED BY ',' IGNORE 1 LINES",
+		}[c.name], path))
+	}
+	var assignments []string
+	for name := range strings.FieldsSeq("placed customer status quantity amount") {
+		assignments = append(assignments, fmt.Sprintf(assign, name))
+	}
+	c.sql(append(statements, "INSERT INTO peer SELECT * FROM staged "+conflict+strings.Join(assignments, ", "))...)
+}
+
+// onEachDatabase gives a benchmark the means to make new databases of each kind.
+func onEachDatabase(b *testing.B, benchmark func(b *testing.B, fresh func() client)) {
+	b.Setenv("SLUICE_BINARY", servers.Sluice(b))
+	for _, db := range databases {
+		b.Run(db.name, func(b *testing.B) { benchmark(b, func() client { return newClient(b, db.name, db.url(b)) }) })
+	}
+}
+
+func (c client) load(folder string, args ...string) {
+	run(c.B, append([]string{servers.Sluice(c.B), "load", folder, "--to", c.url, "--table", "t"}, args...)...)
+}
+
+func (c client) upsert(folder string) { c.load(folder, "--mode", "upsert", "--key", "id") }
+
+// The ratios are to the database's own bulk upsert. The second changes half of the
+// table's rows, and adds as many.
+func BenchmarkLargeUpsert(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, fresh func() client) {
+		ours, theirs, folder := fresh(), fresh(), b.TempDir()
+		for i, name := range []string{"first", "second"} {
+			paths := manyOrders(b, folder, i, i**tableRows/2, *tableRows, *tableFiles)
+			native := theirs.cost(func() { theirs.bulkUpsert(paths) })
+			ours.compare(name, ours.cost(func() { ours.upsert(folder) }), native)
+			if got, want := ours.sql(orderTotals+"t"), theirs.sql(orderTotals+"peer"); got != want {
+				b.Fatalf("loaded %s, want %s", got, want)
+			}
+		}
+	})
+}
+
+// tenfold reports the costs of some steps in a table, against those in one of a tenth of its size.
+func tenfold(b *testing.B, names []string, steps func(rows int) (client, []cost)) {
+	_, small := steps(*tableRows / 10)
+	c, large := steps(*tableRows)
+	for i, name := range names {
+		c.compare(name, large[i], small[i])
+	}
+}
+
+// rounds is how often a small step is repeated. The costs are those of them all.
+const rounds = 5
+
+// Each upsert has 1,000 keys from all over the table. A late one is older than its rows.
+func BenchmarkSmallUpsert(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, fresh func() client) {
+		tenfold(b, []string{"new", "late"}, func(rows int) (c client, costs []cost) {
+			c, folder := fresh(), b.TempDir()
+			manyOrders(b, folder, 0, 0, rows, 1)
+			c.upsert(folder)
+			for _, sign := range []int{1, -1} {
+				costs = append(costs, c.cost(func() {
+					for i := range rounds {
+						orders(b, filepath.Join(folder, fmt.Sprintf("delta_%d.csv", sign*(i+1))), sign*(i+1), i, rows/1000, 1000)
+						c.upsert(folder)
+					}
+				}))
+			}
+			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*rounds*(rounds+1)/2); got != want {
+				b.Fatalf("the quantities sum to %s, want %s", got, want)
+			}
+			return c, costs
+		})
+	})
+}
+
+// A file of 1,000 rows changes. The first change is on its own, since it may make an
+// index. After it comes an append of as many rows as the table has, against the first.
+func BenchmarkChangedFile(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, fresh func() client) {
+		tenfold(b, []string{"first", "later"}, func(rows int) (c client, costs []cost) {
+			c, folder := fresh(), b.TempDir()
+			manyOrders(b, folder, 0, 0, rows, 10)
+			change := func(version int) {
+				orders(b, filepath.Join(folder, "small.csv"), version, rows, 1, 1000)
+				c.load(folder)
+			}
+			before := c.cost(func() { change(0) })
+			costs = []cost{c.cost(func() { change(1) }), c.cost(func() {
+				for i := range rounds {
+					change(2 + i)
+				}
+			})}
+			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*(rounds+1)); got != want {
+				b.Fatalf("the quantities sum to %s, want %s", got, want)
+			}
+			manyOrders(b, folder, 1, 2*rows, rows, 10)
+			c.compare("append", c.cost(func() { c.load(folder) }), before)
+			return c, costs
+		})
+	})
+}
