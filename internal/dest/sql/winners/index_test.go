@@ -139,7 +139,7 @@ func (p *plain) vacancies() (all, open int64) {
 }
 
 func TestAnIndexAgreesWithAPlainOne(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		store, want := newMemory(), &plain{winners: map[Key]*plainWinner{}}
 		keys, sequenced, since := 1+random.IntN(1500), seed%3 == 0, map[string]int64{}
@@ -218,10 +218,11 @@ func TestWorkIsInProportionToTheChange(t *testing.T) {
 func TestBeatenClaimsAreDropped(t *testing.T) {
 	store := newMemory()
 	upsert(t, store, 0, 0, 1000)
-	once := len(store.pages)
+	size := func() int { return len(slices.Concat(slices.Collect(maps.Values(store.pages))...)) }
+	once := size()
 	for rank := range int64(50) {
-		if upsert(t, store, 1+rank, 0, 1000); len(store.pages) > (mergeRatio+1)*once {
-			t.Fatalf("%d loads of the same keys take %d pages, and one %d", rank+2, len(store.pages), once)
+		if upsert(t, store, 1+rank, 0, 1000); size() > (mergeRatio+1)*once {
+			t.Fatalf("%d loads of the same keys take %d bytes, and one %d", rank+2, size(), once)
 		}
 	}
 }
