@@ -38,6 +38,8 @@ type state struct {
 
 	HasRows  bool `json:"hasRows,omitempty"`
 	Upserted bool `json:"upserted,omitempty"`
+	// Searches is the latest [Write.Searches].
+	Searches int64 `json:"searches,omitempty"`
 	// Upserts has what it takes to merge the files of an upserted table again.
 	Upserts *upserts `json:"upserts,omitempty"`
 	// GroupedBy names the columns by which every loaded file is in a group.

@@ -115,6 +115,8 @@ type Column struct {
 	Foreign    bool
 	NotNull    bool
 	HasDefault bool
+	// Bytewise says that its text is known to compare by its bytes.
+	Bytewise bool
 }
 
 // A Count is the number of rows with one _file, unescaped, and one _loaded_at.
@@ -168,6 +170,9 @@ type Write struct {
 	Vacate []ledger.Entry
 	// MayReject says that some batch may have bad rows, for TABLE_rejects.
 	MayReject bool
+	// Searches is zero, unless the rows of earlier loads are to be found by _file in a
+	// table that sluice made. It then counts the writes that have had to, with this one.
+	Searches int64
 }
 
 // A Removal picks the rows with a file's _file and, if the entry has a Since, a

@@ -39,7 +39,7 @@ func (m *merging) apply() error {
 		a.wins[c.Place], a.anyDeletes = true, a.anyDeletes || m.held.deletes[c.Place]
 	}
 	a.replaces = m.traits.Columnar && !m.UsersOwn && len(m.columns) == len(m.table.Columns)
-	if err := m.index(m.Merge); err != nil {
+	if err := m.indexKey(m.Merge); err != nil {
 		return err
 	}
 	displaced, err := a.change()

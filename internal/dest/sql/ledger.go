@@ -137,10 +137,19 @@ func (p *part) selectAll() (string, error) {
 // findFiles runs a query for each of these files that the ledger has. It may also
 // find others, or one twice.
 func (p *part) findFiles(query string, files []string, fields []any, found func()) error {
-	if len(files) == 0 {
+	within := p.withinZones(files)
+	if len(files) == 0 || within == nowhere {
 		return nil
 	}
-	query += " WHERE table_name = ? AND file "
+	err := p.findAmong(query+" WHERE table_name = ?"+within, files, fields, found)
+	if err != nil || within == "" || within == p.withinZones(files) {
+		return err
+	}
+	return p.findAmong(query+" WHERE table_name = ?", files, fields, found) // a writer may have moved one meanwhile
+}
+
+func (p *part) findAmong(query string, files []string, fields []any, found func()) error {
+	query += " AND file "
 	// A listing asks for neighbours, and one range is much cheaper than a probe for each.
 	limit, count := 2*len(files), 0
 	err := p.each(fmt.Sprintf("%sBETWEEN ? AND ? LIMIT %d", query, limit), []any{p.key, slices.Min(files), slices.Max(files)}, fields, func() {
@@ -155,7 +164,7 @@ func (p *part) findFiles(query string, files []string, fields []any, found func(
 	})
 }
 
-// Lookup implements [load.Table]. In DuckDB each call scans the ledger, so calls
+// Lookup implements [load.Table]. In DuckDB a call may scan the ledger, so calls
 // with tens of thousands of IDs are best.
 func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
 	statuses := make([]ledger.Status, len(ids))
@@ -286,14 +295,16 @@ func (p *part) Put(entries []ledger.Entry) error {
 	if err := p.deleteFiles(stored); err != nil {
 		return err
 	}
+	p.addZone(rows)
 	return p.insertRecords(p.beside(ledgerTable), p.ledgerColumns(), len(rows), func(i int) []any { return rows[i].fields() })
 }
 
 func (p *part) Delete(ids []string) error { return p.deleteFiles(escapeAll(ids)) }
 
 func (p *part) deleteFiles(files []string) error {
+	within := p.withinZones(files)
 	return p.inChunks(files, column.Text, func(test string, args []any) error {
-		return p.exec("DELETE FROM "+p.own(ledgerTable)+" WHERE table_name = ? AND file "+test, append([]any{p.key}, args...)...)
+		return p.exec("DELETE FROM "+p.own(ledgerTable)+" WHERE table_name = ?"+within+" AND file "+test, append([]any{p.key}, args...)...)
 	})
 }
 

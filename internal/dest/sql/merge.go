@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"example.com/sluice/internal/dest/sql/bloom"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/dest/sql/winners"
@@ -58,7 +56,7 @@ func (p *part) merge(merge *load.Merge, columns []dialect.Column, from *rowSourc
 			return err
 		}
 	}
-	return m.index(merge)
+	return m.indexKey(merge)
 }
 
 // step takes rows until memory is full, or they end.
@@ -154,26 +152,4 @@ func (m *merging) claim(batch dialect.Rows, newRows, others []int) ([]int, []int
 		}
 	}
 	return newRows, others
-}
-
-// indexKey comes before a merge, since in some databases making an index commits.
-// In the others the merge makes it once it needs it, since filling one is slower.
-func (p *part) indexKey(m *load.Merge) error {
-	if !p.traits.DDLCommits {
-		return nil
-	}
-	return p.index(m)
-}
-
-// index indexes the key of a table that sluice made.
-func (p *part) index(m *load.Merge) error {
-	if m.UsersOwn || m.Restoring || len(m.Key) == 0 || p.keyIndexed {
-		return nil
-	}
-	key := make([]dialect.Column, len(m.Key))
-	for i, name := range m.Key {
-		key[i], _ = p.table.Find(name)
-	}
-	p.keyIndexed = true
-	return p.Index(p.ctx, p.conn, p.name, fmt.Sprintf("%skey_%016x", ownPrefix, xxh3.HashString(p.key+p.traits.Names("", key))), key)
 }

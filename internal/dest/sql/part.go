@@ -81,7 +81,7 @@ func (p *part) Mark(revision int64) error {
 func (p *part) stamps() (file, loadedAt string) {
 	file, loadedAt = "NULL", "NULL"
 	if c, ok := load.Stamp(p.table.Columns, schema.FileColumn); ok {
-		file = p.exact(p.traits.Name(c.Name))
+		file = p.bytewise(c)
 	}
 	if c, ok := load.Stamp(p.table.Columns, schema.LoadedAtColumn); ok {
 		loadedAt = p.traits.Name(c.Name)

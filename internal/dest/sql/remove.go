@@ -76,7 +76,7 @@ func (p *part) forRowsOf(in *dialect.Table, entries []ledger.Entry, use func(whe
 	loadedAt, _ := load.Stamp(in.Columns, schema.LoadedAtColumn)
 	for since, files := range bySince(entries) {
 		err := p.inChunks(files, column.Text, func(test string, args []any) error {
-			where := " WHERE " + p.exact(p.traits.Name(file.Name)) + " " + test
+			where := " WHERE " + p.bytewise(file) + " " + test
 			if since != 0 {
 				where += " AND " + p.traits.Name(loadedAt.Name) + " >= " + timeLiteral(loadedAt.Type, since)
 			}

@@ -15,10 +15,8 @@ func (p *part) Write(w load.Write) error {
 			return err
 		}
 	}
-	if w.Merge != nil && !w.Merge.Restoring {
-		if err := p.indexKey(w.Merge); err != nil {
-			return err
-		}
+	if err := p.prepareIndexes(w); err != nil {
+		return err
 	}
 	if err := p.remove(w.Remove); err != nil {
 		return err

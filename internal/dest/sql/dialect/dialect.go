@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"example.com/sluice/internal/load"
 
@@ -74,6 +75,8 @@ type Traits struct {
 	MaxList int
 	// RowGroup is how many rows the database compresses together, or zero.
 	RowGroup int
+	// IndexFilesFrom is the [load.Write.Searches] from which a [FileIndexer] is worth its cost.
+	IndexFilesFrom int64
 	// KeyType formats, given a most length, a text type that sorts by bytes.
 	KeyType func(length int) string
 	// Exact formats a text expression so that it compares by bytes.
@@ -171,6 +174,18 @@ type Database interface {
 // A Committer is a [Database] that has more to do than run COMMIT.
 type Committer interface {
 	Commit(ctx context.Context, conn *sql.Conn) error
+}
+
+// An Exclusive is a [Database] that nobody but this process can write to while it is open.
+type Exclusive interface {
+	// Memory is shared by all of its users, until the last has closed it.
+	Memory() *sync.Map
+}
+
+// A FileIndexer is a [Database] that needs an index to find the rows of a file.
+type FileIndexer interface {
+	// IndexFiles makes sure of one for this transaction, unless the user may not.
+	IndexFiles(ctx context.Context, conn *sql.Conn, table Name, name string, file Column) error
 }
 
 // A JoinPlanner is a [Database] that must be told how to join a temporary table to another.

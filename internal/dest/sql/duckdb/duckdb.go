@@ -37,6 +37,7 @@ type database struct {
 }
 
 func (d *database) Pool() *sql.DB              { return d.pool }
+func (d *database) Memory() *sync.Map          { return &d.remembered }
 func (*database) Traits() dialect.Traits       { return traits }
 func (*database) Bind(statement string) string { return statement }
 

@@ -52,6 +52,8 @@ type instance struct {
 	// turn is the latest to have entered writer.
 	turn atomic.Pointer[turn]
 	feed feed
+	// remembered is for [dialect.Exclusive].
+	remembered sync.Map
 	// memory is the limit in force, and maxMemory the default.
 	memoryMu          sync.Mutex
 	memory, maxMemory int64

@@ -48,7 +48,7 @@ func Open(ctx context.Context, address, password string) (dialect.Database, erro
 		Concat:     "CONCAT(%s, %s)",
 		Ledgers:    "SELECT table_schema FROM information_schema.tables WHERE table_name = ? AND table_schema = database()",
 		Version:    "SELECT concat(if(version() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), substring_index(version(), '-', 1))",
-		DDLCommits: true, JoinsToUpdate: true,
+		DDLCommits: true, JoinsToUpdate: true, IndexFilesFrom: 3,
 	}}
 	var version string
 	err = d.pool.QueryRowContext(ctx, "SELECT version(), @@local_infile, @@lower_case_table_names > 0").
@@ -123,11 +123,11 @@ func (d *database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Na
 	var c dialect.Column
 	err = dialect.Each(ctx, conn, `
 		SELECT column_name, column_type, is_nullable = 'NO',
-			coalesce(column_default, 'NULL') <> 'NULL' OR extra LIKE '%auto_increment%'
+			coalesce(column_default, 'NULL') <> 'NULL' OR extra LIKE '%auto_increment%', coalesce(collation_name, '') = ?
 		FROM information_schema.columns
 		WHERE table_schema = ? AND table_name = ? AND coalesce(generation_expression, '') = ''
 		ORDER BY ordinal_position`,
-		args, []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault}, func() { table.Columns = append(table.Columns, parseType(c)) })
+		append([]any{d.collation}, args...), []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &c.Bytewise}, func() { table.Columns = append(table.Columns, parseType(c)) })
 	return table, err
 }
 
@@ -162,11 +162,19 @@ func parseType(c dialect.Column) dialect.Column {
 }
 
 func (d *database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, revision int64) error {
+	return tryAltering(ctx, conn, func() error {
+		_, err := conn.ExecContext(ctx, "ALTER TABLE "+d.traits.Table(table)+" COMMENT '"+dialect.Comment(revision)+"'")
+		return err
+	})
+}
+
+// tryAltering makes a change to a table that loading can do without.
+func tryAltering(ctx context.Context, conn *sql.Conn, alter func() error) error {
 	// Altering waits for every reader of the table, and later ones wait for it.
 	if _, err := conn.ExecContext(ctx, "SET lock_wait_timeout = 1"); err != nil {
 		return err
 	}
-	_, err := conn.ExecContext(ctx, "ALTER TABLE "+d.traits.Table(table)+" COMMENT '"+dialect.Comment(revision)+"'")
+	err := alter()
 	if _, refused := errors.AsType[*driver.MySQLError](err); refused {
 		err = nil // loading a table does not take the right to alter it
 	}
@@ -209,23 +217,6 @@ func (d *database) Retype(ctx context.Context, conn *sql.Conn, table dialect.Nam
 	if err == nil {
 		_, err = conn.ExecContext(ctx, fmt.Sprintf("ALTER TABLE %s %sMODIFY %s %s", name, drops, quoted, d.TypeName(to)))
 	}
-	return err
-}
-
-func (d *database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, columns []dialect.Column) error {
-	var exists bool
-	err := conn.QueryRowContext(ctx, `SELECT count(*) > 0 FROM information_schema.statistics
-		WHERE table_schema = ? AND table_name = ? AND index_name = ?`, table.Schema, table.Table, name).Scan(&exists)
-	if exists || err != nil {
-		return err
-	}
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		if parts[i] = d.traits.Name(c.Name); strings.HasPrefix(strings.ToLower(c.Declared), "long") {
-			parts[i] += fmt.Sprintf("(%d)", min(191, 700/len(columns))) // an index holds 768 characters
-		}
-	}
-	_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", d.traits.Name(name), d.traits.Table(table), strings.Join(parts, ", ")))
 	return err
 }
 

@@ -27,7 +27,7 @@ var traits = dialect.Traits{
 	Ledgers:      "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	Version:      "SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)",
 	Reserved:     []string{"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"},
-	ExactColumns: true, NoNUL: true,
+	ExactColumns: true, NoNUL: true, IndexFilesFrom: 1,
 }
 
 type database struct{ pool *sql.DB }
@@ -123,27 +123,6 @@ func (d database) Retype(ctx context.Context, conn *sql.Conn, table dialect.Name
 	_, err := conn.ExecContext(ctx, fmt.Sprintf("ALTER TABLE %s ALTER %s TYPE %s USING CAST(%s AS %[3]s)",
 		traits.Table(table), traits.Name(from.Name), d.TypeName(to), value))
 	return err
-}
-
-func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, columns []dialect.Column) error {
-	// IF NOT EXISTS would lock the table, and takes its owner.
-	var exists bool
-	err := conn.QueryRowContext(ctx, "SELECT to_regclass($1) IS NOT NULL", traits.Table(dialect.Name{Schema: table.Schema, Table: name})).Scan(&exists)
-	if exists || err != nil {
-		return err
-	}
-	_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", traits.Name(name), traits.Table(table), traits.Names("", columns)))
-	return err
-}
-
-// PlanJoins makes up for the statistics that a new table lacks, without which the
-// planner would rather scan it than use its index.
-func (database) PlanJoins(temporary dialect.Name, columns []string, indexed bool) (before, after string) {
-	if !indexed {
-		return fmt.Sprintf("ANALYZE %s (%s)", traits.Table(temporary), strings.Join(columns, ", ")), ""
-	}
-	const set = "SELECT set_config('enable_hashjoin', %[1]s, true), set_config('enable_mergejoin', %[1]s, true)"
-	return fmt.Sprintf(set, "'off'"), fmt.Sprintf(set, "NULL")
 }
 
 func (database) TypeName(t column.Type) string {

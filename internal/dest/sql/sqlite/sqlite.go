@@ -24,7 +24,7 @@ var traits = dialect.Traits{
 	KeyType:   func(int) string { return "TEXT" },
 	Ledgers:   "SELECT 'main' FROM sqlite_schema WHERE name = ?",
 	Version:   "SELECT 'SQLite ' || sqlite_version()",
-	FoldsCase: true, NoSchemas: true,
+	FoldsCase: true, NoSchemas: true, IndexFilesFrom: 3,
 }
 
 // exactDecimal is declared for decimals. The word TEXT in it keeps SQLite from
@@ -140,11 +140,6 @@ func (database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func
 }
 
 func (d database) Locked(err error) bool { return d.Classify(err) == dialect.Transient }
-
-func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, columns []dialect.Column) error {
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", traits.Name(name), traits.Name(table.Table), traits.Names("", columns)))
-	return err
-}
 
 func (database) TypeName(t column.Type) string {
 	switch t.Kind {

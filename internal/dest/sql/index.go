@@ -1,0 +1,68 @@
+package sql
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/load"
+	"example.com/sluice/internal/load/schema"
+)
+
+// sluice indexes only the tables that it made.
+
+// largeTable is the number of rows from which a scan costs more than the rest of a small load.
+const largeTable = 50_000
+
+// prepareIndexes comes before a Write changes rows, since making an index may commit.
+// Where it does not, a merge makes its own once it needs it: filling one is slower.
+func (p *part) prepareIndexes(w load.Write) error {
+	if w.Merge != nil && p.traits.DDLCommits {
+		if err := p.indexKey(w.Merge); err != nil {
+			return err
+		}
+	}
+	return p.indexFiles(w.Searches)
+}
+
+func (p *part) indexName(purpose string, columns ...dialect.Column) string {
+	return fmt.Sprintf("%s%s_%016x", ownPrefix, purpose, xxh3.HashString(p.key+p.traits.Names("", columns)))
+}
+
+func (p *part) indexKey(m *load.Merge) error {
+	if m.UsersOwn || m.Restoring || len(m.Key) == 0 || p.keyIndexed {
+		return nil
+	}
+	key := make([]dialect.Column, len(m.Key))
+	for i, name := range m.Key {
+		key[i], _ = p.table.Find(name)
+	}
+	p.keyIndexed = true
+	return p.Index(p.ctx, p.conn, p.name, p.indexName("key", key...), key)
+}
+
+// indexFiles lets a large table find a file's rows without a scan. An index slows
+// every later load, so it waits until files have changed often enough to pay for it.
+func (p *part) indexFiles(searches int64) error {
+	db, ok := p.Database.(dialect.FileIndexer)
+	if !ok || p.live != nil || searches < p.traits.IndexFilesFrom {
+		return nil
+	}
+	var large bool
+	err := p.each(fmt.Sprintf("SELECT 1 FROM %s LIMIT 1 OFFSET %d", p.traits.Table(p.name), largeTable-1), nil, []any{new(int)}, func() { large = true })
+	if !large || err != nil {
+		return err
+	}
+	file, _ := load.Stamp(p.table.Columns, schema.FileColumn)
+	return db.IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
+}
+
+// bytewise returns an expression for a text column that compares by bytes, and
+// that does not hide the column's index if it can help it.
+func (db *database) bytewise(c dialect.Column) string {
+	if c.Bytewise {
+		return db.traits.Name(c.Name)
+	}
+	return db.exact(db.traits.Name(c.Name))
+}
