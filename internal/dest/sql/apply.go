@@ -67,23 +67,21 @@ func (a *applying) change() (displaced []bool, err error) {
 	if err := a.copyIn(); err != nil {
 		return nil, err
 	}
+	var hint dialect.Hint
 	if planner, ok := a.Database.(dialect.JoinPlanner); ok {
-		before, after := planner.PlanJoins(incoming, append(a.aliases(a.keyAt), "deletes"), !a.UsersOwn)
-		if err := a.exec(before); err != nil {
-			return nil, err
+		hint = planner.PlanJoins(incoming, append(a.aliases(a.keyAt), "deletes"), !a.UsersOwn)
+	}
+	err = a.hinted(hint, func() (err error) {
+		if a.NotUnique {
+			if displaced, err = a.deleteDoubled(); err != nil {
+				return err
+			}
 		}
-		cleanUp = append(cleanUp, after)
-	}
-	if a.NotUnique {
-		if displaced, err = a.deleteDoubled(); err != nil {
-			return nil, err
+		if a.replaces {
+			return a.replace()
 		}
-	}
-	if a.replaces {
-		err = a.replace()
-	} else {
-		err = a.update()
-	}
+		return a.update()
+	})
 	if err != nil {
 		return nil, err
 	}

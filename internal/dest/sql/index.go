@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/load/schema"
@@ -55,7 +56,26 @@ func (p *part) indexFiles(searches int64) error {
 		return err
 	}
 	file, _ := load.Stamp(p.table.Columns, schema.FileColumn)
-	return db.IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
+	p.byFile, err = db.IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
+	return err
+}
+
+// hinted runs work under a hint.
+func (c *session) hinted(hint dialect.Hint, work func() error) error {
+	if err := c.execAll(hint.Before); err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	return c.execAll(hint.After)
+}
+
+// forFiles calls use with WHERE clauses that together pick the rows where an expression is one of these escaped IDs.
+func (p *part) forFiles(file string, files []string, use func(where string, args []any) error) error {
+	return p.hinted(p.byFile, func() error {
+		return p.inChunks(files, column.Text, func(test string, args []any) error { return use(" WHERE "+file+" "+test, args) })
+	})
 }
 
 // bytewise returns an expression for a text column that compares by bytes, and

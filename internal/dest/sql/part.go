@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/dest/sql/winners"
 	"example.com/sluice/internal/ledger"
@@ -31,6 +30,8 @@ type part struct {
 	// winners is nil until a merge needs it, and keyIndexed says that one has made sure of the key's index.
 	winners    *winners.Index
 	keyIndexed bool
+	// byFile is the hint for finding rows by _file.
+	byFile dialect.Hint
 }
 
 var _ interface {
@@ -103,7 +104,7 @@ func (p *part) Census(ids []string) (counts []load.Count, err error) {
 	if ids == nil {
 		err = count("", nil)
 	} else {
-		err = p.inChunks(escapeAll(ids), column.Text, func(test string, args []any) error { return count(" WHERE "+file+" "+test, args) })
+		err = p.forFiles(file, escapeAll(ids), count)
 	}
 	return counts, err
 }

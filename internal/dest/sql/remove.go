@@ -75,8 +75,7 @@ func (p *part) forRowsOf(in *dialect.Table, entries []ledger.Entry, use func(whe
 	file, _ := load.Stamp(in.Columns, schema.FileColumn)
 	loadedAt, _ := load.Stamp(in.Columns, schema.LoadedAtColumn)
 	for since, files := range bySince(entries) {
-		err := p.inChunks(files, column.Text, func(test string, args []any) error {
-			where := " WHERE " + p.bytewise(file) + " " + test
+		err := p.forFiles(p.bytewise(file), files, func(where string, args []any) error {
 			if since != 0 {
 				where += " AND " + p.traits.Name(loadedAt.Name) + " >= " + timeLiteral(loadedAt.Type, since)
 			}

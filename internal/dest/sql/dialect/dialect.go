@@ -184,15 +184,18 @@ type Exclusive interface {
 
 // A FileIndexer is a [Database] that needs an index to find the rows of a file.
 type FileIndexer interface {
-	// IndexFiles makes sure of one for this transaction, unless the user may not.
-	IndexFiles(ctx context.Context, conn *sql.Conn, table Name, name string, file Column) error
+	// IndexFiles makes sure of one, unless the user may not. The hint is for its searches.
+	IndexFiles(ctx context.Context, conn *sql.Conn, table Name, name string, file Column) (Hint, error)
 }
+
+// A Hint steers the planner by statements, if any, that run before and after some others.
+type Hint struct{ Before, After string }
 
 // A JoinPlanner is a [Database] that must be told how to join a temporary table to another.
 type JoinPlanner interface {
-	// PlanJoins returns statements to run before and after the joins, which test these
+	// PlanJoins returns the hint for the joins, which test these
 	// columns of the temporary table. Indexed says that the other surely has an index for the join.
-	PlanJoins(temporary Name, columns []string, indexed bool) (before, after string)
+	PlanJoins(temporary Name, columns []string, indexed bool) Hint
 }
 
 // A Fault says what to do about an error.

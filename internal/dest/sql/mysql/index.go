@@ -26,9 +26,9 @@ func (d *database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name
 	return err
 }
 
-func (d *database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) error {
+func (d *database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) (dialect.Hint, error) {
 	if !file.Bytewise {
-		return nil // no search could use it
+		return dialect.Hint{}, nil // no search could use it
 	}
-	return tryAltering(ctx, conn, func() error { return d.Index(ctx, conn, table, name, []dialect.Column{file}) })
+	return dialect.Hint{}, tryAltering(ctx, conn, func() error { return d.Index(ctx, conn, table, name, []dialect.Column{file}) })
 }

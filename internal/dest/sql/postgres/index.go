@@ -41,10 +41,10 @@ func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, n
 
 // IndexFiles keeps a BRIN index, which takes one scan to make and a thousandth of the
 // table's size. Loads leave their new pages out of it, so those are added here.
-func (database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) error {
+func (database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) (dialect.Hint, error) {
 	found, err := findIndex(ctx, conn, table, name)
 	if err != nil || !found.mayChange || file.Declared != "text" {
-		return err
+		return dialect.Hint{}, err
 	}
 	if found.exists {
 		_, err = conn.ExecContext(ctx, "SELECT brin_summarize_new_values($1::regclass)", traits.Table(dialect.Name{Schema: table.Schema, Table: found.name}))
@@ -56,18 +56,23 @@ func (database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Na
 		_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s USING brin (%s%s) WITH (pages_per_range = 64)",
 			traits.Name(found.name), traits.Table(table), traits.Name(file.Name), class))
 	}
-	if err == nil { // the planner expects little of BRIN where names are not in order
-		_, err = conn.ExecContext(ctx, "SET LOCAL enable_seqscan = off")
-	}
-	return err
+	return without("seqscan"), err // the planner expects little of BRIN where names are not in order
 }
 
 // PlanJoins makes up for the statistics that a new table lacks, without which the
 // planner would rather scan it than use its index.
-func (database) PlanJoins(temporary dialect.Name, columns []string, indexed bool) (before, after string) {
+func (database) PlanJoins(temporary dialect.Name, columns []string, indexed bool) dialect.Hint {
 	if !indexed {
-		return fmt.Sprintf("ANALYZE %s (%s)", traits.Table(temporary), strings.Join(columns, ", ")), ""
+		return dialect.Hint{Before: fmt.Sprintf("ANALYZE %s (%s)", traits.Table(temporary), strings.Join(columns, ", "))}
 	}
-	const set = "SELECT set_config('enable_hashjoin', %[1]s, true), set_config('enable_mergejoin', %[1]s, true)"
-	return fmt.Sprintf(set, "'off'"), fmt.Sprintf(set, "NULL")
+	return without("hashjoin", "mergejoin")
+}
+
+// without returns the hint to avoid some kinds of plan.
+func without(plans ...string) (hint dialect.Hint) {
+	for _, plan := range plans {
+		hint.Before += "SET LOCAL enable_" + plan + " = off;"
+		hint.After += "SET LOCAL enable_" + plan + " = DEFAULT;"
+	}
+	return hint
 }

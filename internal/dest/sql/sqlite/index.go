@@ -25,6 +25,6 @@ func (database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name, n
 	return err
 }
 
-func (d database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) error {
-	return d.Index(ctx, conn, table, name, []dialect.Column{file})
+func (d database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) (dialect.Hint, error) {
+	return dialect.Hint{}, d.Index(ctx, conn, table, name, []dialect.Column{file})
 }
