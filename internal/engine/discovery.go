@@ -107,7 +107,7 @@ func (r *Run) listAhead(ctx context.Context, p *part, after string) iter.Seq[[][
 		listed := make(chan []store.Object, batchesAhead)
 		go func() {
 			defer close(listed)
-			listing := r.files(ctx, p, p.polled, r.withHints(p, discover.Options{StartAfter: after, Stats: &r.listing}))
+			listing := r.files(ctx, p, p.polled, r.withHints(ctx, p, discover.Options{StartAfter: after, Stats: &r.listing}))
 			for objects := range inBatches(listing, r.listingErrors(ctx, p)) {
 				if listed <- objects; ctx.Err() != nil {
 					return

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,44 +12,87 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/discover"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/store"
 )
 
-// hintsKept is how long the hints of a selection outlast its last listing.
-const hintsKept = 45 * 24 * time.Hour
+// hintsMaxAge is how long the hints of a selection are kept after they last changed.
+const hintsMaxAge = 45 * 24 * time.Hour
 
-// withHints lets a part's listing start from the page boundaries of its last one. They
-// are a cache in the state folder. No content of that file can change which files are
-// found, so it needs no lock or flush, and a failure to read or write it is no error.
-func (r *Run) withHints(p *part, opts discover.Options) discover.Options {
-	if r.opts.State == "" || p.Latest { // that lists another part of the source each time
+// A hintCache keeps the page boundaries of listings, by name. No hints can change which
+// files are found, so it needs no lock or flush, and a failure to read or write is no error.
+type hintCache interface {
+	load(ctx context.Context, name string) []byte
+	// save removes the hints if they are nil.
+	save(ctx context.Context, name string, hints []byte)
+}
+
+// withHints lets a part's listing start from the page boundaries of its last one,
+// which are kept where the ledgers of folders are.
+func (r *Run) withHints(ctx context.Context, p *part, opts discover.Options) discover.Options {
+	folder, database := r.opts.ledgers()
+	_, isBucket := r.source.Store.(store.Bucket)
+	if !isBucket || folder == "" && database == "" || p.Latest { // that lists another part of the source each time
 		return opts
+	}
+	var cache hintCache = hintFolder(filepath.Join(folder, "listings"))
+	if database != "" {
+		cache = hintDatabase(database)
 	}
 	selection, _ := json.Marshal([]any{r.source.Store.ID(""), p.options.Paths, p.options.Globs, p.Selection, p.polled == p.whole}) // it holds nothing that could fail
-	folder := filepath.Join(r.opts.State, "listings")
-	file := filepath.Join(folder, fmt.Sprintf("%016x.json", xxh3.Hash(selection)))
-	opts.Hints, _ = os.ReadFile(file)
-	if r.opts.DryRun {
-		return opts
-	}
-	opts.Remember = func(hints []byte) {
-		switch now := time.Now(); {
-		case hints == nil:
-			_ = os.Remove(file)
-		case bytes.Equal(hints, opts.Hints):
-			_ = os.Chtimes(file, now, now)
-		case os.MkdirAll(folder, 0o700) == nil:
-			removeOlder(folder, now.Add(-hintsKept))
-			_ = os.WriteFile(file, hints, 0o600)
+	name := fmt.Sprintf("%016x", xxh3.Hash(selection))
+	if opts.Hints = cache.load(ctx, name); !r.opts.DryRun {
+		opts.Remember = func(hints []byte) {
+			if !bytes.Equal(hints, opts.Hints) {
+				cache.save(ctx, name, hints)
+			}
 		}
 	}
 	return opts
 }
 
-func removeOlder(folder string, than time.Time) {
-	entries, _ := os.ReadDir(folder)
+// A hintFolder has a file for each selection.
+type hintFolder string
+
+func (f hintFolder) file(name string) string { return filepath.Join(string(f), name+".json") }
+
+func (f hintFolder) load(_ context.Context, name string) []byte {
+	hints, _ := os.ReadFile(f.file(name))
+	return hints
+}
+
+func (f hintFolder) save(_ context.Context, name string, hints []byte) {
+	entries, _ := os.ReadDir(string(f))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.ModTime().Before(than) {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > hintsMaxAge {
+			_ = os.Remove(filepath.Join(string(f), entry.Name()))
 		}
+	}
+	if hints == nil {
+		_ = os.Remove(f.file(name))
+	} else if os.MkdirAll(string(f), 0o700) == nil {
+		_ = os.WriteFile(f.file(name), hints, 0o600)
+	}
+}
+
+// A hintDatabase is the URL of the PostgreSQL database that holds the ledgers.
+type hintDatabase string
+
+func (d hintDatabase) open(ctx context.Context, readOnly bool) (*ledger.DB, error) {
+	return ledger.Open(ctx, ledger.Config{Destination: "listings:", Database: string(d), ReadOnly: readOnly})
+}
+
+func (d hintDatabase) load(ctx context.Context, name string) (hints []byte) {
+	if db, err := d.open(ctx, true); err == nil {
+		defer db.Close()
+		hints, _ = db.Cached(ctx, name)
+	}
+	return hints
+}
+
+func (d hintDatabase) save(ctx context.Context, name string, hints []byte) {
+	if db, err := d.open(ctx, false); err == nil {
+		defer db.Close()
+		_ = db.Cache(ctx, name, hints, hintsMaxAge)
 	}
 }

@@ -7,26 +7,53 @@ import (
 	"testing"
 
 	"example.com/sluice/internal/testkit/s3sim"
+	"example.com/sluice/internal/testkit/servers"
 )
 
-func TestARunListsFromThePagesOfTheLast(t *testing.T) {
-	f := newFixture(t)
+// expectHints runs twice, and checks that the second listing starts from the pages of the first.
+func (f *fixture) expectHints() (Entity, Summary) {
+	f.Helper()
 	_, bucket := f.onS3()
 	const days, perDay, pages = 20, 1100, 22
 	bucket.Generate(days*perDay, func(i int) string { return fmt.Sprintf("%02d/%04d.csv", i/perDay, i%perDay) }, s3sim.File{Body: []byte("n\n1\n")})
 	e := globs("**/*000.csv")
 	first := f.run(e)
 	bucket.Put("07/late000.csv", "n\n2\n")
-	if s := f.run(e); s.Selected != first.Selected+1 || s.Requests > pages+4 || first.Requests <= pages+4 {
-		t.Errorf("%d files in %d requests, after %d in %d", s.Selected, s.Requests, first.Selected, first.Requests)
+	second := f.run(e)
+	if second.Selected != first.Selected+1 || second.Requests > pages+4 || first.Requests <= pages+4 {
+		f.Errorf("%d files in %d requests, after %d in %d", second.Selected, second.Requests, first.Selected, first.Requests)
 	}
+	return e, second
+}
 
+func TestARunListsFromThePagesOfTheLast(t *testing.T) {
+	f := newFixture(t)
+	e, before := f.expectHints()
 	kept, err := filepath.Glob(filepath.Join(f.opts.State, "listings", "*"))
 	if f.check(err); len(kept) != 1 {
 		t.Fatalf("the hints are in %q", kept)
 	}
 	f.check(os.Truncate(kept[0], 100))
-	if s := f.run(e); s.Selected != first.Selected+1 {
+	if s := f.run(e); s.Selected != before.Selected {
 		t.Errorf("%d files, with damaged hints", s.Selected)
+	}
+}
+
+func TestHintsAreKeptWithLedgersInPostgres(t *testing.T) {
+	for name, opts := range map[string]Options{
+		"state":   {State: servers.Postgres(t)},
+		"service": {State: t.TempDir(), LedgerDB: servers.Postgres(t)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.opts = opts
+			t.Chdir(t.TempDir())
+			f.expectHints()
+			here, _ := filepath.Glob("*")
+			inState, _ := filepath.Glob(filepath.Join(opts.State, "listings"))
+			if len(here)+len(inState) > 0 {
+				t.Errorf("it made %q and %q", here, inState)
+			}
+		})
 	}
 }

@@ -8,11 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/testkit/servers"
 	"go.uber.org/goleak"
 )
 
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreCurrent(),
+	servers.MainWithoutLeaks(m, goleak.IgnoreCurrent(),
 		goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
 }
 

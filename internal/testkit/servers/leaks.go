@@ -7,7 +7,9 @@ import (
 )
 
 // MainWithoutLeaks is [Main], and also fails if a goroutine outlives the tests.
-func MainWithoutLeaks(m *testing.M) { goleak.VerifyTestMain(withServers{m}) }
+func MainWithoutLeaks(m *testing.M, options ...goleak.Option) {
+	goleak.VerifyTestMain(withServers{m}, options...)
+}
 
 type withServers struct{ *testing.M }
 
