@@ -96,7 +96,7 @@ func TestATemplateFillsTablesInTheService(t *testing.T) {
 			files = append(files, record.Table+" "+record.Path)
 		}
 		equal(t, "ledger", files, []string{"raw_a a_2021.csv", "raw_b b_2020.csv"})
-		fate := call[catalog.Page[service.Fate]](s, "GET /v1/transfers/"+id+"/explain?file=a_2020.csv", "").Items[0]
+		fate := call[catalog.Page[service.Diagnosis]](s, "GET /v1/transfers/"+id+"/explain?file=a_2020.csv", "").Items[0]
 		equal(t, "fate", fate.Table+": "+fate.Verdict, "raw_a: It is left out by `latest`, since there is a newer file.")
 
 		for _, dryRun := range []bool{true, false} {

@@ -53,7 +53,7 @@ func TestCopyFromS3(t *testing.T) {
 		equal(t, "deliveries by day", delivered, 8)
 
 		for file, verdict := range map[string]string{wanted[1]: "as delivered", "ids/1/appID002/userClicks/a.csv": "not selected", "ids/none.csv": "no such file"} {
-			fates := call[catalog.Page[service.Fate]](s, "GET "+path+"/explain?file="+url.QueryEscape(file), "%s", "").Items
+			fates := call[catalog.Page[service.Diagnosis]](s, "GET "+path+"/explain?file="+url.QueryEscape(file), "%s", "").Items
 			if !strings.Contains(fates[0].Verdict, verdict) {
 				t.Errorf("%s: %+v", file, fates)
 			}

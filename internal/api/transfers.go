@@ -59,9 +59,9 @@ func (a *api) addLedger() {
 		func(ctx context.Context, in *struct {
 			ID   string `path:"id"`
 			File string `query:"file" required:"true" doc:"its URL, or its path below the datastore"`
-		}) (catalog.Page[service.Fate], error) {
+		}) (catalog.Page[service.Diagnosis], error) {
 			fates, err := s.ExplainFile(ctx, in.ID, in.File)
-			return catalog.Page[service.Fate]{Items: fates}, err
+			return catalog.Page[service.Diagnosis]{Items: fates}, err
 		})
 	handle(a, operation{id: "forgetFiles", route: "POST /v1/transfers/{id}/forget", summary: "Have the next run deliver files again"}, counting(s.Forget))
 	handle(a, operation{id: "skipFiles", route: "POST /v1/transfers/{id}/skip", summary: "Stop retrying failed files until they change"}, counting(s.Skip))

@@ -35,7 +35,7 @@ modification times that the window needs.`,
 			}
 			explanation, err := engine.Explain(cmd.Context(), t.Datastore, entity.Selection, args[1:])
 			if err == nil && to != "" {
-				err = explanation.AddFates(cmd.Context(), t, engine.Options{State: app.state})
+				err = explanation.AddDiagnoses(cmd.Context(), t, engine.Options{State: app.state})
 			}
 			if err != nil {
 				return err
@@ -76,8 +76,8 @@ func printExplanation(w io.Writer, e engine.Explanation) error {
 	}
 	for _, verdict := range e.Keys {
 		item(oneLine(verdict.Key, true) + ": " + printable(verdict.Text))
-		if verdict.Fate != "" {
-			item("  " + printable(verdict.Fate))
+		if verdict.Diagnosis != "" {
+			item("  " + printable(verdict.Diagnosis))
 		}
 	}
 	if len(e.Advice) > 0 {

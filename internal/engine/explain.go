@@ -28,8 +28,8 @@ type Verdict struct {
 	Reason   pattern.Reason `json:"reason"`
 	Glob     string         `json:"glob,omitempty"`
 	Text     string         `json:"text"`
-	// Fate says what a run would do with it, if a destination was given.
-	Fate string `json:"fate,omitempty"`
+	// Diagnosis says what a run would do with it, if a destination was given.
+	Diagnosis string `json:"fate,omitempty"`
 	// Captures holds what that glob's captures take from the key.
 	Captures map[string]string `json:"captures,omitempty"`
 }

@@ -11,13 +11,13 @@ import (
 	"example.com/sluice/pattern"
 )
 
-// A Fate says what one entry of a transfer makes of a file.
-type Fate = engine.Fate
+// A Diagnosis says what one entry of a transfer makes of a file.
+type Diagnosis = engine.Diagnosis
 
 // ExplainFile answers "why was this file not delivered?" for each entry of a
 // transfer, from the store, the selection and the ledger. If nothing is known at that
 // path, it answers for the files in other folders whose paths end in it.
-func (s *Service) ExplainFile(ctx context.Context, transferID, file string) (_ []Fate, err error) {
+func (s *Service) ExplainFile(ctx context.Context, transferID, file string) (_ []Diagnosis, err error) {
 	ctx, stop := briefly(ctx)
 	defer func() { err = orObstacle(ctx, err); stop(nil) }()
 	t, err := s.definition(ctx, transferID)
@@ -33,26 +33,26 @@ func (s *Service) ExplainFile(ctx context.Context, transferID, file string) (_ [
 	if err != nil {
 		return nil, invalid.Under("file", err)
 	}
-	fates, err := run.Fates(ctx, key)
-	if err != nil || slices.ContainsFunc(fates, func(f Fate) bool { return f.Exists || f.Record != nil }) {
-		return fates, unreachable(err)
+	diagnoses, err := run.Diagnose(ctx, key)
+	if err != nil || slices.ContainsFunc(diagnoses, func(f Diagnosis) bool { return f.Exists || f.Record != nil }) {
+		return diagnoses, unreachable(err)
 	}
-	keys, searchedAll := namesakes(ctx, run.Source(), t.TransferEntity, fates[0].Path)
+	keys, searchedAll := namesakes(ctx, run.Source(), t.TransferEntity, diagnoses[0].Path)
 	if len(keys) > 0 {
-		fates = nil
+		diagnoses = nil
 	} else if !searchedAll {
-		for i := range fates {
-			fates[i].Verdict = "There is no file at this path. Not every other folder could be searched for the name, so give the whole path."
+		for i := range diagnoses {
+			diagnoses[i].Verdict = "There is no file at this path. Not every other folder could be searched for the name, so give the whole path."
 		}
 	}
 	for _, key := range keys {
-		more, err := run.Fates(ctx, key)
+		more, err := run.Diagnose(ctx, key)
 		if err != nil {
 			return nil, unreachable(err)
 		}
-		fates = append(fates, more...)
+		diagnoses = append(diagnoses, more...)
 	}
-	return fates, nil
+	return diagnoses, nil
 }
 
 // The search for a name costs no more than a preview.

@@ -77,13 +77,13 @@ func (a *app) explainFile(r *request) (templ.Component, error) {
 		return nil, err
 	}
 	fates, err := a.service.ExplainFile(r.ctx, t.ID, search.file)
-	known := slices.ContainsFunc(fates, func(f service.Fate) bool { return f.Exists || f.Record != nil })
+	known := slices.ContainsFunc(fates, func(f service.Diagnosis) bool { return f.Exists || f.Record != nil })
 	if !known && r.FormValue("found") != "" && (err == nil || errors.As(err, new(*invalid.Field))) {
 		return templ.NopComponent, nil // text that finds records but names no file was only a search
 	}
 	// Of an entry that does not select a file there is nothing to say, once another does.
-	return verdicts(t, search.file, slices.DeleteFunc(slices.Clone(fates), func(f service.Fate) bool {
-		return !f.Selected && slices.ContainsFunc(fates, func(other service.Fate) bool { return other.Selected && other.Path == f.Path })
+	return verdicts(t, search.file, slices.DeleteFunc(slices.Clone(fates), func(f service.Diagnosis) bool {
+		return !f.Selected && slices.ContainsFunc(fates, func(other service.Diagnosis) bool { return other.Selected && other.Path == f.Path })
 	})), err
 }
 

@@ -239,7 +239,7 @@ func relocateForm(transferID string) templ.Component {
 	})
 }
 
-func verdicts(t catalog.Transfer, asked string, fates []service.Fate) templ.Component {
+func verdicts(t catalog.Transfer, asked string, fates []service.Diagnosis) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 // claimAll claims the offered files that are still due. A file that another
-// worker is sending is kept until its fate is known.
+// worker is sending is kept until its outcome is known.
 func (d *delivery) claimAll(ctx context.Context, offered <-chan dest.File, claimed chan<- *job) error {
 	var batch []dest.File
 	for open := true; open || len(batch) > 0; {

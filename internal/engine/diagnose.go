@@ -11,8 +11,8 @@ import (
 	"example.com/sluice/store"
 )
 
-// A Fate says what one entry of a transfer makes of a file.
-type Fate struct {
+// A Diagnosis says what one entry of a transfer makes of a file.
+type Diagnosis struct {
 	Entity   int             `json:"entity" doc:"the entry's place in transferEntity, from 0"`
 	Path     string          `json:"path" doc:"the file's, below the datastore"`
 	Exists   bool            `json:"exists"`
@@ -24,9 +24,9 @@ type Fate struct {
 	Remedies []remedy.Remedy `json:"remedies,omitempty" doc:"the options and commands that the verdict names"`
 }
 
-// Fates answers "why was this file not delivered?" for each entry, as a run would
+// Diagnose answers "why was this file not delivered?" for each entry, as a run would
 // decide it now. The Run must be a dry one.
-func (r *Run) Fates(ctx context.Context, key string) ([]Fate, error) {
+func (r *Run) Diagnose(ctx context.Context, key string) ([]Diagnosis, error) {
 	object, err := r.source.Store.Stat(ctx, key)
 	exists := err == nil
 	if errors.Is(err, store.ErrNotFound) {
@@ -39,21 +39,21 @@ func (r *Run) Fates(ctx context.Context, key string) ([]Fate, error) {
 			return nil, err
 		}
 	}
-	fates := make([]Fate, len(r.parts))
+	diagnoses := make([]Diagnosis, len(r.parts))
 	for i, p := range r.parts {
 		decision := p.whole.Decide(key, object.ModTime)
-		fates[i] = Fate{Entity: i, Path: r.source.Below(key), Exists: exists, Selected: decision.Selected, Reason: decision.String()}
-		verdict, err := r.verdict(ctx, p, object, &fates[i])
+		diagnoses[i] = Diagnosis{Entity: i, Path: r.source.Below(key), Exists: exists, Selected: decision.Selected, Reason: decision.String()}
+		verdict, err := r.verdict(ctx, p, object, &diagnoses[i])
 		if err != nil {
 			return nil, err
 		}
-		fates[i].Verdict, fates[i].Remedies = r.opts.spell(verdict), verdict.Remedies
+		diagnoses[i].Verdict, diagnoses[i].Remedies = r.opts.spell(verdict), verdict.Remedies
 	}
-	return fates, nil
+	return diagnoses, nil
 }
 
-// AddFates says of each key what a run of the transfer, which has one entry, would do with it.
-func (e *Explanation) AddFates(ctx context.Context, t Transfer, opts Options) error {
+// AddDiagnoses says of each key what a run of the transfer, which has one entry, would do with it.
+func (e *Explanation) AddDiagnoses(ctx context.Context, t Transfer, opts Options) error {
 	opts.DryRun = true
 	r, err := Open(ctx, t, opts)
 	if err != nil {
@@ -61,17 +61,17 @@ func (e *Explanation) AddFates(ctx context.Context, t Transfer, opts Options) er
 	}
 	defer r.Close()
 	for i := range e.Keys {
-		fates, err := r.Fates(ctx, e.Keys[i].Key)
+		diagnoses, err := r.Diagnose(ctx, e.Keys[i].Key)
 		if err != nil {
 			return err
 		}
-		e.Keys[i].Fate = fates[0].Verdict
+		e.Keys[i].Diagnosis = diagnoses[0].Verdict
 	}
 	return nil
 }
 
-// verdict also fills in the fate's table and record.
-func (r *Run) verdict(ctx context.Context, p *part, o store.Object, fate *Fate) (remedy.Message, error) {
+// verdict also fills in the diagnosis's table and record.
+func (r *Run) verdict(ctx context.Context, p *part, o store.Object, diagnosis *Diagnosis) (remedy.Message, error) {
 	var t *target
 	var misnamed error
 	if p.template == nil || p.whole.Match(o.Key) {
@@ -90,23 +90,23 @@ func (r *Run) verdict(ctx context.Context, p *part, o store.Object, fate *Fate) 
 		if err != nil {
 			return remedy.Message{}, err
 		}
-		if fate.Table, entry = t.table, entries[ids[0]]; entry.State != "" {
-			fate.Record = new(r.opts.record(t.table, entry))
+		if diagnosis.Table, entry = t.table, entries[ids[0]]; entry.State != "" {
+			diagnosis.Record = new(r.opts.record(t.table, entry))
 		}
 	}
 	failure := remedy.Message{Text: entry.Error, Remedies: entry.Remedies}
-	current := entry.State != "" && (!fate.Exists || entry.Version == o.Version())
+	current := entry.State != "" && (!diagnosis.Exists || entry.Version == o.Version())
 	switch {
-	case current && entry.State == ledger.Failed && !fate.Exists:
+	case current && entry.State == ledger.Failed && !diagnosis.Exists:
 		return remedy.Sprintf("It is gone, so no run will try it again. It failed: %v", failure), nil
 	case current && entry.State == ledger.Failed:
 		return remedy.Sprintf("It failed: %v", failure), nil
 	case current && !entry.Due(entry.Version):
 		return remedy.Sprintf("The ledger has it as %s, since %s.", entry.State, entry.At.UTC().Format(time.RFC3339)), nil
-	case !fate.Exists:
+	case !diagnosis.Exists:
 		return remedy.Sprintf("The datastore has no such file."), nil
-	case !fate.Selected:
-		return remedy.Sprintf("It is not selected: %s", fate.Reason), nil
+	case !diagnosis.Selected:
+		return remedy.Sprintf("It is not selected: %s", diagnosis.Reason), nil
 	case p.isMarker(o.Key) && !p.comesLast(o.Key):
 		return remedy.Sprintf("It is a marker, and those are never loaded."), nil
 	case p.Latest && !r.isLatest(p, o):
