@@ -51,7 +51,7 @@ func Iceberg(t testing.TB) IcebergCatalog {
 		if err != nil {
 			return c, err
 		}
-		c.Endpoint, err = startS3(func(dir, s3Port string) (*exec.Cmd, error) { return seaweedCommand(program, dir, s3Port, port) })
+		c.Endpoint, err = startS3(func(dir, s3Port string) (*exec.Cmd, error) { return seaweedCommand(program, dir, s3Port, port) }, port)
 		if err != nil {
 			return c, err
 		}

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -120,7 +121,8 @@ func newS3Bucket(t testing.TB, server *shared[string], command func(dir, port st
 	return bucket
 }
 
-func startS3(command func(dir, port string) (*exec.Cmd, error)) (endpoint string, err error) {
+// startS3 also waits for the other ports that the server listens on.
+func startS3(command func(dir, port string) (*exec.Cmd, error), otherPorts ...string) (endpoint string, err error) {
 	dir, err := tempFolder("s3")
 	if err != nil {
 		return "", err
@@ -136,6 +138,9 @@ func startS3(command func(dir, port string) (*exec.Cmd, error)) (endpoint string
 	endpoint = "http://127.0.0.1:" + port
 	return endpoint, launch(cmd, syscall.SIGKILL, func() error {
 		_, err := S3Bucket{Endpoint: endpoint}.Client().ListBuckets(context.Background(), &s3.ListBucketsInput{})
+		for _, other := range otherPorts {
+			err = cmp.Or(err, listening(other)())
+		}
 		return err
 	})
 }

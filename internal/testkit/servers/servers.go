@@ -6,12 +6,14 @@ package servers
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -89,14 +91,24 @@ func tempFolder(name string) (string, error) {
 	return dir, err
 }
 
-// freePort returns a loopback port that was free a moment ago.
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// freePort returns a loopback port for a server that may take seconds to bind it.
+// It lies below those that systems give to outgoing connections, and holding the
+// UDP port of the same number keeps other test processes from choosing it.
+func freePort() (port string, err error) {
+	const first, count = 20000, 12000
+	for range 100 {
+		port = strconv.Itoa(first + rand.IntN(count))
+		var reservation net.PacketConn
+		if reservation, err = net.ListenPacket("udp", "127.0.0.1:"+port); err != nil {
+			continue
+		}
+		atExit(func() { _ = reservation.Close() })
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return port, listener.Close()
+		}
 	}
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return port, listener.Close()
+	return "", err
 }
 
 // listening is a readiness check for servers that work as soon as they accept.
