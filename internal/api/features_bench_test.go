@@ -20,6 +20,7 @@ import (
 var (
 	featureFiles = flag.Int("files", 2000, "how many files each job of BenchmarkFeaturesAgainstCLI has")
 	featureRows  = flag.Int("rows", 100, "how many rows each of those files has")
+	featureKinds = flag.Int("kinds", 10, "how many kinds of file there are, and so tables of the template")
 )
 
 // A stopwatch adds up the time that some work takes, and the processor time of this process.
@@ -46,7 +47,7 @@ func (s *server) command(args ...string) []byte {
 	return output.Bytes()
 }
 
-// writeFeed writes files of ten kinds over two days. Each key comes twice, and one row in ten is a delete.
+// writeFeed writes files of several kinds over two days. Each key comes twice, and one row in ten is a delete.
 func (s *server) writeFeed(files, rows int) {
 	for i := range files {
 		var text strings.Builder
@@ -55,7 +56,7 @@ func (s *server) writeFeed(files, rows int) {
 			id := (i*rows + row) % max(files*rows/2, 1)
 			fmt.Fprintf(&text, "%d,user%[1]d@example.com,4111-%04d,%d.50,%c\n", id, row, i, "DUUUUUUUUU"[(i+row)%10])
 		}
-		s.write(fmt.Sprintf("in/2026-01-%02d/kind%c_%07d.csv", 1+i*2/files, 'a'+i%10, i), text.String())
+		s.write(fmt.Sprintf("in/2026-01-%02d/kind%d_%07d.csv", 1+i*2/files, i%*featureKinds, i), text.String())
 	}
 }
 
@@ -107,7 +108,7 @@ func BenchmarkFeaturesAgainstCLI(b *testing.B) {
 				}
 				if c.name == "unload" {
 					work()
-					work = func() { s.command("unload", url, "--table", "t", "--glob", "*/kinda_*") }
+					work = func() { s.command("unload", url, "--table", "t", "--glob", "*/kind0_*") }
 				}
 				direct.time(b, work)
 
@@ -118,7 +119,7 @@ func BenchmarkFeaturesAgainstCLI(b *testing.B) {
 				if work = func() { s.run(id, c.files) }; c.name == "unload" {
 					work()
 					work = func() {
-						equal(b, "files", call[api.Changed](&s, "POST /v1/transfers/"+id+"/unload", `{"globs": ["*/kinda_*"]}`).Files, int64(n+9)/10)
+						equal(b, "files", call[api.Changed](&s, "POST /v1/transfers/"+id+"/unload", `{"globs": ["*/kind0_*"]}`).Files, int64((n-1) / *featureKinds + 1))
 					}
 				}
 				served.time(b, work)

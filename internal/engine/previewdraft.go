@@ -105,6 +105,3 @@ func (r *Run) FirstFiles(ctx context.Context, n int) (files []store.Object, err 
 	}
 	return files, nil
 }
-
-// ReadsOnce reports whether reading a file takes it off the datastore's server.
-func (t Transfer) ReadsOnce() bool { return t.Datastore.readsOnce() }

@@ -29,9 +29,6 @@ func hasKey(e engine.Entity) bool { return len(e.Key) > 0 }
 // checkKeys refuses a new or changed entry whose key names a column that its files lack.
 // The transfer is ready to be opened, and earlier has the entries that it had before.
 func (s *Service) checkKeys(ctx context.Context, t engine.Transfer, earlier []engine.Entity) error {
-	if t.ReadsOnce() { // a look at a file would take it off the server
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, keyPatience)
 	defer cancel()
 	return firstError(len(t.TransferEntity), func(i int) error {
