@@ -64,9 +64,10 @@ func (f Filter) compile(ctx context.Context) (ledger.Query, func(ledger.Entry) b
 	}
 	members := map[string]bool{}
 	for i, name := range f.Members {
-		if key, err := from.key(name); err == nil {
+		key, err := from.key(name)
+		if ids[name] = true; err == nil && (!from.inexact || !strings.Contains(name, "://")) {
 			members[key] = true
-		} else if ids[name] = true; !strings.HasPrefix(name, from.prefix) {
+		} else if err != nil && !strings.HasPrefix(name, from.prefix) {
 			return query, nil, invalid.Under(fmt.Sprintf("files[%d]", i), err)
 		}
 	}
@@ -98,6 +99,8 @@ type origin struct {
 	// prefix starts all of their IDs.
 	prefix string
 	keyOf  func(ledger.Entry) (key string, ok bool)
+	// inexact says that keyOf may take in another datastore's entries too.
+	inexact bool
 }
 
 func (f Filter) origin(ctx context.Context) (origin, error) {
@@ -118,7 +121,7 @@ func (f Filter) origin(ctx context.Context) (origin, error) {
 	}
 	defer source.Close()
 	root := source.Store.ID("")
-	return origin{source.scope, root + source.path, func(e ledger.Entry) (string, bool) { return strings.CutPrefix(e.ID, root) }}, nil
+	return origin{source.scope, root + source.path, func(e ledger.Entry) (string, bool) { return strings.CutPrefix(e.ID, root) }, false}, nil
 }
 
 // guessOrigin goes by a datastore's URL alone. Only a server knows its home folder
@@ -148,5 +151,5 @@ func guessOrigin(d Datastore) (origin, bool) {
 			return e.Path, root == prefix || e.ID == prefix
 		}
 		return within.folder() + e.Path, strings.Contains(root, host) && (strings.HasSuffix(root, end) || strings.HasSuffix(e.ID, end))
-	}}, true
+	}, address.Scheme != ""}, true
 }

@@ -91,9 +91,9 @@ func (s *Service) changeLedger(ctx context.Context, transferID string, choice Ch
 }
 
 // mayDoWithoutSource reports whether the chosen files can be told from another source's by their URLs.
-// Only a file server knows its own home folder and links, so its files must be named in full.
+// Only a file server knows its own home folder and links, so its files must be named in full. A bucket opens without a request.
 func (c Choice) mayDoWithoutSource(d engine.Datastore) bool {
 	address, err := connect.Parse(d.URL)
 	isPath := func(name string) bool { return !strings.Contains(name, "://") }
-	return err == nil && (!address.OnServer() || len(c.Files) > 0 && !slices.ContainsFunc(c.Files, isPath))
+	return err == nil && (address.Scheme == "" || len(c.Files) > 0 && !slices.ContainsFunc(c.Files, isPath))
 }
