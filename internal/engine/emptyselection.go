@@ -72,8 +72,8 @@ func (s *Source) WhyNothing(ctx context.Context, sel Selection) (lines []remedy.
 	if i := slices.IndexFunc(all, selected); i >= 0 {
 		lines = say("%q is ignored, as are all markers and all files of the archive or the destination", all[i].Path)
 	} else if len(all) > 0 {
-		lines = say("%s holds files such as %q; sluice explain shows what decides each",
-			s.Store.URL(s.path), all[0].Path)
+		lines = say("%s holds files such as %q; %v shows what decides each",
+			s.Store.URL(s.path), all[0].Path, remedy.Command("explain"))
 	}
 	return lines
 }
