@@ -44,6 +44,7 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s targetFiles, statuses 
 	var tally Tally
 	var due []store.Object
 	var delivered []dest.File
+	refusals := r.checkSnapshot(p, s.objects, statuses)
 	for i, object := range s.objects {
 		if p.isMarker(object.Key) && !p.comesLast(object.Key) || slices.ContainsFunc(r.parts[:entity], func(earlier *part) bool { return r.brings(earlier, t, object) }) {
 			continue
@@ -64,8 +65,11 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s targetFiles, statuses 
 		}
 		switch {
 		case isDue:
-			if r.isEmptySnapshot(p, object) {
-				if err := r.failEmptySnapshot(ctx, t, r.file(p, object)); err != nil {
+			if refusal := refusals[object.Key]; refusal != nil {
+				f := r.file(p, object)
+				r.fail(t, f, refusal)
+				// The record lets the user skip it.
+				if err := r.record(ctx, t, []ledger.Entry{f.Entry(ledger.Failed).Fail(refusal)}); err != nil {
 					return nil, err
 				}
 				continue

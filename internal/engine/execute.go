@@ -103,6 +103,10 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		return more.Load(), err
 	}
 	for _, t := range targets {
+		if tally := total.Of(t.table); len(t.options.Where) > 0 && tally.Delivered > 0 && tally.Rows == 0 && !r.opts.DryRun {
+			r.note(remedy.Sprintf("%s: no row fits %v, which minds letter case; if it is mistyped, correct it and use %v on the files",
+				t.table, remedy.Option("where"), remedy.Command("forget")))
+		}
 		if n := total.Of(t.table).ReadOtherwise; n > 0 {
 			r.note(remedy.Sprintf("%s: it holds %s read under other options; to read them again with these, use %v on them",
 				t.table, Count(n, "file"), remedy.Command("forget")))

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"example.com/sluice/discover"
-	"example.com/sluice/internal/dest"
 	"example.com/sluice/internal/invalid"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
@@ -73,18 +72,6 @@ func (r *Run) isLatest(p *part, o store.Object) bool {
 		return ok && string(latest.Key) == o.Key // even if it has changed since
 	}
 	return p.rank(o.Key, o.ModTime).compare(latest) == 0
-}
-
-// isEmptySnapshot reports whether a file belongs to a snapshot that has no bytes at all.
-// The table would refuse it too, but a dry run can tell this from the listing.
-func (r *Run) isEmptySnapshot(p *part, o store.Object) bool {
-	return p.Latest && p.replaces() && o.Size == 0 && r.latest[r.seriesOf(p, o.Key)].Empty
-}
-
-// failEmptySnapshot fails such a file. The record lets the user set it aside.
-func (r *Run) failEmptySnapshot(ctx context.Context, t *target, f dest.File) error {
-	r.fail(t, f, load.ErrBlank)
-	return r.record(ctx, t, []ledger.Entry{f.Entry(ledger.Failed).Fail(load.ErrBlank)})
 }
 
 // findLatest returns the rank of the newest files of each series that has any to deliver.

@@ -76,7 +76,8 @@ func (r *Run) keepUnloaded(ctx context.Context, t *target, objects []store.Objec
 		}
 		switch same, err := store.BeginsWith(ctx, r.source.Store, o, o.Size, e.Hash); {
 		case err != nil && !dest.MovedOn(err):
-			return fmt.Errorf("compare %s with the version that was unloaded: %w", r.source.Store.URL(o.Key), err)
+			r.fail(t, r.bareFile(o), fmt.Errorf("compare it with the version that was unloaded: %w", err))
+			statuses[suspects[i]].Version = o.Version() // for this run
 		case err == nil && same:
 			records, statuses[suspects[i]].Version = append(records, r.bareFile(o).Entry(ledger.Unloaded)), o.Version()
 		}

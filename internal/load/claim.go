@@ -13,7 +13,7 @@ import (
 )
 
 // claim reads each file's ledger entry, which nobody else can now change, and
-// decides whether the file is still due and what it does to its earlier rows.
+// decides whether the file is still pending and what it does to its earlier rows.
 func (t *txn) claim(to *target, jobs []*job) error {
 	entries, err := get(to.tx, idsOfJobs(jobs))
 	if err != nil {
@@ -68,7 +68,7 @@ func (t *txn) reclaim(j *job, policy ledger.Policy) error {
 		}
 	}
 	// A file that was only touched or restored must not count as newer than others.
-	mayKeepRank := t.ranksFiles() && decision.Action == ledger.Deliver && decision.Earlier != ledger.Stay && e.Hash != "" && e.HeldSize == j.Size && e.Rank != 0
+	mayKeepRank := t.Options.ranksFiles() && decision.Action == ledger.Deliver && decision.Earlier != ledger.Stay && e.Hash != "" && e.HeldSize == j.Size && e.Rank != 0
 	if decision.Earlier == ledger.Compare || mayKeepRank {
 		includes, err := j.beginsWith(t.ctx, e.HeldSize, e.Hash)
 		if err != nil {
@@ -85,10 +85,6 @@ func (t *txn) reclaim(j *job, policy ledger.Policy) error {
 	t.apply(j, decision)
 	j.result.Repeated = j.result.Outcome == "" && same && !e.Moved && e.Run == t.RunID
 	return nil
-}
-
-func (t *txn) ranksFiles() bool {
-	return t.Options.Mode == ledger.Upsert || len(t.Options.ReplaceBy) > 0
 }
 
 func (t *txn) apply(j *job, d ledger.Decision) {

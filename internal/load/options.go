@@ -118,6 +118,9 @@ func (o Options) Rules(hashKey string) (_ schema.Rules, err error) {
 // KeyColumns returns the names in Key.
 func (o Options) KeyColumns() []string { return names(o.Key) }
 
+// ranksFiles reports whether it matters which file is the newest.
+func (o Options) ranksFiles() bool { return o.Mode == ledger.Upsert || len(o.ReplaceBy) > 0 }
+
 func (o Options) deletion() (name, value string) {
 	name, value, _ = strings.Cut(o.DeleteWhen, "=")
 	return strings.TrimSpace(name), strings.TrimSpace(value)

@@ -27,7 +27,7 @@ func (t *txn) rememberOptions(loaded []*job) {
 			}
 		}
 	}
-	if t.ranksFiles() {
+	if o.ranksFiles() {
 		live.ReplaceBy, live.ByName = names(o.ReplaceBy), o.OrderBy == ByName
 	}
 }
@@ -54,7 +54,7 @@ func (t *target) forgottenOption(o Options) error {
 		return remedy.Errorf("the table was loaded with %v, and without it that column's values would be stored; pass that or, to load the column from now on, %v",
 			remedy.Set("drop", name), remedy.Set("type", name+"="+kind.String()))
 	}
-	switch ranks := o.Mode == ledger.Upsert || len(o.ReplaceBy) > 0; {
+	switch ranks := o.ranksFiles(); {
 	case o.Mode == ledger.Replace:
 	case len(t.ReplaceBy) > 0 && !ranks:
 		return remedy.Errorf("the table was loaded with %v, and without it a file that is sent again would double its rows; pass that, or start the table over with %v",

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -78,34 +77,6 @@ func (s *keySet) reset() {
 	s.ints, s.texts = cover[int64]{}, cover[string]{}
 }
 
-// maxCovered is how many values a cover tells apart.
-const maxCovered = 64 << 10
-
-// A cover has some values exactly, or the bounds of many.
-type cover[T cmp.Ordered] struct {
-	values          []T
-	count           int
-	least, greatest T
-}
-
-func (c *cover[T]) add(value T) {
-	if c.count++; c.count == 1 {
-		c.least, c.greatest = value, value
-	}
-	if c.least, c.greatest = min(c.least, value), max(c.greatest, value); c.count <= maxCovered {
-		c.values = append(c.values, value)
-	}
-}
-
-// meets reports whether some value may be within these bounds. The values must have been sorted.
-func (c *cover[T]) meets(least, greatest T) bool {
-	if c.count > maxCovered {
-		return least <= c.greatest && c.least <= greatest
-	}
-	at, _ := slices.BinarySearch(c.values, least)
-	return at < len(c.values) && c.values[at] <= greatest
-}
-
 // within is a search's test of bounds.
 func (s *keySet) within(least, greatest []byte) bool {
 	switch kind, le := s.columns[0].Type.Kind, binary.LittleEndian; {
@@ -131,8 +102,8 @@ func (d *draft) removeKeys(ctx context.Context, sought *keySet, remove func(*dat
 
 // search asks pick, on several goroutines, about each row that has one of the keys.
 func (s *keySet) search(pick func(xxh3.Uint128) bool) search {
-	slices.Sort(s.ints.values)
-	slices.Sort(s.texts.values)
+	s.ints.sort()
+	s.texts.sort()
 	return search{columns: s.columns, within: s.within, match: func(keys datafile.Rows, live []int) (picked []int, _ error) {
 		var scratch []byte
 		for _, row := range live {

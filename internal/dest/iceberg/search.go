@@ -219,22 +219,14 @@ func (d *draft) byStamps(ids []string, pick func(id string, loadedAt, rows int64
 		return picked, nil
 	}}
 	if ids != nil {
-		files := make([]string, len(ids))
-		for i, id := range ids {
-			files[i] = ledger.Escape(id)
+		var files cover[string]
+		for _, id := range ids {
+			files.add(ledger.Escape(id))
 		}
-		s.within = anyWithin(files)
+		files.sort()
+		s.within = func(least, greatest []byte) bool { return files.meets(string(least), string(greatest)) }
 	}
 	return s
-}
-
-// anyWithin is a search's test of bounds for some texts, which it sorts.
-func anyWithin(texts []string) func(least, greatest []byte) bool {
-	slices.Sort(texts)
-	return func(least, greatest []byte) bool {
-		at, _ := slices.BinarySearch(texts, string(least))
-		return at < len(texts) && texts[at] <= string(greatest)
-	}
 }
 
 func stampsAt(rows datafile.Rows, row int) (file []byte, loadedAt int64) {
