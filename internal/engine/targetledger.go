@@ -57,7 +57,10 @@ func (r *Run) lookup(ctx context.Context, t *target, objects []store.Object) ([]
 		return nil, nil
 	}
 	statuses, err := t.Lookup(ctx, r.idsIn(t, objects))
-	return statuses, readFailure(err)
+	if err != nil {
+		return nil, readFailure(err)
+	}
+	return statuses, r.keepUnloaded(ctx, t, objects, statuses)
 }
 
 // record writes entries to a ledger, unless the run is a dry one.
