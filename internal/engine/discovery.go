@@ -18,7 +18,7 @@ import (
 
 const (
 	// batchesAhead is how far a listing may run ahead of the ledger.
-	batchesAhead = 64
+	batchesAhead = 16
 	// batchesRouted are divided among a template's tables together, so that each ledger is asked about many.
 	batchesRouted = 8
 	// statsAtOnce is how many files are looked up in the source at the same time.

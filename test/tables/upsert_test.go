@@ -13,11 +13,12 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/testkit/s3sim"
 	"example.com/sluice/internal/testkit/servers"
 )
 
 var (
-	tableRows  = flag.Int("upsert.rows", 1e6, "rows in the table of a benchmark of upserts or changed files")
+	tableRows  = flag.Int("upsert.rows", 1e6, "rows in the table, or files in the ledger, of the benchmarks of upserts, changed files and look-ups")
 	tableFiles = flag.Int("upsert.files", 1, "files that hold the rows of a large upsert")
 	shuffled   = flag.Bool("upsert.shuffle", false, "give the rows' keys no order")
 )
@@ -228,8 +229,8 @@ func BenchmarkSmallUpsert(b *testing.B) {
 	})
 }
 
-// A file of 1,000 rows changes. The first change is on its own, since it may make an
-// index. After it comes an append of as many rows as the table has, against the first.
+// A file of 1,000 rows changes. The first three changes count apart, since one makes an
+// index. The append at the end doubles the table, and is compared with the one that filled it.
 func BenchmarkChangedFile(b *testing.B) {
 	onEachDatabase(b, func(b *testing.B, fresh func() client) {
 		tenfold(b, []string{"first", "later"}, func(rows int) (c client, costs []cost) {
@@ -240,17 +241,41 @@ func BenchmarkChangedFile(b *testing.B) {
 				c.load(folder)
 			}
 			before := c.cost(func() { change(0) })
-			costs = []cost{c.cost(func() { change(1) }), c.cost(func() {
-				for i := range rounds {
-					change(2 + i)
-				}
-			})}
-			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*(rounds+1)); got != want {
+			version := 0
+			for _, changes := range []int{3, rounds} {
+				costs = append(costs, c.cost(func() {
+					for range changes {
+						version++
+						change(version)
+					}
+				}))
+			}
+			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*version); got != want {
 				b.Fatalf("the quantities sum to %s, want %s", got, want)
 			}
 			manyOrders(b, folder, 1, 2*rows, rows, 10)
 			c.compare("append", c.cost(func() { c.load(folder) }), before)
 			return c, costs
+		})
+	})
+}
+
+// One new file is looked up and loaded, beside as many others in the ledger as -upsert.rows says.
+func BenchmarkLedgerLookup(b *testing.B) {
+	onEachDatabase(b, func(b *testing.B, fresh func() client) {
+		tenfold(b, []string{"new-file"}, func(files int) (client, []cost) {
+			c := fresh()
+			bucket(b, s3sim.Options{}, files+rounds)
+			c.load("s3://b/trips/", "-g", fmt.Sprintf("{0000..%04d}/*", files/1000-1), "--mark-delivered")
+			spent := c.cost(func() {
+				for i := range rounds {
+					c.load("s3://b/trips/", "-g", fmt.Sprintf("%04d/%03d.csv", files/1000, i))
+				}
+			})
+			if got := c.sql("SELECT count(DISTINCT _file) FROM t"); got != fmt.Sprint(rounds) {
+				b.Fatalf("%s files were loaded, want %d", got, rounds)
+			}
+			return c, []cost{spent}
 		})
 	})
 }

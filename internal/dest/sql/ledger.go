@@ -177,6 +177,9 @@ func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, erro
 		if found == nil || err != nil {
 			return err
 		}
+		if err := p.findZones(); err != nil {
+			return err
+		}
 		readWith := "''"
 		if isCurrent(found) {
 			readWith = "coalesce(read_with, '')"
@@ -295,7 +298,7 @@ func (p *part) Put(entries []ledger.Entry) error {
 	if err := p.deleteFiles(stored); err != nil {
 		return err
 	}
-	p.addZone(rows)
+	p.addZones(rows)
 	return p.insertRecords(p.beside(ledgerTable), p.ledgerColumns(), len(rows), func(i int) []any { return rows[i].fields() })
 }
 

@@ -3,7 +3,6 @@ package sql
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -11,14 +10,16 @@ import (
 )
 
 // DuckDB's ledger has no index, and its zone maps see only the first bytes of a URL.
-// They do prune by recorded_at. So a process that keeps writing to a large ledger
+// They do prune by recorded_at. So a process that keeps using a large ledger
 // remembers which ranges of files were recorded when. Nobody else can write meanwhile.
 
 const (
 	// zoneEntries is about how many entries a zone has.
 	zoneEntries = 8 << 10
-	// firstZoning is the transaction at which zones are first worth the scan that finds them.
-	firstZoning = 4
+	// zoningUse is the look-up or transaction at which zones are worth the scan that finds them.
+	zoningUse = 5
+	// minZones is the size of the smallest ledger that is slow to scan.
+	minZones = 4
 )
 
 // A zone bounds some entries of a ledger.
@@ -34,9 +35,13 @@ func (z *zone) widen(to zone) {
 // ledgerZones are those of one table's ledger.
 type ledgerZones struct {
 	sync.Mutex
-	transactions uint
-	// all is nil, or bounds every entry, even of a transaction under way.
-	all []zone
+	// added bounds all that this process has written, committed or not. Once scanned is
+	// set, found bounds the rest.
+	added, found []zone
+	scanned      bool
+	// dropped says that the ledger may have entries that neither bounds.
+	dropped bool
+	uses    int
 }
 
 // zones returns nil unless the database has a use for them.
@@ -49,45 +54,43 @@ func (p *part) zones() *ledgerZones {
 	return z.(*ledgerZones)
 }
 
-// findZones begins a transaction. While the ledger is small it looks ever more seldom.
+// findZones begins a look-up or a transaction, which has deleted nothing yet.
 func (p *part) findZones() error {
 	z := p.zones()
 	if z == nil {
 		return nil
 	}
 	z.Lock()
-	z.transactions++
-	wanted := z.all == nil && z.transactions >= firstZoning && bits.OnesCount(z.transactions) == 1
+	z.uses++
+	wanted := z.uses == zoningUse
 	z.Unlock()
 	if !wanted {
 		return nil
 	}
-	var all []zone
+	var found []zone
 	var next zone
-	query := fmt.Sprintf("SELECT min(file), max(file), min(recorded_at), max(recorded_at), count(*) FROM %s WHERE table_name = ? GROUP BY rowid // %d", p.own(ledgerTable), zoneEntries)
-	err := p.each(query, []any{p.key}, []any{&next.firstFile, &next.lastFile, &next.from, &next.to, &next.entries}, func() { all = append(all, next) })
-	if err == nil && len(all) > 2 {
-		z.Lock()
-		defer z.Unlock()
-		z.all = append(all, zone{entries: zoneEntries}) // new entries are not to widen an old zone
-	}
+	query := fmt.Sprintf("SELECT min(file), max(file), min(recorded_at), max(recorded_at) FROM %s WHERE table_name = ? GROUP BY rowid // %d", p.own(ledgerTable), zoneEntries)
+	err := p.each(query, []any{p.key}, []any{&next.firstFile, &next.lastFile, &next.from, &next.to}, func() { found = append(found, next) })
+	z.Lock()
+	defer z.Unlock()
+	z.found, z.scanned = found, err == nil
 	return err
 }
 
-// addZone comes before rows are added to the ledger.
-func (p *part) addZone(rows []row) {
+// addZones comes before rows are added to the ledger.
+func (p *part) addZones(rows []row) {
 	z := p.zones()
 	if z == nil {
 		return
 	}
 	z.Lock()
 	defer z.Unlock()
-	for i := 0; i < len(rows) && z.all != nil; i++ {
-		r := &rows[i]
-		if one, last := (zone{r.file, r.file, r.recordedAt, r.recordedAt, 1}), &z.all[len(z.all)-1]; last.entries < zoneEntries {
-			last.widen(one)
+	for i := range rows {
+		one := zone{rows[i].file, rows[i].file, rows[i].recordedAt, rows[i].recordedAt, 1}
+		if last := len(z.added) - 1; last >= 0 && z.added[last].entries < zoneEntries {
+			z.added[last].widen(one)
 		} else {
-			z.all = append(z.all, one)
+			z.added = append(z.added, one)
 		}
 	}
 }
@@ -97,7 +100,7 @@ func (p *part) dropZones() {
 	if z := p.zones(); z != nil {
 		z.Lock()
 		defer z.Unlock()
-		z.all, z.transactions = nil, 0
+		z.dropped = true
 	}
 }
 
@@ -113,16 +116,16 @@ func (p *part) withinZones(files []string) string {
 	first, last := slices.Min(files), slices.Max(files)
 	z.Lock()
 	defer z.Unlock()
+	if !z.scanned || z.dropped || len(z.found)+len(z.added) < minZones {
+		return ""
+	}
 	from, to := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, in := range z.all {
+	for _, in := range slices.Concat(z.found, z.added) {
 		if in.firstFile <= last && first <= in.lastFile {
 			from, to = min(from, in.from), max(to, in.to)
 		}
 	}
-	switch {
-	case z.all == nil:
-		return ""
-	case from > to:
+	if from > to {
 		return nowhere
 	}
 	return fmt.Sprintf(" AND recorded_at BETWEEN %d AND %d", from, to)

@@ -20,8 +20,8 @@ func TestZonesNarrowALookupAndHideNothing(t *testing.T) {
 	within := func(n int) string {
 		return (&part{session: &session{database: r.held}, name: dialect.Name{Schema: "main"}, key: "t"}).withinZones([]string{id(n)})
 	}
-	r.WithLoader(func(l *load.Loader) {
-		record := func(first, n int, second int64) {
+	recorder := func(l *load.Loader) func(first, n int, second int64) {
+		return func(first, n int, second int64) {
 			entries := make([]ledger.Entry, n)
 			for i := range entries {
 				e := ledger.Entry{ID: id(first + i), At: time.Unix(second, 0), Status: ledger.Status{State: ledger.Marked, Version: fmt.Sprint(random.Int())}}
@@ -29,15 +29,24 @@ func TestZonesNarrowALookupAndHideNothing(t *testing.T) {
 			}
 			r.Must(l.Record(r.Context(), entries))
 		}
+	}
+	r.WithLoader(func(l *load.Loader) {
 		for i := range 4 {
-			record(i*zoneEntries, zoneEntries, int64(100+i))
+			recorder(l)(i*zoneEntries, zoneEntries, int64(100+i))
+		}
+	})
+	r.held.Database.(dialect.Exclusive).Memory().Clear() // as in another process
+	r.WithLoader(func(l *load.Loader) {
+		for range zoningUse {
+			_, err := l.Lookup(r.Context(), []string{id(0)})
+			r.Must(err)
 		}
 		if old, next := within(5), within(files); old != " AND recorded_at BETWEEN 100000000 AND 100000000" || next != nowhere {
 			t.Fatalf("an old file is looked for by %q, and a new one by %q", old, next)
 		}
 		for range 12 { // at times that go back as well
 			first := random.IntN(files + 500)
-			record(first, 1+random.IntN(50), 1+random.Int64N(200))
+			recorder(l)(first, 1+random.IntN(50), 1+random.Int64N(200))
 			for _, n := range []int{first - 1, first, random.IntN(files + 500)} {
 				statuses, err := l.Lookup(r.Context(), []string{id(n)})
 				if r.Must(err); statuses[0].Version != want[id(n)] {

@@ -66,7 +66,7 @@ func startMariaDB(install, server string) (string, error) {
 		return "", err
 	}
 	common := []string{
-		"--no-defaults", "--datadir=" + dir,
+		"--no-defaults", "--datadir=" + dir, "--tmpdir=" + dir, // a server that starts clears the temporary tables in its folder
 		"--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0", "--debug-no-sync",
 	}
 	if os.Geteuid() == 0 {
@@ -95,7 +95,7 @@ func startMySQL(link string) (string, error) {
 		return "", err
 	}
 	common := []string{
-		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--skip-log-bin", "--performance-schema=0",
+		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--skip-log-bin", "--performance-schema=0",
 		"--innodb-redo-log-capacity=32M", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0",
 		"--innodb-doublewrite=0", "--innodb-flush-method=nosync", "--innodb-log-writer-threads=0", "--innodb-use-native-aio=0",
 	}
