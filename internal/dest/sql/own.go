@@ -56,7 +56,7 @@ func (p *part) findLedger() (*dialect.Table, error) {
 	}
 	found, err := p.describe(p.beside(ledgerTable))
 	if found == nil && err == nil {
-		err = fmt.Errorf("the table %s is missing beside %s; restore it, or drop both to start every ledger of this schema afresh", ledgerTable, stateTable)
+		err = fmt.Errorf("the table %s is missing beside %s; restore it, or drop both to start every ledger of this schema over", ledgerTable, stateTable)
 	} else if err == nil && isCurrent(found) {
 		p.ledgersMu.Lock()
 		defer p.ledgersMu.Unlock()
