@@ -14,14 +14,14 @@ import (
 const (
 	chartWidth, rowHeight, chartTop = 880, 18, 48
 	labelsEnd, tieAt, perTenfold    = 310, 450, 180
-	leastRatio, maxRatio            = 0.2, 100
+	minRatio, maxRatio              = 0.2, 100
 )
 
 // chart draws each race's ratio as a bar, in SVG.
 func chart(outcomes []*outcome) []byte {
 	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *outcome) bool { return o.ratioText() == "" })
 	x := func(ratio float64) float64 {
-		return tieAt + perTenfold*math.Log10(min(max(ratio, leastRatio), maxRatio))
+		return tieAt + perTenfold*math.Log10(min(max(ratio, minRatio), maxRatio))
 	}
 	bottom := chartTop + len(outcomes)*rowHeight
 

@@ -48,7 +48,7 @@ func nextLevel(level []branch, most int) (next []branch, ok bool) {
 		ok = true
 		for _, c := range choices {
 			longer := branch{b.prefix + string([]byte{c}), b.state.Step(c)}
-			if len(longer.prefix) > longestRequestKey || longer.state == b.state || !extend(longer, false) {
+			if len(longer.prefix) > maxRequestKey || longer.state == b.state || !extend(longer, false) {
 				return false
 			}
 		}

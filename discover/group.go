@@ -42,15 +42,15 @@ const (
 	samples = 8
 	// largeMark is how many pages in a row prove a mark large.
 	largeMark = 2
-	// maxVouched is how many folders one large sample vouches for.
-	maxVouched = 256
+	// maxPerSample is how many folders one sample may stand for.
+	maxPerSample = 256
 )
 
 // groupSizes divides n marks among jobs, so that each reads about a page if there are workers enough.
 // Under thrift they read several, unless j has just shown that one mark holds as many.
-func (j *rangeJob) groupSizes(n int, d density, pruned bool, idle int) []int {
+func (j *rangeJob) groupSizes(n int, d density, idle int) []int {
 	size := max(1, d.perPage-d.perPage/8)
-	if size == 1 && pruned {
+	if size == 1 && j.shape.isPruned() {
 		return j.prunedGroupSizes(n, d, idle)
 	}
 	if pages := j.rangePages(); pages > 1 && j.stuck < largeMark {
@@ -76,12 +76,12 @@ func (j *rangeJob) groupSizes(n int, d density, pruned bool, idle int) []int {
 func (l *bucketListing) prunedGroupSizes(n int, d density, idle int) []int {
 	alone := l.credit.allows(n)
 	if d.sampled && d.perPage <= 1 {
-		alone = min(n, maxVouched)
+		alone = min(n, maxPerSample)
 		l.credit += credit(alone) // for the pages that they skip
 	} else if alone < n {
 		alone = max(0, min(alone, idle)-samples) // so that the samples start at once
 	}
-	return append(evenSizes(alone, alone), evenSizes(n-alone, (n-alone+maxVouched-1)/maxVouched)...)
+	return append(evenSizes(alone, alone), evenSizes(n-alone, (n-alone+maxPerSample-1)/maxPerSample)...)
 }
 
 func evenSizes(n, groups int) []int {
@@ -94,11 +94,10 @@ func evenSizes(n, groups int) []int {
 
 // regroup cuts j's span at some of its marks, or returns nothing.
 func (j *rangeJob) regroup(m marks, d density, idle int) []part {
-	pruned := j.shape.isPruned()
-	if idle < leastIdle && (!pruned || d.perPage > 1) {
+	if idle < minIdle && (!j.shape.isPruned() || d.perPage > 1) {
 		return nil
 	}
-	sizes := j.groupSizes(len(m.prefixes), d, pruned, idle)
+	sizes := j.groupSizes(len(m.prefixes), d, idle)
 	if len(sizes) < 2 {
 		return nil
 	}
@@ -123,12 +122,13 @@ func (j *rangeJob) enter(folders []string, objects []store.Object, read span, id
 	depth := depthOf(folders[0]) - 1
 	perPage, _ := j.shape.foldersPerPage(depth)
 	pruned := j.shape.isPruned()
-	sizes := j.groupSizes(len(folders), density{perPage: perPage, named: true}, pruned, idle)
-	// Where even their subfolders are large, go straight on to ask for those.
+	sizes := j.groupSizes(len(folders), density{perPage: perPage, named: true}, idle)
+	// Where they will be cut by their subfolders in turn, go straight on to ask for those.
 	descend := pruned || len(sizes) < idle/2
 	if j.shape.isGlimpse() && j.credit < credit(2*len(sizes)) {
 		descend = false
 	}
+	few := !pruned && perPage == 0 && j.thrift.isQuiet() // large folders, and nothing else to read
 
 	var parts []part
 	for _, size := range sizes {
@@ -137,7 +137,8 @@ func (j *rangeJob) enter(folders []string, objects []store.Object, read span, id
 		group.marks = marks{folders[:size], !hasFiles}
 		if size == 1 && descend {
 			if live, ok := j.liveIn(group.span); ok {
-				group.byFolder = j.shape.hasLargeFolders(depthOf(j.cover(live)))
+				below := depthOf(j.cover(live))
+				group.byFolder = j.shape.hasLargeFolders(below) || few && j.worthNaming(below)
 			}
 		} else if size > 1 && pruned && perPage <= 1 {
 			group.limit = j.pageSize / 2 // enough to tell whether its folders are large

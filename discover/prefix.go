@@ -71,7 +71,7 @@ func (j *prefixJob) take(page store.Page) plan {
 // descend gives up a truncated first page where narrower listings promise to be quicker.
 func (j *prefixJob) descend(page store.Page, idle int) (parts []part, ok bool) {
 	seen := shapeOf(namesOf(page), j.pattern, j.pageSize)
-	if !seen.pruned && (idle < leastIdle || j.req.Folders) {
+	if !seen.pruned && (idle < minIdle || j.req.Folders) {
 		return nil, false
 	}
 	// Each folder will cost a request, so they must not be small.

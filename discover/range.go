@@ -111,16 +111,9 @@ func (j *rangeJob) run(ctx context.Context) plan {
 		seen = j.sight(req, page, read)
 	}
 	return func(idle int) []part {
-		found := entriesIn(page, read) - len(subfolders)
-		j.credit.earn(found, j.pageSize)
-		j.thrift.answered++
-		j.thrift.pages += float64(found) / float64(j.pageSize)
+		j.count(entriesIn(page, read) - len(subfolders))
 		j.survey.add(seen)
 		j.noteCeiling(page, read)
-		if j.hinted {
-			j.harvest.ranges++
-			j.harvest.keys += found
-		}
 		if len(subfolders) > 0 {
 			parts = j.enter(subfolders, page.Objects, read, idle)
 		}
@@ -131,6 +124,16 @@ func (j *rangeJob) run(ctx context.Context) plan {
 			return j.addHinted(parts, *rest, bucketWorkers)
 		}
 		return append(parts, j.goOn(*rest, req, page, idle-len(parts)+1)...)
+	}
+}
+
+// count adds the keys that a page had of its span to the listing's accounts.
+func (j *rangeJob) count(keys int) {
+	j.credit.earn(keys, j.pageSize)
+	j.thrift.answer(float64(keys)/float64(j.pageSize), j.jumped || j.shape.isPruned())
+	if j.hinted {
+		j.harvest.ranges++
+		j.harvest.keys += keys
 	}
 }
 

@@ -40,13 +40,13 @@ func beyond(prefix string) string {
 	return ""
 }
 
-// longestRequestKey keeps the strings of a request within the 1,024 bytes that S3 allows a key.
-const longestRequestKey = 1020
+// maxRequestKey keeps the strings of a request within the 1,024 bytes that S3 allows a key.
+const maxRequestKey = 1020
 
 // sendable returns as much of the beginning of s as a request can carry.
 func sendable(s string) string {
 	for i, c := range s {
-		if c == 0 || i+utf8.RuneLen(c) > longestRequestKey || c == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
+		if c == 0 || i+utf8.RuneLen(c) > maxRequestKey || c == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
 			return s[:i]
 		}
 	}
@@ -78,7 +78,7 @@ func startKey(s string) string {
 	// Go on with the greatest character that stays below the rest, which need not be UTF-8.
 	rest := s[len(head):]
 	c := rune(sort.Search(utf8.MaxRune+1, func(i int) bool { return string(validRune(rune(i))) >= rest }) - 1)
-	if c < ' ' || strings.HasPrefix(rest, string(validRune(c))) || len(head)+2*utf8.UTFMax > longestRequestKey {
+	if c < ' ' || strings.HasPrefix(rest, string(validRune(c))) || len(head)+2*utf8.UTFMax > maxRequestKey {
 		return head
 	}
 	return head + string(validRune(c)) + string(utf8.MaxRune)

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// leastIdle is how many workers must be idle before a split is worth its waste.
-	leastIdle = 8
+	// minIdle is how many workers must be idle before a split is worth its waste.
+	minIdle = 8
 	// smallFolder is how many keys a folder must hold before it pays to ask for its name.
 	smallFolder = 32
 )
@@ -37,7 +37,7 @@ func (j *rangeJob) split(req store.ListRequest, page store.Page, idle int) []par
 		}
 	}
 	known, sampled := j.marks, true
-	if len(overlapping(known.prefixes, j.span)) < 2 && idle >= leastIdle {
+	if len(overlapping(known.prefixes, j.span)) < 2 && idle >= minIdle {
 		known, sampled = marks{prefixes: branches(j.pattern, req.Prefix, maxBranches)}, false
 	}
 	if ahead := overlapping(known.prefixes, j.span); len(ahead) > 1 {
@@ -124,14 +124,14 @@ func (j *rangeJob) worthAsking(requests, idle int) bool {
 		return false
 	}
 	// The busier the workers, the longer a span must have run, as a sign that it will run on.
-	return idle >= leastIdle && j.pages*idle >= 3*(bucketWorkers-idle)
+	return idle >= minIdle && j.pages*idle >= 3*(bucketWorkers-idle)
 }
 
 // splitByName cuts a job inside one folder into jobs like it, where names are
 // likely to be. It returns none if it makes no cut.
 func (j *rangeJob) splitByName(whole rangeJob, folder string, names []string, idle int) (parts []part) {
 	s, live := j.liveIn(whole.span)
-	if !live || idle < leastIdle {
+	if !live || idle < minIdle {
 		return nil
 	}
 	pages := j.rangePages()

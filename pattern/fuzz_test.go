@@ -16,7 +16,7 @@ func checkAnyInput(t *testing.T, opts Options, key string) {
 		}
 		return
 	}
-	p.m.patience = leastSearchWork
+	p.m.patience = minSearchWork
 	var modTime time.Time
 	if selected := p.Select(key, modTime); selected != p.Decide(key, modTime).Selected {
 		t.Fatal("Select and Decide disagree")

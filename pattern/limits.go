@@ -42,9 +42,9 @@ const (
 	cacheBytes = 64 << 20
 
 	// searchWork bounds one attempt to prove a state dead, counted in threads stepped: some tens of milliseconds.
-	// Where searches keep running out, later ones get less, down to leastSearchWork.
-	searchWork      = 200_000
-	leastSearchWork = 1_000
+	// Where searches keep running out, later ones get less, down to minSearchWork.
+	searchWork    = 200_000
+	minSearchWork = 1_000
 
 	// maxDeadEnds bounds how often Prefixes and Names follow a state that only seemed live before they give up.
 	maxDeadEnds = 100

@@ -17,7 +17,7 @@ func forScenarios(t *testing.T, check func(*scenario, *Pattern)) {
 		s := newScenario(seed)
 		p := mustCompile(t, s.opts)
 		if seed%8 == 0 {
-			p.m.budget, p.m.patience = 256<<10, leastSearchWork
+			p.m.budget, p.m.patience = 256<<10, minSearchWork
 		}
 		if check(s, p); t.Failed() {
 			t.Fatalf("seed %d: %+v", seed, s.opts)
@@ -172,7 +172,7 @@ func TestConcurrentUseWhileTheCacheIsEmptied(t *testing.T) {
 	for seed := range uint64(40) {
 		s := newScenario(seed)
 		alone, shared := mustCompile(t, s.opts), mustCompile(t, s.opts)
-		shared.m.budget, shared.m.patience = 16<<10, leastSearchWork
+		shared.m.budget, shared.m.patience = 16<<10, minSearchWork
 		var users sync.WaitGroup
 		for range 4 {
 			users.Go(func() {

@@ -85,6 +85,6 @@ func (m *machine) proveLive(s *state) {
 			s.life.Store(dead)
 		}
 	} else if m.work > limit {
-		m.patience = max(m.patience*7/8, leastSearchWork)
+		m.patience = max(m.patience*7/8, minSearchWork)
 	}
 }

@@ -24,8 +24,16 @@ type Checksummer interface {
 	Checksum(ctx context.Context, version Object) (Checksum, error)
 }
 
+// An ETagChecksummer is a [Checksummer] that needs no request, and so nothing retried.
+type ETagChecksummer interface {
+	ETagChecksum(version Object) Checksum
+}
+
 // ChecksumOf is [Checksummer.Checksum] for any store.
 func ChecksumOf(ctx context.Context, s Store, version Object) (sum Checksum, err error) {
+	if driver, ok := Driver(s).(ETagChecksummer); ok {
+		return driver.ETagChecksum(version), nil
+	}
 	driver, ok := Driver(s).(Checksummer)
 	if !ok {
 		return Checksum{}, nil

@@ -117,15 +117,15 @@ const smallBuffer, largeBuffer = 32 << 10, 256 << 10
 
 var smallBuffers, largeBuffers sync.Pool // of *[]byte
 
-// leastDirect is the size from which a file is written past the page cache.
+// minDirect is the size from which a file is written past the page cache.
 // Smaller ones are likelier to be read again while the cache still has them.
-const leastDirect = 256 << 20
+const minDirect = 256 << 20
 
 // fill writes body to file and sets its modification time.
 func fill(file *os.File, body io.Reader, opts store.PutOptions) (err error) {
 	var n int64
 	var done bool
-	if opts.Size >= leastDirect {
+	if opts.Size >= minDirect {
 		n, done, err = copyDirect(file, body, opts.Size)
 	}
 	if !done {

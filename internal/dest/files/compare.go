@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/store"
 	"example.com/sluice/store/local"
+	"golang.org/x/sync/errgroup"
 )
 
 // A Likeness is what a comparison of two files has shown.
@@ -71,16 +72,16 @@ func (s Side) sum(ctx context.Context, like store.Checksum) ([]byte, error) {
 	return hash.Sum(nil), err
 }
 
-// CompareContents reads both files, unless their sizes differ.
+// CompareContents reads both files at once, unless their sizes differ.
 func CompareContents(ctx context.Context, a, b Side) (Likeness, error) {
 	if a.Size != b.Size {
 		return Different, nil
 	}
-	hashA, err := store.HashOf(ctx, a.Store, a.Object)
-	if err != nil {
-		return Different, err
-	}
-	if hashB, err := store.HashOf(ctx, b.Store, b.Object); err != nil || hashA != hashB {
+	var hashA, hashB string
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() (err error) { hashA, err = store.HashOf(ctx, a.Store, a.Object); return err })
+	both.Go(func() (err error) { hashB, err = store.HashOf(ctx, b.Store, b.Object); return err })
+	if err := both.Wait(); err != nil || hashA != hashB {
 		return Different, err
 	}
 	return Same, nil
