@@ -17,6 +17,7 @@ import (
 	"example.com/sluice/internal/dest/desttest"
 	"example.com/sluice/internal/dest/iceberg"
 	"example.com/sluice/internal/dest/iceberg/snapshot"
+	"example.com/sluice/internal/fault"
 	"example.com/sluice/internal/format"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
@@ -122,4 +123,26 @@ func TestAWarehouseInTheSourceIsLeftOut(t *testing.T) {
 	if l.must(loader.Deliver(t.Context(), slices.Values(own), o)); len(o.Keys(dest.Unchanged)) != 1 {
 		t.Fatalf("its own file was loaded: %+v", o.Results)
 	}
+}
+
+func TestAnUnloadedFileThatIsBeingSentAgainStaysOut(t *testing.T) {
+	l := newLake(t)
+	l.put("a.csv", "n 1 2")
+	l.load(1)
+	loader, err := destination(nil).Open(t.Context(), l.url, l.table, load.Config{})
+	l.must(err)
+	defer loader.Close()
+	for e, err := range loader.Entries(t.Context(), ledger.Query{}) {
+		l.must(err)
+		_, err = loader.Unload(t.Context(), []string{e.ID})
+		l.must(err)
+	}
+	l.put("a.csv", "n 1")
+	defer fault.Inject(func(point string) error {
+		if point == "transfer.listed" {
+			l.put("a.csv", "n 1 2")
+		}
+		return nil
+	})()
+	l.load(0)
 }
