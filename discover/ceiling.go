@@ -10,7 +10,21 @@ import (
 // to be alike, so once guesses have found nothing in one, others are not guessed at beyond it.
 type ceiling struct {
 	name, folder string // the greatest name that a page has ended on, and where
-	misses       int    // guessed ranges that were empty
+	// odd is a folder that has shown a greater name, oddName. Until a second does, it is an exception.
+	odd, oddName string
+	misses       int // guessed ranges that were empty
+}
+
+// raise takes a name that is greater than the ceiling's.
+func (c *ceiling) raise(folder, name string) {
+	switch {
+	case c.name == "" || folder == c.folder:
+		c.name, c.folder = name, folder
+	case c.oddName <= c.name || folder == c.odd:
+		c.odd, c.oddName = folder, max(name, c.oddName)
+	default:
+		c.name, c.folder = min(name, c.oddName), folder
+	}
 }
 
 // ceilings are by depth. Only plans touch them.
@@ -24,7 +38,7 @@ func (j *rangeJob) noteCeiling(page store.Page, read span) {
 	folder := folderOf(strings.TrimSuffix(j.origin, "/"))
 	c := j.ceilings[depthOf(folder)]
 	if name, found := strings.CutPrefix(lastIn(page, read.clip(under(folder))), folder); found && name > c.name {
-		c.name, c.folder = strings.Clone(name), folder
+		c.raise(folder, strings.Clone(name))
 	} else if name == "" && j.pages == 0 {
 		c.misses++
 	}
