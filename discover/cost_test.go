@@ -90,8 +90,8 @@ func TestLargeListingsWasteFewRequests(t *testing.T) {
 }
 
 func TestFoldersLearnFromEachOtherWhereNamesStop(t *testing.T) {
-	// The first folder shows that the dates stop in April. One other has more than dates.
-	keys := expand("<01..30>/<date 2026-01-01 2026-04-30 2006-01-02>/<01..24>", "<02..02>/merged/a")
+	// The first folder shows that the dates stop in April.
+	keys := expand("<01..30>/<date 2026-01-01 2026-04-30 2006-01-02>/<01..24>")
 	if c := measure(t, likeS3, keys, globs("**")); c.requests > 160 {
 		t.Errorf("87 pages took %d requests", c.requests)
 	}

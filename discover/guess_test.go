@@ -44,3 +44,14 @@ func TestOnePageShowsWhereRandomNamesLie(t *testing.T) {
 		}
 	}
 }
+
+func TestOneOddFolderDoesNotRaiseTheCeiling(t *testing.T) {
+	var c ceiling
+	for _, step := range [][3]string{ // a folder, a name in it, and the ceiling after that
+		{"a/", "03", "03"}, {"a/", "04", "04"}, {"b/", "merged", "04"}, {"b/", "old", "04"}, {"c/", "09", "09"},
+	} {
+		if c.raise(step[0], step[1]); c.name != step[2] {
+			t.Errorf("after %s%s it is %q, want %q", step[0], step[1], c.name, step[2])
+		}
+	}
+}
