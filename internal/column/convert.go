@@ -20,11 +20,7 @@ func (c *Column) Convert(to Target, out *Vector) (misfits []int) {
 	}
 	out.Reset(to.Type, c.Len())
 	if kind := to.Type.Kind; kind == Text || kind == JSON {
-		size := 0
-		for _, cell := range c.Cells {
-			size += int(cell.End - cell.Start)
-		}
-		out.Bytes = slices.Grow(out.Bytes, size) // cheaper than growing by steps
+		out.Bytes = slices.Grow(out.Bytes, c.TextSize()) // cheaper than growing by steps
 	}
 	for row := 0; ; row++ {
 		if row = v.convertUsual(row); row == c.Len() {
@@ -38,6 +34,17 @@ func (c *Column) Convert(to Target, out *Vector) (misfits []int) {
 			out.Offsets[row+1] = uint32(len(out.Bytes))
 		}
 	}
+}
+
+// TextSize returns how many bytes of text the column's values have.
+func (c *Column) TextSize() (size int) {
+	if c.Typed != nil {
+		return len(c.Typed.Bytes)
+	}
+	for _, cell := range c.Cells {
+		size += int(cell.End - cell.Start)
+	}
+	return size
 }
 
 // A converter holds the rules for converting one column to one target.

@@ -14,7 +14,7 @@ func Key(name string) string {
 	name = strings.TrimSpace(norm.NFKC.String(name))
 	words := strings.TrimLeft(name, "_-")
 	return name[:len(name)-len(words)] + strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+		if r == '_' || r == '-' || unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return unicode.ToLower(r)

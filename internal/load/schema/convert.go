@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest"
@@ -73,6 +74,9 @@ func NewConverter(labels []dest.Label) *Converter {
 func (c *Converter) Start(s Schema, rules Rules) {
 	if c.reshaped == nil && rules.Reshape != nil {
 		c.reshaped = rules.Reshape.NewFile()
+	}
+	if len(c.findings) == 0 { // most files have the table's columns
+		c.findings, c.byKey = make([]finding, 0, len(s.Columns)), make(map[string]int, len(s.Columns))
 	}
 	c.schema, c.rules = s, rules
 	c.begun, c.reread, c.ended, c.badRows = false, false, false, 0
@@ -195,7 +199,7 @@ func (c *Converter) findingFor(name, spelling string, likely int, isLabel bool) 
 		return likely
 	}
 	key := column.Key(name)
-	if key == column.Key(FileColumn) || key == column.Key(LoadedAtColumn) {
+	if strings.HasPrefix(key, "_") && (key == column.Key(FileColumn) || key == column.Key(LoadedAtColumn)) {
 		name, spelling = "_source"+name, ""
 		key = column.Key(name)
 	}
@@ -229,7 +233,7 @@ func (c *Converter) convertColumn(source *column.Column, member string, at int) 
 	if c.Declares {
 		f.declared = source.Declared
 	}
-	out := newVector(f.target.Type.Kind, source.Len())
+	out := newVector(f.target.Type.Kind, source)
 	misfits := source.Convert(f.target, out)
 	if signs := source.NewSigns(f.target, misfits); signs != 0 {
 		c.lateSigns[member] |= signs

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"math/bits"
 	"sync"
 
 	"example.com/sluice/internal/column"
@@ -33,22 +34,34 @@ func (r Rows) Size() int {
 // Release hands the memory of the rows on for reuse.
 func (r Rows) Release() {
 	for _, v := range r.Vectors {
-		if v != nil && cap(v.Nulls) >= worthPooling {
-			vectors[v.Type.Kind].Put(v)
+		if v != nil && v.Len() >= worthPooling {
+			pool(v.Type.Kind, v.Len(), len(v.Bytes)).Put(v)
 		}
 	}
 }
 
-// worthPooling is the length from which vectors are reused. A tiny file that
-// took a long one would keep all of it until its transaction ends.
-const worthPooling = column.MaxRows / 8
+// worthPooling is the length from which vectors are reused.
+const worthPooling = 32
 
-// vectors has a pool for each kind, since each uses other slices of a vector.
-var vectors [column.Binary + 1]sync.Pool
+// vectors has pools for each kind, since each uses other slices of a vector, and for
+// each size, since a file keeps all the memory that it takes until it has been written.
+var vectors [column.Binary + 1][4 * bits.UintSize]sync.Pool
 
-func newVector(kind column.Kind, length int) *column.Vector {
-	if length >= worthPooling {
-		if v, ok := vectors[kind].Get().(*column.Vector); ok {
+// pool returns that of the vectors whose size is within a quarter of this one's.
+func pool(kind column.Kind, length, textBytes int) *sync.Pool {
+	size := uint(4*length + textBytes)
+	power := bits.Len(size)
+	return &vectors[kind][4*(power-1)+int(size>>(power-3)&3)]
+}
+
+// newVector returns one into which a column can be converted.
+func newVector(kind column.Kind, source *column.Column) *column.Vector {
+	if source.Len() >= worthPooling {
+		textBytes := 0
+		if kind == column.Text || kind == column.JSON || kind == column.Binary {
+			textBytes = source.TextSize()
+		}
+		if v, ok := pool(kind, source.Len(), textBytes).Get().(*column.Vector); ok {
 			return v
 		}
 	}
