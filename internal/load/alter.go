@@ -90,7 +90,7 @@ func variedText(s schema.Schema, jobs []*job) map[string]bool {
 		for _, rows := range j.rows {
 			for i, v := range rows.Vectors[:min(len(rows.Vectors), len(j.positions))] {
 				seen := &samples[j.positions[i]]
-				if v == nil || v.Type.Kind != column.Text || seen.values >= sampleSize {
+				if v == nil || v.Type.Kind != column.Text && v.Type.Kind != column.JSON || seen.values >= sampleSize {
 					continue
 				}
 				if seen.values += rows.Len; seen.distinct == nil {

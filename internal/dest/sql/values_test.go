@@ -70,6 +70,8 @@ func TestAFileThatExpandsPastAGroupIsStreamed(t *testing.T) {
 	r.Put("b.csv.gz", packed.String())
 	r.Load("a.csv", "b.csv.gz")
 	r.WantIn("t", "count(DISTINCT id),count(*),min(length(note))", fmt.Sprintf("%d|%[1]d|1100", (24<<20)/1000+1))
+	// So much text goes straight to a checkpoint, which later commits must not.
+	r.WantIn("duckdb_settings() WHERE name = 'checkpoint_threshold'", "value", "16.0 MiB")
 }
 
 func TestLongTextDoesNotRunDuckDBOutOfMemory(t *testing.T) {

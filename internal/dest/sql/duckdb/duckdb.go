@@ -109,6 +109,7 @@ func (d *database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (f
 		return nil, err
 	}
 	d.turn.Store(&turn{d})
+	d.feed.fed = volume{}
 	_, err = conn.ExecContext(ctx, "BEGIN")
 	return func() error { d.writer.Leave(); return nil }, err
 }

@@ -32,6 +32,8 @@ type feed struct {
 	// texts holds the long texts of one chunk, which DuckDB reads in place.
 	texts  []byte
 	pinner runtime.Pinner
+	// fed counts from the start of the transaction.
+	fed volume
 }
 
 func (f *feed) register(conn *sql.Conn) error {
@@ -113,6 +115,7 @@ func (f *feed) FillChunk(chunk duck.DataChunk) error {
 		}
 		size, f.row = size+n, f.row+n
 	}
+	f.fed.rows, f.fed.textBytes = f.fed.rows+size, f.fed.textBytes+len(f.texts)
 	return chunk.SetSize(size)
 }
 

@@ -54,6 +54,8 @@ type instance struct {
 	feed feed
 	// remembered is for [dialect.Exclusive].
 	remembered sync.Map
+	// checkpointsEarly says that a commit has left DuckDB set to make a checkpoint at each.
+	checkpointsEarly bool
 	// memory is the limit in force, and maxMemory the default.
 	memoryMu          sync.Mutex
 	memory, maxMemory int64

@@ -52,18 +52,6 @@ func setLimit(via execer, size int64) error {
 	return err
 }
 
-// Commit lifts the limit meanwhile. A commit may set off a checkpoint, which holds
-// a whole row group's text, and one that runs out makes the database unusable.
-func (in *instance) Commit(ctx context.Context, conn *sql.Conn) error {
-	in.memoryMu.Lock()
-	defer in.memoryMu.Unlock()
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("SET memory_limit = '%dB'; COMMIT", in.maxMemory))
-	if err == nil {
-		_ = setLimit(conn, in.memory) // if too much is in use for that, the next commit tries again
-	}
-	return err
-}
-
 // allowMore answers a lack of memory.
 func (in *instance) allowMore() bool {
 	in.memoryMu.Lock()
