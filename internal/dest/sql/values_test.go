@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -120,4 +121,21 @@ func TestEachRowNamesItsFile(t *testing.T) {
 			return err
 		})
 	})
+}
+
+// Text that seldom repeats is compressed in a way that only older storage versions have.
+func TestLoadsIntoEachStorageVersionOfDuckDB(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineDuckDB)
+	r.Put("a.csv", "id\n"+desttest.Lines(2*column.MaxRows, "id-#"))
+	first := r.URL
+	for version, hinted := range map[string]string{"v1.0.0": "true", "v1.2.0": "true", "v1.3.0": "false", "latest": "false"} {
+		path := filepath.Join(t.TempDir(), "made.duckdb")
+		r.URL = first
+		r.exec(fmt.Sprintf("ATTACH '%s' AS made (STORAGE_VERSION '%s'); DETACH made", path, version))
+		r.URL = path
+		r.Load("a.csv")
+		r.Want("count(DISTINCT id)", fmt.Sprint(2*column.MaxRows))
+		r.WantIn("duckdb_tables() WHERE table_name = 't'", "sql LIKE '%FSST%'", hinted)
+	}
 }

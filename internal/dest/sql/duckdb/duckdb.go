@@ -21,12 +21,10 @@ import (
 
 var traits = dialect.Traits{
 	Quote: `"`, Catalog: catalog + ".", MaxList: math.MaxInt, Exact: "%s", DropTemporary: "DROP TABLE", Concat: "%s || %s",
-	KeyType: func(int) string { return "VARCHAR" },
-	Ledgers: "SELECT schema_name FROM duckdb_tables() WHERE table_name = ? ORDER BY 1",
-	Version: "SELECT 'DuckDB ' || ltrim(version(), 'v')",
-	// Or it would build a dictionary of each row group, only to find it useless.
-	VariedText: " USING COMPRESSION fsst",
-	RowGroup:   122_880, FoldsCase: true, NoIndexes: true, Columnar: true,
+	KeyType:  func(int) string { return "VARCHAR" },
+	Ledgers:  "SELECT schema_name FROM duckdb_tables() WHERE table_name = ? ORDER BY 1",
+	Version:  "SELECT 'DuckDB ' || ltrim(version(), 'v')",
+	RowGroup: 122_880, FoldsCase: true, NoIndexes: true, Columnar: true,
 	Uncompressed: " USING COMPRESSION uncompressed",
 }
 
@@ -38,8 +36,15 @@ type database struct {
 
 func (d *database) Pool() *sql.DB              { return d.pool }
 func (d *database) Memory() *sync.Map          { return &d.remembered }
-func (*database) Traits() dialect.Traits       { return traits }
 func (*database) Bind(statement string) string { return statement }
+
+func (d *database) Traits() dialect.Traits {
+	own := traits
+	if d.storesFSST { // or DuckDB would build a dictionary of each row group, only to find it useless
+		own.VariedText = " USING COMPRESSION fsst"
+	}
+	return own
+}
 
 func (d *database) Close() (err error) {
 	d.closed.Do(func() { err = d.release() })

@@ -46,9 +46,11 @@ type instance struct {
 	path     string
 	file     fs.FileInfo
 	readOnly bool
-	users    int
-	pool     *sql.DB
-	writer   wait.Gate
+	// storesFSST says that the file's storage version is before 1.3. Later ones refuse that compression.
+	storesFSST bool
+	users      int
+	pool       *sql.DB
+	writer     wait.Gate
 	// turn is the latest to have entered writer.
 	turn atomic.Pointer[turn]
 	feed feed
@@ -172,8 +174,8 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 	if err := conn.QueryRowContext(ctx, "SELECT current_setting('memory_limit')").Scan(&limit); err != nil {
 		return err
 	}
-	most, err := humanize.ParseBytes(limit)
-	if in.maxMemory = int64(most); err != nil {
+	size, err := humanize.ParseBytes(limit)
+	if in.maxMemory = int64(size); err != nil {
 		return err
 	}
 	in.allow(conn, minMemory)
@@ -193,6 +195,11 @@ func (in *instance) attach(ctx context.Context, path string, isNew bool) error {
 		return err
 	}
 	if in.file, err = os.Stat(path); err != nil {
+		return err
+	}
+	err = conn.QueryRowContext(ctx, `SELECT count(*) > 0 FROM duckdb_databases()
+		WHERE database_name = ? AND regexp_matches(tags['storage_version'], '^v(0|1\.[012])\.')`, catalog).Scan(&in.storesFSST)
+	if err != nil {
 		return err
 	}
 	return in.feed.register(conn)
