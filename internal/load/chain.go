@@ -5,20 +5,28 @@ import (
 	"errors"
 	"time"
 
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load/schema"
 )
 
-// A chain takes no further group once it has lasted for chainWait, or has written
-// chainBytes. It waits for each no longer than linkWait, since it holds the table's lock.
+// A chain looks for a good place to end once it has lasted for groupWait. It takes no
+// further group after maxChainTime or maxChainBytes, which bound what a failure wastes.
 const (
-	chainWait  = 4 * time.Second
-	chainBytes = 16 * groupBytes
-	linkWait   = groupWait / 2
+	maxChainTime  = 4 * groupWait
+	maxChainBytes = 16 * groupBytes
 )
 
-// A chain is one transaction that loads group after group, because rows are so wide
-// that one group fills only part of a row group. Each group's rows are freed once
-// they are written, so it takes no more memory than a transaction of one.
+// chains reports whether the table gains from transactions of several groups. DuckDB
+// does: it logs a transaction of less than a row group before it compresses it, and
+// a group of wide rows is only a part of one.
+func (d *delivery) chains() bool { return d.traits.RowGroup > 0 && d.Options.Mode != ledger.Upsert }
+
+// goesOn reports whether another group is worth waiting for. Tiny files would keep
+// a transaction open for long, with few rows to show for it.
+func (g group) goesOn() bool { return g.full && len(g.jobs) < groupFiles/4 }
+
+// A chain is one transaction that loads group after group. Each group's rows are
+// freed once they are written, so it takes no more memory than a transaction of one.
 type chain struct {
 	*delivery
 	source *gatherer
@@ -56,7 +64,7 @@ func (c *chain) load(t *txn) (err error) {
 		return errAgain
 	}
 	c.txn = t
-	for last, deadline := c.groups[0], time.Now().Add(chainWait); ; c.groups = append(c.groups, last) {
+	for last, began := c.groups[0], time.Now(); ; c.groups = append(c.groups, last) {
 		if c.loaded, err = t.load(last.jobs, c.loaded); err != nil {
 			return err
 		}
@@ -65,10 +73,13 @@ func (c *chain) load(t *txn) (err error) {
 				c.free(j)
 			}
 		}
-		if !last.unfilled || last.size >= chainBytes || time.Now().After(deadline) {
+		ends, elapsed := never, time.Since(began)
+		if !last.goesOn() || last.size >= maxChainBytes || elapsed > maxChainTime {
 			return nil
+		} else if elapsed > groupWait || last.size >= maxChainBytes/2 {
+			ends = beforeRowGroup(c.traits.RowGroup, c.traits.RowGroup)
 		}
-		if last = c.source.next(last, linkWait); !c.takes(last) {
+		if last = c.source.next(last, time.After(groupWait), ends); !c.takes(last) {
 			c.left = last
 			return nil
 		}

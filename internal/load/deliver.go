@@ -7,6 +7,7 @@ import (
 	"iter"
 	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -168,13 +169,17 @@ func (d *delivery) writeAll(ctx context.Context, ready <-chan *job) error {
 	// DuckDB works on its caller's thread, and malloc keeps a heap for each thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	groups := &gatherer{ready: ready, rowGroup: d.traits.RowGroup, chains: d.Options.Mode != ledger.Upsert}
-	for g := groups.first(); len(g.jobs) > 0; g = groups.first() {
+	groups, chains, ends := &gatherer{ready: ready}, d.chains(), beforeRowGroup(d.traits.RowGroup, 0)
+	if chains {
+		ends, groups.headStart = never, groupBytes/3
+	}
+	for groups.wait() {
+		g := groups.next(group{}, time.After(groupWait), ends)
 		if err := errors.Join(context.Cause(ctx), fault.At("load.read")); err != nil {
 			return err
 		}
 		var err error
-		if g.unfilled && g.isWhole() {
+		if chains && g.goesOn() && g.isWhole() {
 			err = d.commitChain(ctx, g, groups)
 		} else {
 			err = d.commitGroup(ctx, g)

@@ -21,8 +21,8 @@ type group struct {
 	// rows and size also count the groups before it in its transaction.
 	rows int
 	size int64
-	// unfilled says that it ran out of memory before it had filled the table's row groups.
-	unfilled bool
+	// full says that it ended for its size, so more files are likely to follow.
+	full bool
 }
 
 // isWhole reports whether one transaction can take all of its files.
@@ -39,37 +39,46 @@ func together(jobs []*job) int {
 
 // A gatherer groups the files that are ready.
 type gatherer struct {
-	ready    <-chan *job
-	rowGroup int
-	// chains says that a transaction may take several groups.
-	chains bool
+	ready <-chan *job
 	// spare was taken from ready, but left for the next group.
 	spare *job
+	// headStart is taken off the size of the first group, for which the writer waits idle.
+	headStart int64
 }
 
-// first returns the first group of a transaction, which has no files once there are no more.
-func (g *gatherer) first() group {
-	if g.spare == nil {
-		if g.spare = <-g.ready; g.spare == nil {
-			return group{}
-		}
+// A cut reports whether a group should end before a file, though it has room for it.
+type cut func(g group, next *job) bool
+
+func never(group, *job) bool { return false }
+
+// beforeRowGroup ends a transaction's last group where its rows nearly fill some row
+// groups. DuckDB would compress a row group that is far from full a second time, to merge it.
+func beforeRowGroup(rowGroup, minRows int) cut {
+	return func(g group, next *job) bool {
+		return rowGroup > 0 && g.rows >= minRows && g.size > groupBytes*2/3 && (g.rows+next.rowCount())/rowGroup > g.rows/rowGroup
 	}
-	return g.next(group{}, groupWait)
 }
 
-// next returns the group that follows another in its transaction. It may have no files.
-func (g *gatherer) next(after group, patience time.Duration) group {
-	next := group{rows: after.rows, size: after.size}
-	enough := time.NewTimer(patience)
-	defer enough.Stop()
-	for j := g.take(enough.C); j != nil; j = g.take(enough.C) {
-		if g.overfills(next, j) {
+// wait reports whether any files are left, once one is ready.
+func (g *gatherer) wait() bool {
+	if g.spare == nil {
+		g.spare = <-g.ready
+	}
+	return g.spare != nil
+}
+
+// next returns the group that follows another in its transaction, or else the zero
+// group. It has no files if none came in time.
+func (g *gatherer) next(after group, enough <-chan time.Time, ends cut) group {
+	next, limit := group{rows: after.rows, size: after.size}, after.size+groupBytes-g.headStart
+	g.headStart = 0
+	for j := g.take(enough); j != nil; j = g.take(enough) {
+		if ends(next, j) {
 			g.spare = j
 			break
 		}
 		next.jobs, next.rows, next.size = append(next.jobs, j), next.rows+j.rowCount(), next.size+j.reserved
-		if next.size-after.size >= groupBytes || len(next.jobs) == groupFiles {
-			next.unfilled = g.wantsMore(next)
+		if next.full = next.size >= limit; next.full || len(next.jobs) == groupFiles {
 			break
 		}
 	}
@@ -85,24 +94,4 @@ func (g *gatherer) take(enough <-chan time.Time) (j *job) {
 		}
 	}
 	return j
-}
-
-// wantsMore reports whether a full group is worth following with another before it
-// is committed. Tiny files would keep a transaction open for long, with few rows to show for it.
-func (g *gatherer) wantsMore(full group) bool {
-	if !g.chains || g.rowGroup == 0 || len(full.jobs) >= groupFiles/4 {
-		return false
-	}
-	return full.rows < g.rowGroup || full.rows%g.rowGroup < g.rowGroup*7/8
-}
-
-// overfills reports whether a file would begin a new row group, at a good point to
-// commit. DuckDB logs a transaction of less than one row group before it compresses
-// it, and later compresses row groups again to merge those that are far from full.
-func (g *gatherer) overfills(with group, j *job) bool {
-	if g.rowGroup == 0 || with.size <= groupBytes*2/3 {
-		return false
-	}
-	filled := with.rows / g.rowGroup
-	return (with.rows+j.rowCount())/g.rowGroup > filled && (filled > 0 || !g.chains)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"example.com/sluice/internal/load/schema"
 )
@@ -14,14 +13,13 @@ func TestTransactionsEndJustShortOfARowGroup(t *testing.T) {
 	for _, c := range []struct {
 		name              string
 		rows, bytesPerRow int
-		chains            bool
+		minRows           int
 		want              []int // rows in each transaction
 	}{
-		{"narrow rows", 1000, 90, true, []int{245_000, 245_000, 110_000}},
-		{"wide rows", 1000, 1000, true, []int{234_000, 234_000, 132_000}},
-		{"a group ends far short", 1000, 500, true, []int{245_000, 245_000, 110_000}},
-		{"without chains", 500, 180, false, []int{122_500, 122_500, 55_000}},
-		{"tiny files", 1, 10, true, []int{files}},
+		{"narrow rows", 1000, 90, rowGroup, []int{245_000, 245_000, 110_000}},
+		{"wide rows", 1000, 1000, rowGroup, []int{245_000, 245_000, 110_000}},
+		{"one row group will do", 500, 180, 0, []int{122_500, 122_500, 55_000}},
+		{"tiny files", 1, 10, rowGroup, []int{files}},
 	} {
 		ready := make(chan *job, files)
 		for i := range files {
@@ -30,12 +28,12 @@ func TestTransactionsEndJustShortOfARowGroup(t *testing.T) {
 			ready <- j
 		}
 		close(ready)
-		groups := &gatherer{ready: ready, rowGroup: rowGroup, chains: c.chains}
+		groups, ends := &gatherer{ready: ready}, beforeRowGroup(rowGroup, c.minRows)
 		var got []int
-		for groups.spare != nil || len(ready) > 0 {
-			g := groups.next(group{}, time.Hour)
-			for g.unfilled {
-				g = groups.next(g, time.Hour)
+		for groups.wait() {
+			g := groups.next(group{}, nil, ends)
+			for g.goesOn() {
+				g = groups.next(g, nil, ends)
 			}
 			got = append(got, g.rows)
 		}
