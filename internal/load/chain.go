@@ -79,7 +79,8 @@ func (c *chain) load(t *txn) (err error) {
 		} else if elapsed > groupWait || last.size >= maxChainBytes/2 {
 			ends = beforeRowGroup(c.traits.RowGroup, c.traits.RowGroup)
 		}
-		if last = c.source.next(last, time.After(groupWait), ends); !c.takes(last) {
+		// It holds the table's lock, for which whoever supplies the files may be waiting.
+		if last = c.source.next(last, time.After(groupWait/2), ends); !c.takes(last) {
 			c.left = last
 			return nil
 		}
