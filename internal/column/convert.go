@@ -52,8 +52,8 @@ type converter struct {
 	Target
 	column *Column
 	out    *Vector
-	// refusal is the fault of every value, if the types alone rule them out.
-	refusal fault
+	// refusal applies to every value, if the types alone rule them out.
+	refusal cause
 	// presuming says that only numbers which suggest a point may have a mark.
 	presuming bool
 	// doubting says that the mark is other files', and may not be this one's.
@@ -117,12 +117,12 @@ func (v *converter) markFor(class Class) Mark {
 }
 
 // bounds returns the range of an Integer, within what a Vector holds.
-func (t Type) bounds() (least, most int64) {
+func (t Type) bounds() (low, high int64) {
 	if t.Unsigned {
 		return 0, int64(uint64(1)<<min(t.bits(), 63) - 1)
 	}
-	least = -1 << (t.bits() - 1)
-	return least, ^least
+	low = -1 << (t.bits() - 1)
+	return low, ^low
 }
 
 func oneIf(b bool) int64 {
@@ -133,7 +133,7 @@ func oneIf(b bool) int64 {
 }
 
 // convert is the plain path, which takes any value.
-func (v *converter) convert(row int) fault {
+func (v *converter) convert(row int) cause {
 	text, class := v.column.at(row, v.scratch[:0])
 	if v.column.Typed != nil && class != Null {
 		v.scratch = text
@@ -146,7 +146,7 @@ func (v *converter) convert(row int) fault {
 	switch {
 	case class == Null || len(text) == 0 && !keepsSpace:
 		v.out.SetNull(row)
-		return faultIf(v.Required, missing)
+		return causeIf(v.Required, missing)
 	case v.refusal != fits:
 		return v.refusal
 	case kind.isMoment():
@@ -161,7 +161,7 @@ func (v *converter) convert(row int) fault {
 	return v.toNumber(row, text, class)
 }
 
-func (v *converter) toBytes(row int, text []byte, class Class) fault {
+func (v *converter) toBytes(row int, text []byte, class Class) cause {
 	switch typed := v.column.Typed; {
 	case v.Type.Kind == Binary && typed != nil && typed.Type.Kind == Binary:
 		text = typed.Text(row)
@@ -181,7 +181,7 @@ func (v *converter) toBytes(row int, text []byte, class Class) fault {
 	return fits
 }
 
-func (v *converter) toBoolean(row int, text []byte) fault {
+func (v *converter) toBoolean(row int, text []byte) cause {
 	value, ok := parseBoolean(text)
 	if !ok && (v.Origin >= Given || v.column.Declared.Kind == Boolean) && len(text) <= len("yes") {
 		switch strings.ToLower(string(text)) {
@@ -192,10 +192,10 @@ func (v *converter) toBoolean(row int, text []byte) fault {
 		}
 	}
 	v.out.Ints[row] = oneIf(value && ok)
-	return faultIf(!ok, wrongKind)
+	return causeIf(!ok, wrongKind)
 }
 
-func (v *converter) toNumber(row int, text []byte, class Class) fault {
+func (v *converter) toNumber(row int, text []byte, class Class) cause {
 	mark := v.markFor(class)
 	n, ok := parseNumber(text, mark)
 	if !ok {
@@ -223,15 +223,15 @@ func (v *converter) toNumber(row int, text []byte, class Class) fault {
 	}
 	value, ok := n.scaled(precision, v.Type.Scale)
 	if !ok {
-		return faultIf(n.size().Whole+v.Type.Scale > precision, tooLarge).or(tooPrecise)
+		return causeIf(n.size().Whole+v.Type.Scale > precision, tooLarge).or(tooPrecise)
 	}
 	if v.Type.Kind == Decimal {
 		v.out.Decimals[row] = value
 		return fits
 	}
-	least, most := v.Type.bounds()
+	low, high := v.Type.bounds()
 	integer, ok := value.int64()
-	if !ok || integer < least || integer > most {
+	if !ok || integer < low || integer > high {
 		return tooLarge
 	}
 	v.out.Ints[row] = integer
@@ -244,7 +244,7 @@ func (v *converter) isDeclared() bool {
 }
 
 // toAmount converts a number that was written with a currency or percent sign.
-func (v *converter) toAmount(row int, number, unit []byte, class Class) fault {
+func (v *converter) toAmount(row int, number, unit []byte, class Class) cause {
 	switch {
 	case !v.isDeclared():
 		return decorated
@@ -254,7 +254,7 @@ func (v *converter) toAmount(row int, number, unit []byte, class Class) fault {
 	return v.toNumber(row, number, class)
 }
 
-func (v *converter) notANumber(row int, text []byte, class Class) fault {
+func (v *converter) notANumber(row int, text []byte, class Class) cause {
 	if v.Type.Kind == Float && (v.Origin != Open || class == Literal) && !bytes.ContainsAny(text, "0123456789") {
 		// NaN and the infinities
 		if f, err := strconv.ParseFloat(string(text), 64); err == nil {
@@ -267,12 +267,12 @@ func (v *converter) notANumber(row int, text []byte, class Class) fault {
 		other = Point
 	}
 	if _, ok := parseNumber(text, other); ok {
-		return faultIf(v.Notation.Mark == "", unknownMark).or(otherMark)
+		return causeIf(v.Notation.Mark == "", unknownMark).or(otherMark)
 	}
 	return wrongKind
 }
 
-func (v *converter) toFloat(row int, n number) fault {
+func (v *converter) toFloat(row int, n number) cause {
 	f, ok := n.float(v.Type.bits())
 	switch {
 	case !ok:
@@ -284,7 +284,7 @@ func (v *converter) toFloat(row int, n number) fault {
 	return fits
 }
 
-func (v *converter) toMoment(row int, text []byte) fault {
+func (v *converter) toMoment(row int, text []byte) cause {
 	willing := v.Origin >= Given || v.column.Typed == nil && v.column.Declared.Kind.isMoment()
 	m, ok := parseMoment(text, v.Notation.Dates)
 	if !ok && willing {
@@ -301,7 +301,7 @@ func (v *converter) toMoment(row int, text []byte) fault {
 		_, asDayFirst := m.days()
 		_, asMonthFirst := m.inOrder(MonthFirst).days()
 		if asDayFirst || asMonthFirst {
-			return faultIf(order == "", unknownOrder).or(otherOrder)
+			return causeIf(order == "", unknownOrder).or(otherOrder)
 		}
 	}
 	switch {

@@ -2,11 +2,11 @@ package column
 
 import "example.com/sluice/internal/remedy"
 
-// A fault is the reason why a value does not fit a target.
-type fault uint8
+// A cause says why a value does not fit a target.
+type cause uint8
 
 const (
-	fits fault = iota
+	fits cause = iota
 	missing
 	wrongKind
 	decorated
@@ -22,14 +22,14 @@ const (
 	otherUnit
 )
 
-func faultIf(holds bool, f fault) fault {
+func causeIf(holds bool, f cause) cause {
 	if holds {
 		return f
 	}
 	return fits
 }
 
-func (f fault) or(other fault) fault {
+func (f cause) or(other cause) cause {
 	if f == fits {
 		return other
 	}
@@ -51,7 +51,7 @@ func (b *Batch) Misfit(i, row int, to Target) *BadRow {
 	return &BadRow{Member: b.Member, Line: b.Lines[row], Column: c.Name, Problem: problem.Text, Named: problem.Remedies, Raw: b.Raw(row)}
 }
 
-func (v *converter) explain(f fault, value string) remedy.Message {
+func (v *converter) explain(f cause, value string) remedy.Message {
 	retype := func(t Type) remedy.Remedy { return remedy.Set("type", v.column.Name+"="+t.String()) }
 	// The type of a column in a table that the user made is theirs to change.
 	asText := remedy.Sprintf("make the column text with %v", retype(Type{Kind: Text}))

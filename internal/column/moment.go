@@ -91,12 +91,12 @@ func twoDigits(a, b byte) int {
 type cursor struct{ rest []byte }
 
 // digits reads between least and most digits.
-func (c *cursor) digits(least, most int, value *int) bool {
+func (c *cursor) digits(minDigits, maxDigits int, value *int) bool {
 	n, sum := 0, 0
-	for ; n < most && n < len(c.rest) && isDigit(c.rest[n]); n++ {
+	for ; n < maxDigits && n < len(c.rest) && isDigit(c.rest[n]); n++ {
 		sum = sum*10 + int(c.rest[n]-'0')
 	}
-	if n < least {
+	if n < minDigits {
 		return false
 	}
 	*value, c.rest = sum, c.rest[n:]
@@ -173,9 +173,9 @@ func (c *cursor) pattern(format DateFormat, m *moment) bool {
 		}
 		i++
 		// Parts that touch need both of their digits.
-		least := 1
+		minDigits := 1
 		if i >= 3 && format[i-3] == '%' || i+1 < len(format) && format[i+1] == '%' {
-			least = 2
+			minDigits = 2
 		}
 		var ok bool
 		switch format[i] {
@@ -187,13 +187,13 @@ func (c *cursor) pattern(format DateFormat, m *moment) bool {
 				m.year += 100
 			}
 		case 'm':
-			ok = c.digits(least, 2, &m.month)
+			ok = c.digits(minDigits, 2, &m.month)
 		case 'b':
 			ok = c.monthName(&m.month)
 		case 'd':
-			ok = c.digits(least, 2, &m.day)
+			ok = c.digits(minDigits, 2, &m.day)
 		case 'H':
-			ok, m.clock = c.digits(least, 2, &hour), true
+			ok, m.clock = c.digits(minDigits, 2, &hour), true
 		case 'M':
 			ok = c.digits(2, 2, &minute)
 		case 'S':

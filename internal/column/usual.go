@@ -31,10 +31,10 @@ func (v *converter) convertUsual(row int) int {
 			out.Ints[row] = oneIf(value)
 		}
 	case t.Kind == Integer:
-		least, most := t.bounds()
+		low, high := t.bounds()
 		for ; row < len(cells) && cells[row].Class != Quoted; row++ {
 			value, scale, ok := parseShort(data[cells[row].Start:cells[row].End], '.')
-			if !ok || scale > 0 || value < least || value > most {
+			if !ok || scale > 0 || value < low || value > high {
 				break
 			}
 			out.Ints[row] = value

@@ -264,25 +264,25 @@ func (c *Converter) convertColumn(source *column.Column, member string, at int) 
 
 // wholeDigits returns the most digits before the mark in an exact vector.
 func wholeDigits(v *column.Vector) int {
-	var most column.Int128
+	var largest column.Int128
 	for _, n := range v.Ints {
-		most.Lo = max(most.Lo, uint64(max(n, -n)))
+		largest.Lo = max(largest.Lo, uint64(max(n, -n)))
 	}
 	for _, n := range v.Decimals {
 		if n.Hi < 0 {
 			n = n.Neg()
 		}
-		if n.Hi > most.Hi || n.Hi == most.Hi && n.Lo > most.Lo {
-			most = n
+		if n.Hi > largest.Hi || n.Hi == largest.Hi && n.Lo > largest.Lo {
+			largest = n
 		}
 	}
 	var buffer [column.MaxPrecision + 1]byte
-	return max(len(most.AppendText(buffer[:0], 0))-v.Type.Scale, 0)
+	return max(len(largest.AppendText(buffer[:0], 0))-v.Type.Scale, 0)
 }
 
 // reject moves the bad rows of b out of rows, and fails if there are too many.
 func (c *Converter) reject(b *column.Batch, indexes []int, misfits [][]int, rows *Rows) error {
-	culprits := map[int]int{} // the first column at fault in each row
+	culprits := map[int]int{} // the first column that does not fit, in each row
 	var dropped []int
 	for i, bad := range misfits {
 		for _, row := range bad {

@@ -296,13 +296,13 @@ func (s Schema) names() []string {
 
 // list quotes the first few names.
 func list(names []string) string {
-	const most = 5
+	const maxShown = 5
 	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names[:min(len(names), maxShown)] {
 		quoted = append(quoted, fmt.Sprintf("%.60q", name))
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	if len(names) > maxShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-maxShown)
 	}
 	return strings.Join(quoted, ", ")
 }
