@@ -46,12 +46,13 @@ func (d *delivery) commitChain(ctx context.Context, first group, source *gathere
 	separate := []group{c.left}
 	if _, refused := errors.AsType[*Refusal](err); ctx.Err() == nil && (refused || errors.Is(err, errAgain)) {
 		separate, err = append(c.groups, c.left), nil
-	} else if err == nil {
-		var jobs []*job
-		for _, g := range c.groups {
-			jobs = append(jobs, g.jobs...)
+		for _, j := range c.jobs() {
+			if j.converter == nil {
+				j.reset()
+			}
 		}
-		err = d.committed(ctx, stagedGroup{pending, jobs, c.txn.notes}, c.loaded)
+	} else if err == nil {
+		err = d.committed(ctx, stagedGroup{pending, c.jobs(), c.txn.notes}, c.loaded)
 	}
 	for i := 0; i < len(separate) && err == nil; i++ {
 		err = d.commitGroup(ctx, separate[i])
@@ -59,12 +60,19 @@ func (d *delivery) commitChain(ctx context.Context, first group, source *gathere
 	return err
 }
 
+func (c *chain) jobs() (all []*job) {
+	for _, g := range c.groups {
+		all = append(all, g.jobs...)
+	}
+	return all
+}
+
 func (c *chain) load(t *txn) (err error) {
-	if c.txn != nil {
+	if c.txn != nil { // the rows of the first attempt are gone
 		return errAgain
 	}
 	c.txn = t
-	for last, began := c.groups[0], time.Now(); ; c.groups = append(c.groups, last) {
+	for last, began := c.groups[0], time.Now(); ; {
 		if c.loaded, err = t.load(last.jobs, c.loaded); err != nil {
 			return err
 		}
@@ -84,6 +92,7 @@ func (c *chain) load(t *txn) (err error) {
 			c.left = last
 			return nil
 		}
+		c.groups = append(c.groups, last)
 		if t.stage != nil { // the next group opens it afresh
 			if err := t.save(); err != nil {
 				return err

@@ -85,7 +85,6 @@ func (d *delivery) committed(ctx context.Context, group stagedGroup, loaded *vie
 	d.latest.Store(loaded)
 	for _, j := range group.jobs {
 		d.free(j)
-		j.converter, j.earlier, j.entry = nil, ledger.Entry{}, ledger.Entry{}
 	}
 	d.staged = append(d.staged, group)
 	if table, buffered := d.table.(Buffered); buffered && !table.Full() {
@@ -94,9 +93,10 @@ func (d *delivery) committed(ctx context.Context, group stagedGroup, loaded *vie
 	return d.report(ctx)
 }
 
-// free lets go of a file's rows, which makes room to read others.
+// free lets go of all but a written file's result, which makes room to read others.
 func (d *delivery) free(j *job) {
 	j.discard()
+	j.converter, j.earlier, j.entry = nil, ledger.Entry{}, ledger.Entry{}
 	d.memory.resize(&j.reserved, 0)
 }
 
