@@ -38,6 +38,12 @@ func (s *Staging) Create() (err error) {
 	return err
 }
 
+// Exists reports whether the folder is there, as it is after a crash.
+func (s *Staging) Exists() bool {
+	_, err := os.Lstat(s.path)
+	return err == nil
+}
+
 // Close leaves the folder as it is, for [Staging.Receipts].
 func (s *Staging) Close() {
 	if s.folder != nil {

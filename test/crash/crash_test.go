@@ -80,6 +80,8 @@ func TestNarrowWindows(t *testing.T) {
 		{"serve an append to Parquet", []blow{killAt("jobs.left")}},
 		{"append to Parquet over SFTP", []blow{killAt("parquet.put"), killAt("journal.appended")}},
 		{"append to Parquet over SFTP", []blow{killAt("parquet.rewrite"), killAt("journal.put")}},
+		// The next run has nothing to load, and must clear up all the same.
+		{"append to Parquet", []blow{killAt("parquet.recorded")}},
 		{"serve an append to PostgreSQL", []blow{killAt("jobs.left")}},
 		{"serve a replace in SQLite", []blow{killAt("jobs.left")}},
 		{"serve an append to Parquet", []blow{{harm: noSpace, point: "parquet.rewrite", nth: 1}}},

@@ -127,7 +127,7 @@ func (t *table) publishOnDisk(ctx context.Context, changes []*change, record fun
 		for i, file := range staged {
 			outcomes[written[i]].done, errs[i] = file.Err == nil, file.Err
 		}
-		return record(outcomes)
+		return cmp.Or(record(outcomes), fault.At("parquet.recorded"))
 	})
 	if err != nil {
 		return err

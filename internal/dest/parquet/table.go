@@ -36,8 +36,8 @@ func openTable(ctx context.Context, config Config) (_ *table, err error) {
 	if err == nil {
 		_, err = s.partitioned(config.Options)
 	}
-	// What a killed run left is finished now, in case nothing is due.
-	if err == nil && s.unfinished() && !config.ReadOnly {
+	// What a killed run left is finished now, in case nothing is pending.
+	if err == nil && !config.ReadOnly && (s.unfinished() || t.Disk != nil && t.staging().Exists()) {
 		err = t.Update(ctx, func(load.Tx) error { return nil })
 	}
 	if err != nil {
