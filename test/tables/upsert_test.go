@@ -20,6 +20,7 @@ import (
 var (
 	tableRows  = flag.Int("upsert.rows", 1e6, "rows in the table, or files in the ledger, of the benchmarks of upserts, changed files and look-ups")
 	tableFiles = flag.Int("upsert.files", 1, "files that hold the rows of a large upsert")
+	ownTable   = flag.Bool("upsert.own", false, "make a large upsert's table beforehand, with a primary key")
 	shuffled   = flag.Bool("upsert.shuffle", false, "give the rows' keys no order")
 )
 
@@ -27,14 +28,14 @@ var (
 type client struct {
 	*testing.B
 	name, url string
-	// server is the folder in /proc of the server's first process, if there is one.
+	// server is the ID of the server's first process, if there is one.
 	server string
 }
 
 func newClient(b *testing.B, name, url string) client {
 	c := client{B: b, name: name, url: url}
 	if query, ok := map[string]string{"postgres": "SELECT current_setting('data_directory') || '/postmaster.pid'", "mariadb": "SELECT @@pid_file"}[name]; ok {
-		c.server = "/proc/" + strings.Fields(c.read(c.sql(query)))[0]
+		c.server = strings.Fields(c.read(c.sql(query)))[0]
 	}
 	return c
 }
@@ -68,18 +69,25 @@ func (c client) sql(statements ...string) string {
 }
 
 // cpu returns the seconds of processor time that commands and the server have had.
-// A PostgreSQL session's count once it has ended.
 func (c client) cpu() float64 {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage); err != nil {
 		c.Fatal(err)
 	}
 	seconds := time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-	if c.server != "" {
-		time.Sleep(100 * time.Millisecond)
-		for _, field := range strings.Fields(c.read(c.server + "/stat"))[13:17] {
-			ticks, _ := strconv.ParseFloat(field, 64)
-			seconds += ticks / 100
+	if c.server == "" {
+		return seconds
+	}
+	time.Sleep(100 * time.Millisecond) // a session that ends meanwhile could count twice
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range paths {
+		stat, _ := os.ReadFile(path) // it may have ended
+		_, rest, _ := strings.Cut(string(stat), ") ")
+		if fields := strings.Fields(rest); len(fields) > 15 && (fields[1] == c.server || path == "/proc/"+c.server+"/stat") {
+			for _, field := range fields[11:15] { // its own time, and that of children that have ended
+				ticks, _ := strconv.ParseFloat(field, 64)
+				seconds += ticks / 100
+			}
 		}
 	}
 	return seconds
@@ -139,16 +147,21 @@ func manyOrders(b *testing.B, folder string, version, first, rows, files int) (p
 	return paths
 }
 
-const (
-	orderColumns = "id bigint, placed timestamp, customer text, status text, quantity bigint, amount numeric(18,2)"
-	orderTotals  = "SELECT count(*), sum(id), sum(quantity), sum(length(customer)) FROM "
-)
+const orderTotals = "SELECT count(*), sum(id), sum(quantity), sum(length(customer)) FROM "
+
+func (c client) orderColumns() string {
+	placed := "timestamp"
+	if c.name == "mariadb" {
+		placed = "datetime"
+	}
+	return "id bigint, placed " + placed + ", customer text, status text, quantity bigint, amount numeric(18,2)"
+}
 
 // bulkUpsert loads files into a temporary table, and from there into the table "peer".
 func (c client) bulkUpsert(paths []string) {
-	columns, conflict, assign := orderColumns, "WHERE true ON CONFLICT (id) DO UPDATE SET ", "%s = excluded.%[1]s"
+	columns, conflict, assign := c.orderColumns(), "WHERE true ON CONFLICT (id) DO UPDATE SET ", "%s = excluded.%[1]s"
 	if c.name == "mariadb" {
-		columns, conflict, assign = strings.Replace(columns, "timestamp", "datetime", 1), "ON DUPLICATE KEY UPDATE ", "%s = VALUES(%[1]s)"
+		conflict, assign = "ON DUPLICATE KEY UPDATE ", "%s = VALUES(%[1]s)"
 	}
 	statements := []string{"CREATE TABLE IF NOT EXISTS peer (" + columns + ", PRIMARY KEY (id))", "CREATE TEMPORARY TABLE staged (" + columns + ")"}
 	for _, path := range paths {
@@ -183,6 +196,9 @@ func (c client) upsert(folder string) { c.load(folder, "--mode", "upsert", "--ke
 func BenchmarkLargeUpsert(b *testing.B) {
 	onEachDatabase(b, func(b *testing.B, fresh func() client) {
 		ours, theirs, folder := fresh(), fresh(), b.TempDir()
+		if *ownTable {
+			ours.sql("CREATE TABLE t (" + ours.orderColumns() + ", PRIMARY KEY (id))")
+		}
 		for i, name := range []string{"first", "second"} {
 			paths := manyOrders(b, folder, i, i**tableRows/2, *tableRows, *tableFiles)
 			native := theirs.cost(func() { theirs.bulkUpsert(paths) })
@@ -269,7 +285,7 @@ func BenchmarkLedgerLookup(b *testing.B) {
 			c.load("s3://b/trips/", "-g", fmt.Sprintf("{0000..%04d}/*", files/1000-1), "--mark-delivered")
 			spent := c.cost(func() {
 				for i := range rounds {
-					c.load("s3://b/trips/", "-g", fmt.Sprintf("%04d/%03d.csv", files/1000, i))
+					c.load("s3://b/trips/", "--type", "postcode=text", "-g", fmt.Sprintf("%04d/%03d.csv", files/1000, i))
 				}
 			})
 			if got := c.sql("SELECT count(DISTINCT _file) FROM t"); got != fmt.Sprint(rounds) {

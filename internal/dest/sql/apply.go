@@ -69,7 +69,7 @@ func (a *applying) change() (displaced []bool, err error) {
 	}
 	var hint dialect.Hint
 	if planner, ok := a.Database.(dialect.JoinPlanner); ok {
-		hint = planner.PlanJoins(incoming, append(a.aliases(a.keyAt), "deletes"), !a.UsersOwn)
+		hint = planner.PlanJoins(incoming, append(a.aliases(a.keyAt), "deletes"), a.keyIndexed)
 	}
 	err = a.hinted(hint, func() (err error) {
 		if a.NotUnique {
@@ -77,8 +77,11 @@ func (a *applying) change() (displaced []bool, err error) {
 				return err
 			}
 		}
-		if a.replaces {
+		switch {
+		case a.replaces:
 			return a.replace()
+		case a.NotUnique && !slices.Contains(displaced, true):
+			return a.exec(a.insert() + " WHERE w.deletes = 0")
 		}
 		return a.update()
 	})
@@ -204,8 +207,8 @@ func (a *applying) update() error {
 			return err
 		}
 	}
-	table, from, all := a.traits.Table(a.name), a.traits.Table(incoming), a.allAt()
-	others := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return slices.Contains(a.keyAt, i) })
+	table, from := a.traits.Table(a.name), a.traits.Table(incoming)
+	others := slices.DeleteFunc(a.allAt(), func(i int) bool { return slices.Contains(a.keyAt, i) })
 	var update string
 	switch {
 	case len(others) == 0:
@@ -214,6 +217,11 @@ func (a *applying) update() error {
 	default:
 		update = fmt.Sprintf("UPDATE %s AS t SET %s FROM %s w WHERE %s AND w.deletes = 0", table, a.pairs(others, "%s = w.%s", ", "), from, a.sameKey())
 	}
-	return a.execAll(update, fmt.Sprintf("INSERT INTO %s (%s) SELECT w.%s FROM %s w LEFT JOIN %[1]s t ON %[5]s WHERE w.deletes = 0 AND t.%s IS NULL ORDER BY w.place",
-		table, strings.Join(a.names(all), ", "), strings.Join(a.aliases(all), ", w."), from, a.sameKey(), a.names(a.keyAt)[0]))
+	return a.execAll(update, fmt.Sprintf("%s LEFT JOIN %s t ON %s WHERE w.deletes = 0 AND t.%s IS NULL ORDER BY w.place", a.insert(), table, a.sameKey(), a.names(a.keyAt)[0]))
+}
+
+// insert returns the start of a statement that adds incoming rows.
+func (a *applying) insert() string {
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT w.%s FROM %s w",
+		a.traits.Table(a.name), a.traits.Names("", a.columns), strings.Join(a.aliases(a.allAt()), ", w."), a.traits.Table(incoming))
 }
