@@ -91,6 +91,8 @@ func TestNarrowWindows(t *testing.T) {
 		{"append to Iceberg over REST", []blow{killAt("iceberg.ledger"), killAt("iceberg.committed")}},
 		{"append to Iceberg over REST", []blow{killAt("iceberg.journal"), killAt("iceberg.commit")}},
 		{"upsert to Iceberg over REST", []blow{killAt("iceberg.commit"), {harm: rivalRun, point: "iceberg.ledger", nth: 1}}},
+		// The rival deletes the stage that the first run is about to commit.
+		{"replace in Iceberg", []blow{{harm: rivalRun, point: "load.swapped", nth: 1}}},
 		{"serve a replace in Iceberg over REST", []blow{killAt("iceberg.ledger"), killAt("iceberg.committed")}},
 	}
 	sideBySide(t, len(cases), func(i int) string { return fmt.Sprint(cases[i]) }, func(t *testing.T, i int) {

@@ -26,6 +26,7 @@ import (
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/wait"
+	"example.com/sluice/store"
 )
 
 const (
@@ -203,9 +204,22 @@ func (t *Table) Update(ctx context.Context, work func(load.Tx) error) (err error
 		t.batch.keep(ctx)
 	}
 	if t.gathering.Store(t.batch.changed); !t.batch.changed {
+		if t.wasOvertaken(ctx, err) {
+			err = fmt.Errorf("%w: %w", load.ErrConflict, err)
+		}
 		t.abandon(ctx)
 	}
 	return err
+}
+
+// wasOvertaken reports whether the batch missed a file that a later commit may
+// have deleted, as one run of mode replace does with another's stage.
+func (t *Table) wasOvertaken(ctx context.Context, err error) bool {
+	if !errors.Is(err, store.ErrNotFound) {
+		return false
+	}
+	now, err := t.refresh(ctx, 0)
+	return err == nil && !now.same(t.batch.base.pointer)
 }
 
 // abandon drops the batch, if there is one.
@@ -238,7 +252,7 @@ func (t *Table) Commit(ctx context.Context) error {
 	}
 	defer t.abandon(ctx)
 	v, err := b.commit(ctx)
-	if errors.Is(err, catalog.ErrConflict) {
+	if errors.Is(err, catalog.ErrConflict) || !errors.Is(err, catalog.ErrUnknownOutcome) && t.wasOvertaken(ctx, err) {
 		return fmt.Errorf("%w: %s", load.ErrConflict, t.name)
 	} else if err != nil {
 		return err
