@@ -98,13 +98,25 @@ func (r *Run) findLatest(ctx context.Context, stats *discover.Stats) (map[string
 	for series, c := range newest {
 		outdated, err := r.isOutdated(ctx, series, c)
 		if err == nil && !outdated {
-			ranks[series], err = c.Rank, r.checkNameDate(ctx, series, c, stats)
+			ranks[series], err = c.Rank, cmp.Or(r.checkNotMisdated(c), r.checkNameDate(ctx, series, c, stats))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return ranks, nil
+}
+
+// maxDaysAhead is how early a file may come, as next quarter's prices do. A longer period may come one period early.
+const maxDaysAhead = 100
+
+// checkNotMisdated refuses a date so far ahead that every real file until then would count as older.
+func (r *Run) checkNotMisdated(c contender) error {
+	if c.Start.Sub(r.opts.Now) <= max(maxDaysAhead*day, c.End.Sub(c.Start)) || !c.part.options.Window.Before.IsZero() {
+		return nil
+	}
+	return remedy.Errorf("%s is dated %s, and would stay the latest until then, so nothing was done; rename it, or set %v to say how far ahead a date may be",
+		r.source.Store.URL(c.key), c.Start.Format(time.DateOnly), remedy.Option("modifiedBefore"))
 }
 
 // A contender is the newest file of a series so far.
