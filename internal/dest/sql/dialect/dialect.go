@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -212,13 +213,23 @@ const (
 
 // Explain adds the kind of a failure to connect, for [errors.Is].
 func Explain(db Database, err error) error {
+	answer := err
+	if own, ok := errors.AsType[serverError](err); ok {
+		answer = own // without the driver's other attempts, such as one at TLS
+	}
 	switch db.Classify(err) {
 	case Denied:
-		return fmt.Errorf("%w: %w", store.ErrDenied, err)
+		return fmt.Errorf("%w: %w", store.ErrDenied, answer)
 	case Missing:
-		return fmt.Errorf("%w: %w", store.ErrNotFound, err)
+		return fmt.Errorf("%w: %w", store.ErrNotFound, answer)
 	}
 	return err
+}
+
+// A serverError is one that a PostgreSQL server has sent.
+type serverError interface {
+	error
+	SQLState() string
 }
 
 // JSONList returns values as a JSON array, to pass many as one argument.
