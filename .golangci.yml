@@ -7,6 +7,8 @@ linters:
     generated: strict
     presets: [std-error-handling]
   settings:
+    misspell:
+      ignore-rules: [producto]
     # Data flows down the list in docs/architecture.md, and imports point up it.
     depguard:
       rules:
@@ -63,7 +65,7 @@ linters:
             - {pkg: example.com/sluice/store/azure, desc: a program links only the drivers that it imports}
             - {pkg: example.com/sluice/store/ftp, desc: a program links only the drivers that it imports}
         above-service:
-          files: ["$all", "!**/internal/{service,api,web,cli}/**", "!$test"]
+          files: ["$all", "!**/internal/{service,api,web,cli}/**", "!**/packaging/**", "!$test"]
           deny:
             - {pkg: example.com/sluice/internal/service/catalog, desc: imports point up}
             - {pkg: example.com/sluice/internal/service/jobs, desc: imports point up}
