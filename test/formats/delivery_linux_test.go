@@ -122,7 +122,13 @@ func goOnWithKilledCopies(s *site, _ string) {
 
 func (s *site) wantRows(database, table, want string) {
 	s.Helper()
-	if got := strings.Join(s.query(database, "SELECT id, v FROM "+table+" ORDER BY 1, 2"), ", "); got != want {
+	var rows []string
+	if strings.HasPrefix(database, "iceberg:") {
+		rows = s.icebergRows(database, table)
+	} else {
+		rows = s.query(database, "SELECT id, v FROM "+table+" ORDER BY 1, 2")
+	}
+	if got := strings.Join(rows, ", "); got != want {
 		s.Errorf("%s holds %s, want %s", table, got, want)
 	}
 }

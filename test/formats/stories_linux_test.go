@@ -31,15 +31,17 @@ func stories() []story {
 		{"parquet", nil, beginParquet, goOnWithParquet},
 		{"service-sqlite", nil, beginService, goOnWithService},
 		{"service-postgres", servers.Postgres, beginService, goOnWithService},
+		{"sharing", nil, beginSharing, goOnWithSharing},
+		{"applied", nil, beginApplied, goOnWithApplied},
 	}
 	inFile := func(name string) func(testing.TB) string { return func(testing.TB) string { return name } }
 	for _, s := range []story{
 		{name: "sqlite", server: inFile("tables.sqlite")}, {name: "duckdb", server: inFile("tables.duckdb")},
 		{name: "postgres", server: servers.Postgres}, {name: "mariadb", server: servers.MariaDB}, {name: "mysql", server: servers.MySQL},
 	} {
-		all = append(all, story{s.name, s.server, beginTables, goOnWithTables})
+		all = append(all, story{s.name, s.server, beginTables, goOnWithTables}, story{"feeds-" + s.name, s.server, beginFeeds, goOnWithFeeds})
 	}
-	return all
+	return append(all, story{"feeds-iceberg", inFile("iceberg:lake"), beginFeeds, goOnWithFeeds})
 }
 
 // storyFolder is where every story takes place, since ledgers know a local file by its whole path.
