@@ -14,9 +14,13 @@ import (
 
 // Recover resolves the claims of writers that were killed, removes what they
 // left, and reports whether there were any.
-func (f *Folder) Recover(ctx context.Context, held *ledger.Writer) (killed bool, err error) {
+// Unclaimed paths are those that such a writer may have been putting without a claim.
+func (f *Folder) Recover(ctx context.Context, held *ledger.Writer, unclaimed ...string) (killed bool, err error) {
 	err = held.Recover(ctx, func(dead ledger.WriterID) error {
 		killed = true
+		for _, path := range unclaimed {
+			f.DiscardPartial(ctx, path)
+		}
 		return f.recoverWriter(ctx, held, dead)
 	})
 	return killed, err

@@ -84,7 +84,11 @@ func (w *Writer) prepare(ctx context.Context) error {
 		}
 		w.unlockDisk = unlock
 	}
-	killed, err := w.Recover(ctx, w.cache)
+	last, err := w.position(ctx)
+	if err != nil {
+		return err
+	}
+	killed, err := w.Recover(ctx, w.cache, segmentPath(last.Number), segmentPath(last.Number+1))
 	if err != nil {
 		return err
 	}
@@ -135,7 +139,7 @@ func (w *Writer) sync(ctx context.Context, afterKill bool) (err error) {
 			return err
 		}
 	}
-	if afterKill || w.Disk != nil {
+	if w.Disk != nil { // a writer with another state folder may have been killed
 		w.DiscardPartial(ctx, segmentPath(w.at.Number))
 		w.DiscardPartial(ctx, segmentPath(w.at.Number+1))
 	}
