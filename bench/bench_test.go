@@ -96,7 +96,7 @@ func TestWriteKeepsTheProse(t *testing.T) {
 	var outcomes []*outcome
 	for i, peer := range []time.Duration{2, 8} {
 		outcomes = append(outcomes, &outcome{
-			workload: workload{about: "a <job>", layout: []origin{named, drawn}[i]}, target: target{speedup: 5},
+			workload: workload{name: []string{"load-csv", "other"}[i], about: "a <job>", layout: []origin{named, drawn}[i]}, target: target{speedup: 5},
 			ours: result{wall: time.Second}, peers: []result{{entrant: "peer", wall: peer * time.Second}},
 		})
 	}

@@ -6,24 +6,21 @@ import (
 	"fmt"
 	"html"
 	"math"
-	"slices"
-	"strings"
 )
 
 // The chart's measures, in pixels. Its axis is logarithmic, and bars start from a tie.
 const (
-	chartWidth, rowHeight, chartTop = 880, 18, 48
+	chartWidth, rowHeight, chartTop = 880, 22, 48
 	labelsEnd, tieAt, perTenfold    = 310, 450, 180
 	minRatio, maxRatio              = 0.2, 100
 )
 
-// chart draws each race's ratio as a bar, in SVG.
-func chart(outcomes []*outcome) []byte {
-	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *outcome) bool { return o.ratioText() == "" })
+// chart draws each ratio as a bar, in SVG.
+func chart(lines []headline) []byte {
 	x := func(ratio float64) float64 {
 		return tieAt + perTenfold*math.Log10(min(max(ratio, minRatio), maxRatio))
 	}
-	bottom := chartTop + len(outcomes)*rowHeight
+	bottom := chartTop + len(lines)*rowHeight
 
 	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="#fff"/>
@@ -33,17 +30,17 @@ func chart(outcomes []*outcome) []byte {
 		svg = fmt.Appendf(svg, `<path d="M%.0f %dV%d" stroke="#d8dee4"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%gx</text>`+"\n",
 			x(tick), chartTop-4, bottom, chartTop-9, tick)
 	}
-	for i, o := range outcomes {
-		ratio, _ := o.ratio()
+	for i, line := range lines {
+		ratio := line.ratio
 		top, colour := chartTop+i*rowHeight, "#2a78b8"
 		if ratio < 1 {
 			colour = "#d1742f"
 		}
 		left, right := min(x(ratio), tieAt), max(x(ratio), tieAt)
-		label := html.EscapeString(strings.ReplaceAll(o.about, "`", ""))
-		svg = fmt.Appendf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelsEnd, top+12, label)
+		label := html.EscapeString(line.job)
+		svg = fmt.Appendf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelsEnd, top+15, label)
 		svg = fmt.Appendf(svg, `<rect x="%.0f" y="%d" width="%.0f" height="%d" fill="%s"/>`, left, top+2, right-left, rowHeight-5, colour)
-		svg = fmt.Appendf(svg, `<text x="%.0f" y="%d">%s</text>`+"\n", right+5, top+12, o.ratioText())
+		svg = fmt.Appendf(svg, `<text x="%.0f" y="%d">%s</text>`+"\n", right+5, top+15, line.ratioText)
 	}
 	return append(svg, "</svg>\n"...)
 }

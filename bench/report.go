@@ -5,13 +5,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -72,22 +70,16 @@ func seconds(d time.Duration) string {
 
 // meanOfLayouts says in a sentence how the listings went, or nothing if none was raced.
 func meanOfLayouts(outcomes []*outcome) string {
-	mean := func(origins ...origin) (count int, ratio float64) {
-		var logs float64
-		for _, o := range outcomes {
-			if ratio, raced := o.ratio(); raced && slices.Contains(origins, o.layout) {
-				count, logs = count+1, logs+math.Log(ratio)
-			}
-		}
-		return count, math.Exp(logs / float64(count))
-	}
-	count, ratio := mean(named, drawn)
+	count, ratio := meanRatio(outcomes, named, drawn)
 	if count == 0 {
 		return ""
 	}
 	text := fmt.Sprintf("Geometric mean over %d layouts: %.1fx the best peer (target: 18x).", count, ratio)
-	if count, ratio := mean(drawn); count > 0 {
+	if count, ratio := meanRatio(outcomes, drawn); count > 0 {
 		text += fmt.Sprintf(" Over the %d random ones alone: %.1fx.", count, ratio)
+	}
+	if count, ratio := meanRatio(outcomes, named); count > 0 {
+		text += fmt.Sprintf(" Over the %d named ones: %.1fx.", count, ratio)
 	}
 	return text + "\n"
 }
@@ -123,14 +115,18 @@ func writeDoc(path, conditions string, outcomes []*outcome) error {
 	}
 	var page strings.Builder
 	row := func(cells []string) { fmt.Fprintf(&page, "| %s |\n", strings.Join(cells, " | ")) }
-	fmt.Fprintf(&page, "%s\n%s\n\n![How many times faster than the best peer sluice is, for each job](%s)\n\n", before, conditions, chartName)
+	fmt.Fprintf(&page, "%s\n| Job | Best peer | sluice's speed |\n|---|---|--:|\n", before)
+	for _, h := range headlines(outcomes) {
+		row([]string{h.job, h.peer, h.ratioText})
+	}
+	fmt.Fprintf(&page, "\n![The same ratios, as bars](%s)\n\n%s\n\n## Every result\n\n", chartName, conditions)
 	row(resultColumns)
 	page.WriteString("|---|--:|--:|--:|---|--:|--:|--:|--:|---|\n")
 	for _, o := range outcomes {
 		row(o.cells(o.about))
 	}
 	fmt.Fprintf(&page, "\n%s\n%s", meanOfLayouts(outcomes), after)
-	if err := os.WriteFile(filepath.Join(filepath.Dir(path), chartName), chart(outcomes), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(filepath.Dir(path), chartName), chart(headlines(outcomes)), 0o666); err != nil {
 		return err
 	}
 	return os.WriteFile(path, []byte(page.String()), 0o666)
