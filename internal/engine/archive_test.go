@@ -231,3 +231,27 @@ func TestListedKeyThatIsNeverServedFailsByName(t *testing.T) {
 		}
 	}
 }
+
+func TestReplaceDoesNotFailOnAFileThatAnotherRunIsArchiving(t *testing.T) {
+	f, stop := newFixture(t), errors.New("stopped")
+	e := f.loadAndArchive("sqlite:")
+	e.Mode = "replace"
+	f.write("a.csv", "n\n1\n", longAgo)
+	var listings atomic.Int64
+	var otherErr error
+	undo := fault.Inject(func(at string) error {
+		switch {
+		case at == "discover.request" && listings.Add(1) == 2: // the first looked for a move to complete
+			_, otherErr = Execute(t.Context(), f.transfer(e), f.opts)
+		case at == "archive.recorded":
+			return stop
+		}
+		return nil
+	})
+	s, err := Execute(t.Context(), f.transfer(e), f.opts)
+	if undo(); !errors.Is(otherErr, stop) || err != nil || s.Failed > 0 || s.Vanished != 1 {
+		t.Errorf("after the other run's %v: %+v, %v", otherErr, s, err)
+	}
+	f.run(e)
+	f.wantSource()
+}

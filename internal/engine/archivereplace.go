@@ -54,8 +54,8 @@ func (s *tableSet) add(m *move, mark bool) bool {
 }
 
 // archiveReplaced archives the selection of each table in mode replace whose every
-// file is ready. With resume, it only completes what an earlier run began.
-func (r *Run) archiveReplaced(ctx context.Context, resume bool) error {
+// file is ready. Without the run's total, it only completes what an earlier run began.
+func (r *Run) archiveReplaced(ctx context.Context, total *Summary) error {
 	if len(r.archives) == 0 || !r.transfer.anyEntity(Entity.replaces) {
 		return nil
 	}
@@ -63,9 +63,18 @@ func (r *Run) archiveReplaced(ctx context.Context, resume bool) error {
 	waiting, begun := newSet(), newSet()
 	files := newSpool()
 	defer func() { files.discard() }()
+	resume := total == nil
+	if resume {
+		r.resumedArchive.Store(true)
+	}
+	lacksMarker := func(t *target) bool { return t.replaces && total.Of(t.table).Waiting > 0 }
 	err := r.eachReplaced(ctx, func(m *move) error {
-		waiting.add(m, !resume && (!m.ready() || m.begun)) // what was begun has had its try in this run
+		// What was begun has had its try in this run.
+		waiting.add(m, !resume && (!m.ready() || m.begun || slices.ContainsFunc(m.targets, lacksMarker)))
 		if begun.add(m, m.begun); !m.ready() {
+			if m.begun {
+				r.resumedArchive.Store(false)
+			}
 			return nil
 		}
 		return files.addOne(m.Object)
@@ -76,6 +85,7 @@ func (r *Run) archiveReplaced(ctx context.Context, resume bool) error {
 	// A failure while resuming is counted when discovery meets the file.
 	report := func(ctx context.Context, m *move, failure error) error {
 		if resume && failure != nil && ctx.Err() == nil {
+			r.resumedArchive.Store(false)
 			r.note(remedy.Sprintf("%v", failure))
 			return nil
 		}

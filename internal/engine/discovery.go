@@ -57,7 +57,7 @@ func (r *Run) begin(ctx context.Context, from Cursor) (err error) {
 	if err := r.checkLimits(ctx); err != nil || r.opts.DryRun {
 		return err
 	}
-	if err := r.archiveReplaced(ctx, true); err != nil {
+	if err := r.archiveReplaced(ctx, nil); err != nil {
 		return fmt.Errorf("archive: %w", err)
 	}
 	return nil

@@ -52,7 +52,12 @@ func (r *Run) dueAmong(ctx context.Context, entity int, s targetFiles, statuses 
 		status := statuses[i]
 		isDue := status.Due(object.Version())
 		if !isDue && status.State == ledger.Archived && t.replaces && len(r.archives) > 0 {
-			if !r.opts.DryRun { // a real run would have archived it by now
+			switch {
+			case r.opts.DryRun: // a real run would have archived it by now
+			case r.resumedArchive.Load(): // so another run is moving it now
+				tally.Selected++
+				tally.Vanished++
+			default:
 				r.report(t, dest.Result{File: r.bareFile(object), Outcome: dest.Failed, Err: errHalfArchived}, Tally{Selected: 1, Failed: 1})
 			}
 			continue

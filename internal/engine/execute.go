@@ -116,7 +116,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 		return false, err
 	}
 	if total.Unlisted == 0 {
-		if err := r.archiveReplaced(ctx, false); err != nil {
+		if err := r.archiveReplaced(ctx, &total); err != nil {
 			return false, fmt.Errorf("archive: %w", err)
 		}
 	}

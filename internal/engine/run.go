@@ -70,6 +70,8 @@ type Run struct {
 
 	// latest is the Cursor's, once discovery has begun.
 	latest map[string]Rank
+	// resumedArchive says that no earlier run has left a replaced table half archived.
+	resumedArchive atomic.Bool
 
 	listing     discover.Stats
 	moved       atomic.Int64
