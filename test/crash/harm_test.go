@@ -105,6 +105,10 @@ func (a *attempt) strike(point string) (answer byte) {
 	if a.landed.harm == fillDisk && !a.canFill {
 		a.landed.harm = noSpace
 	}
+	// A Parquet table's types cannot wait for a file that was not listed: see docs/guarantees.md.
+	if a.landed.harm == noSpace && a.to == parquet && point == "discover.request" {
+		a.landed.harm = kill
+	}
 	fmt.Fprintln(&a.log, "--", a.landed)
 	switch a.landed.harm {
 	case kill, editAndKill:
