@@ -286,5 +286,6 @@ func (t *txn) recordJobs(to *target, jobs []*job, regrouping *regrouping) error 
 // withoutRows returns an entry of which the table holds nothing.
 func withoutRows(e ledger.Entry, state ledger.State) ledger.Entry {
 	e.State, e.Held, e.Rows, e.LoadedAt, e.Original, e.Moved, e.ReadWith, e.Copy = state, "", 0, 0, false, false, "", ""
+	e.Span = ledger.Span{}
 	return e
 }

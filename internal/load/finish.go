@@ -88,6 +88,14 @@ func (l *Loader) Finish(ctx context.Context, run dest.Run, observer dest.Observe
 			return fault.At("load.finish")
 		})
 	}
+	if err == nil && !again && live.Unindexed >= LargeTable {
+		err = l.write(ctx, func(t *txn) error {
+			if !t.live.seen.Exists {
+				return nil
+			}
+			return t.live.write(Write{Ends: true})
+		})
+	}
 	if err != nil {
 		return false, err
 	}

@@ -105,7 +105,7 @@ func (t *txn) mergeAgain(to *target, options Options, e ledger.Entry) error {
 	j.entry, j.restoring = e, true
 	merge := to.merge(options)
 	merge.Restoring = true
-	if err := to.tx.Write(Write{Merge: merge, Insert: to.inserts([]*job{j}, to.rankers(options))}); err != nil || j.rest == nil || j.rest.err == nil {
+	if err := to.write(Write{Merge: merge, Insert: to.inserts([]*job{j}, to.rankers(options))}); err != nil || j.rest == nil || j.rest.err == nil {
 		return err
 	}
 	return cannotRestore(e, j.rest.err)

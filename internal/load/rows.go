@@ -13,7 +13,7 @@ import (
 // FileRows are the rows of one file, laid out as the columns of an [Insert].
 // Those of different files may be read at the same time.
 type FileRows struct {
-	// Entry is what the ledger will hold. The table may set its Copy and CopySize.
+	// Entry is what the ledger will hold. The table may set its Copy, CopySize and Span.
 	Entry *ledger.Entry
 	// Earlier is what it held.
 	Earlier ledger.Entry
@@ -142,6 +142,9 @@ func (f *FileRows) Next() (Batch, bool) {
 	}
 	return batch, true
 }
+
+// Count returns how many rows Next has returned.
+func (f *FileRows) Count() int64 { return f.job.result.Rows }
 
 func (f *FileRows) take() (rows schema.Rows, ok bool) {
 	switch j := f.job; {

@@ -38,8 +38,7 @@ type state struct {
 
 	HasRows  bool `json:"hasRows,omitempty"`
 	Upserted bool `json:"upserted,omitempty"`
-	// Searches is the latest [Write.Searches].
-	Searches int64 `json:"searches,omitempty"`
+	Finder
 	// Upserts has what it takes to merge the files of an upserted table again.
 	Upserts *upserts `json:"upserts,omitempty"`
 	// GroupedBy names the columns by which every loaded file is in a group.
@@ -113,6 +112,14 @@ func (t *target) save() error {
 	}
 	t.seen.State = encoded
 	return t.tx.Save(encoded)
+}
+
+// write gives the table a Write, with its Finder.
+func (t *target) write(w Write) error {
+	if !t.Fixed && t.Stage == nil {
+		w.Finder = &t.Finder
+	}
+	return t.tx.Write(w)
 }
 
 // column returns the table's column of exactly this name.

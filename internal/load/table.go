@@ -170,9 +170,25 @@ type Write struct {
 	Vacate []ledger.Entry
 	// MayReject says that some batch may have bad rows, for TABLE_rejects.
 	MayReject bool
-	// Searches is zero, unless the rows of earlier loads are to be found by _file in a
-	// table that sluice made. It then counts the writes that have had to, with this one.
-	Searches int64
+	// Finder is set in a table that sluice made, unless that is a stage. Write may change it.
+	Finder *Finder
+	// Searches says that the rows of earlier loads are to be found by _file.
+	Searches bool
+	// Ends says that a run is over. It comes alone, and only if [Finder.Unindexed] is a [LargeTable].
+	Ends bool
+}
+
+// LargeTable is the number of rows from which a scan costs more than the rest of a small load.
+const LargeTable = 50_000
+
+// A Finder is what a table remembers in order to find a file's rows without a scan.
+type Finder struct {
+	// LastRow is the number of its last row, as the latest Write left it.
+	LastRow int64 `json:"lastRow,omitempty"`
+	// Scans counts the searches that could not go by [ledger.Entry.Span].
+	Scans int64 `json:"searches,omitempty"`
+	// Unindexed counts the rows that are to be indexed when a run ends.
+	Unindexed int64 `json:"unindexed,omitempty"`
 }
 
 // A Removal picks the rows with a file's _file and, if the entry has a Since, a

@@ -104,7 +104,7 @@ func (t *txn) unload(files []ledger.Entry) error {
 		if err := t.mark(live); err != nil {
 			return err
 		}
-		if err := live.tx.Write(write); err != nil {
+		if err := live.write(write); err != nil {
 			return err
 		}
 	}

@@ -82,7 +82,7 @@ func (t *txn) upsert(to *target, write Write, taken []*job, stream *job) error {
 		}
 	}
 	write.Merge, write.Insert = to.merge(t.Options), to.inserts(taken, to.rankers(t.Options))
-	if err := to.tx.Write(write); err != nil {
+	if err := to.write(write); err != nil {
 		return err
 	}
 	if err := t.drain(to, stream); err != nil {

@@ -43,16 +43,13 @@ func (t *txn) writeRows(to *target, jobs []*job, regrouping *regrouping, stream 
 	taken := undecided(jobs)
 	write.MayReject = slices.ContainsFunc(taken, t.mayReject)
 	changed := func(j *job) bool { return j.earlier.Holds() && j.fate != ledger.Stay && j.earlier.Run != t.RunID }
-	if !to.Fixed && (len(regrouping.removals()) > 0 || slices.ContainsFunc(jobs, changed)) {
-		to.Searches++
-		write.Searches = to.Searches
-	}
+	write.Searches = len(regrouping.removals()) > 0 || slices.ContainsFunc(jobs, changed)
 	var err error
 	if t.Options.Mode == ledger.Upsert {
 		err = t.upsert(to, write, taken, stream)
 	} else {
 		write.Insert = to.inserts(taken, nil)
-		if err = to.tx.Write(write); err == nil {
+		if err = to.write(write); err == nil {
 			err = t.drain(to, stream)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/fault"
+	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 	"example.com/sluice/internal/load/schema"
 )
@@ -65,7 +66,11 @@ func (p *part) createTable(a load.Alteration) error {
 		columns = append(columns, defined)
 	}
 	columns = append(columns, p.define(schema.FileColumn, textType), p.define(schema.LoadedAtColumn, instantType))
-	if err := p.create(p.name, columns); err != nil {
+	var numbered []string
+	if p.traits.RowNumber != "" && p.live == nil && p.of.mode == ledger.Append {
+		numbered = append(numbered, p.traits.RowNumber)
+	}
+	if err := p.create(p.name, columns, numbered...); err != nil {
 		return p.cannotAlter(err)
 	}
 	return fault.At("sql.altered")

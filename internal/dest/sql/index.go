@@ -13,8 +13,8 @@ import (
 
 // sluice indexes only the tables that it made.
 
-// largeTable is the number of rows from which a scan costs more than the rest of a small load.
-const largeTable = 50_000
+// scansBeforeIndex is how many scans take about as long as making an index.
+const scansBeforeIndex = 2
 
 // prepareIndexes comes before a Write changes rows, since making an index may commit.
 // Where it does not, a merge makes its own once it needs it: filling one is slower.
@@ -24,7 +24,18 @@ func (p *part) prepareIndexes(w load.Write) error {
 			return err
 		}
 	}
-	return p.indexFiles(w.Searches)
+	if _, indexes := p.Database.(dialect.FileIndexer); !indexes || w.Finder == nil || p.bySpans || !w.Searches && !w.Ends {
+		return nil
+	}
+	if w.Searches {
+		w.Finder.Scans++
+	}
+	// Any other index slows every later load, so it waits until it will pay for that.
+	if !p.traits.IndexesAhead && w.Finder.Scans <= scansBeforeIndex {
+		return nil
+	}
+	w.Finder.Unindexed = 0
+	return p.indexFiles()
 }
 
 func (p *part) indexName(purpose string, columns ...dialect.Column) string {
@@ -43,20 +54,15 @@ func (p *part) indexKey(m *load.Merge) error {
 	return p.Index(p.ctx, p.conn, p.name, p.indexName("key", key...), key)
 }
 
-// indexFiles lets a large table find a file's rows without a scan. An index slows
-// every later load, so it waits until files have changed often enough to pay for it.
-func (p *part) indexFiles(searches int64) error {
-	db, ok := p.Database.(dialect.FileIndexer)
-	if !ok || p.live != nil || searches < p.traits.IndexFilesFrom {
-		return nil
-	}
+// indexFiles lets a large table of a [dialect.FileIndexer] find a file's rows without a scan.
+func (p *part) indexFiles() error {
 	var large bool
-	err := p.each(fmt.Sprintf("SELECT 1 FROM %s LIMIT 1 OFFSET %d", p.traits.Table(p.name), largeTable-1), nil, []any{new(int)}, func() { large = true })
+	err := p.each(fmt.Sprintf("SELECT 1 FROM %s LIMIT 1 OFFSET %d", p.traits.Table(p.name), load.LargeTable-1), nil, []any{new(int)}, func() { large = true })
 	if !large || err != nil {
 		return err
 	}
 	file, _ := load.Stamp(p.table.Columns, schema.FileColumn)
-	p.byFile, err = db.IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
+	p.byFile, err = p.Database.(dialect.FileIndexer).IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
 	return err
 }
 

@@ -31,13 +31,11 @@ type row struct {
 	kept, archived, revision int64
 	rank                     int64
 	remedies, readWith       string
+	span                     ledger.Span
 }
 
-// newestColumn is the last that was added to _sluice_files, of addedColumns in format 2.
-const (
-	newestColumn = "read_with"
-	addedColumns = 3
-)
+// newestColumn is the last that was added to _sluice_files. Format 1 has none from file_rank on.
+const newestColumn = "last_row"
 
 func (db *database) ledgerColumns() []dialect.Column {
 	columns := []dialect.Column{db.keyColumn("table_name", maxTableKey), db.keyColumn("file", maxID)}
@@ -47,7 +45,7 @@ func (db *database) ledgerColumns() []dialect.Column {
 	for name := range strings.FieldsSeq("size modified recorded_at hash_key held_size row_count loaded_at kept archived revision file_rank") {
 		columns = append(columns, db.define(name, integerType))
 	}
-	return append(columns, db.define("remedies", textType), db.define(newestColumn, textType))
+	return append(columns, db.define("remedies", textType), db.define("read_with", textType), db.define("first_row", integerType), db.define(newestColumn, integerType))
 }
 
 // fields are in the order of ledgerColumns.
@@ -56,7 +54,7 @@ func (r *row) fields() []any {
 		&r.table, &r.file,
 		&r.path, &r.state, &r.version, &r.problem, &r.held, &r.hash, &r.run,
 		&r.size, &r.modified, &r.recordedAt, &r.hashKey, &r.heldSize, &r.rows, &r.loadedAt, &r.kept, &r.archived, &r.revision,
-		&r.rank, &r.remedies, &r.readWith,
+		&r.rank, &r.remedies, &r.readWith, &r.span.First, &r.span.Last,
 	}
 }
 
@@ -66,7 +64,7 @@ func rowOf(table string, e ledger.Entry) row {
 		table: table, file: escape(e.ID), path: escape(e.Path), state: string(e.State), version: escape(e.Version), problem: escape(e.Error),
 		held: escape(e.Held), hash: e.Hash, run: e.Run, size: e.Size, modified: e.ModTime.UnixMicro(), recordedAt: e.At.UnixMicro(),
 		hashKey: hashKey(e.Hash, e.Original), heldSize: e.HeldSize, rows: e.Rows, loadedAt: e.LoadedAt, kept: e.Since, revision: e.Revision,
-		rank: e.Rank, readWith: e.ReadWith,
+		rank: e.Rank, readWith: e.ReadWith, span: e.Span,
 	}
 	if e.Moved {
 		r.archived = 1
@@ -88,7 +86,7 @@ func (r *row) entry() ledger.Entry {
 		ID: unescape(r.file), Path: unescape(r.path), Status: r.status(), Size: r.size, ModTime: time.UnixMicro(r.modified).UTC(),
 		Error: unescape(r.problem), At: time.UnixMicro(r.recordedAt).UTC(),
 		Held: unescape(r.held), HeldSize: r.heldSize, Hash: r.hash, Rows: r.rows, Moved: r.archived == 1,
-		LoadedAt: r.loadedAt, Since: r.kept, Rank: r.rank, Original: r.hashKey > 0, Revision: r.revision, Run: r.run,
+		LoadedAt: r.loadedAt, Since: r.kept, Rank: r.rank, Original: r.hashKey > 0, Revision: r.revision, Run: r.run, Span: r.span,
 	}
 	if e.Since == 1 {
 		e.Since = cmp.Or(r.loadedAt, r.recordedAt)
@@ -126,12 +124,23 @@ func (p *part) selectAll() (string, error) {
 	if found == nil {
 		return "", err
 	}
-	columns := p.ledgerColumns()
-	added := "0, '', ''"
-	if isCurrent(found) {
-		added = "coalesce(file_rank, 0), coalesce(remedies, ''), coalesce(read_with, '')"
+	var fields []string
+	for _, c := range p.ledgerColumns() {
+		fields = append(fields, p.field(found, c))
 	}
-	return fmt.Sprintf("SELECT %s, %s FROM %s", p.traits.Names("", columns[:len(columns)-addedColumns]), added, p.own(ledgerTable)), err
+	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(fields, ", "), p.own(ledgerTable)), err
+}
+
+// field returns an expression for a column that an earlier format may lack, or have left null.
+func (p *part) field(in *dialect.Table, c dialect.Column) string {
+	zero := "''"
+	if c.Type == integerType {
+		zero = "0"
+	}
+	if _, ok := in.Find(c.Name); !ok {
+		return zero
+	}
+	return fmt.Sprintf("coalesce(%s, %s)", p.traits.Name(c.Name), zero)
 }
 
 // findFiles runs a query for each of these files that the ledger has. It may also
@@ -180,10 +189,7 @@ func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, erro
 		if err := p.findZones(); err != nil {
 			return err
 		}
-		readWith := "''"
-		if isCurrent(found) {
-			readWith = "coalesce(read_with, '')"
-		}
+		readWith := p.field(found, p.define("read_with", textType))
 		files := escapeAll(ids)
 		first := make(map[string]int, len(files))
 		for i, file := range slices.Backward(files) {

@@ -5,6 +5,7 @@ import (
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/ledger"
 )
 
 // sluice's own tables sit in the schema of the table that they describe.
@@ -72,14 +73,14 @@ func isCurrent(ledger *dialect.Table) bool {
 
 // prepareLedger makes sluice's own tables or brings them up to date, under a lock of their own.
 func (p *part) prepareLedger() error {
-	if found, err := p.findLedger(); err != nil || found != nil && isCurrent(found) && !p.of.upserts {
+	if found, err := p.findLedger(); err != nil || found != nil && isCurrent(found) && p.of.mode != ledger.Upsert {
 		return err
 	}
 	return p.transact(p.beside(stateTable), func() error {
 		if err := p.ensureSchema(); err != nil {
 			return err
 		}
-		if p.of.upserts {
+		if p.of.mode == ledger.Upsert {
 			if err := p.prepareKeys(); err != nil {
 				return err
 			}

@@ -30,8 +30,10 @@ type part struct {
 	// winners is nil until a merge needs it, and keyIndexed says that one has made sure of the key's index.
 	winners    *winners.Index
 	keyIndexed bool
-	// byFile is the hint for finding rows by _file.
-	byFile dialect.Hint
+	// byFile is the hint for finding rows by _file, and bySpans says that those
+	// which the current Write removes all lie in their spans.
+	byFile  dialect.Hint
+	bySpans bool
 }
 
 var _ interface {

@@ -68,5 +68,5 @@ func (p *part) dropRejects(entries []ledger.Entry) error {
 	if !isRejects(table) {
 		return err
 	}
-	return p.deleteRows(p.rejectsTable(), table, entries)
+	return p.forRowsOf(table, entries, p.deleteFrom(p.rejectsTable()))
 }

@@ -26,38 +26,43 @@ func nameTaken(name dialect.Name, holds string) error {
 
 // remove takes rows out of the table. It may first have to alter TABLE_superseded.
 func (p *part) remove(removals []*load.Removal) error {
-	var aside []*load.Removal
-	var gone, rejected []ledger.Entry
-	for _, r := range removals {
-		if r.Aside {
-			aside = append(aside, r)
-		}
-		if r.Rows {
-			gone = append(gone, r.Entry)
-		}
-		if r.Rejects {
-			rejected = append(rejected, r.Entry)
-		}
-	}
 	if len(removals) == 0 {
 		return nil
 	}
-	if err := p.supersede(aside); err != nil {
+	if err := p.supersede(removals); err != nil {
 		return err
 	}
-	if err := p.deleteRows(p.name, p.table, gone); err != nil {
+	err := p.forOwnRows(entriesOf(removals, func(r *load.Removal) bool { return r.Rows }), p.deleteFrom(p.name))
+	if err != nil {
 		return err
 	}
-	if err := p.dropRejects(rejected); err != nil {
+	if err := p.dropRejects(entriesOf(removals, func(r *load.Removal) bool { return r.Rejects })); err != nil {
 		return err
 	}
 	return fault.At("sql.removed")
 }
 
-func (p *part) deleteRows(name dialect.Name, table *dialect.Table, of []ledger.Entry) error {
-	return p.forRowsOf(table, of, func(where string, args []any) error {
+func entriesOf(removals []*load.Removal, picks func(*load.Removal) bool) (entries []ledger.Entry) {
+	for _, r := range removals {
+		if picks(r) {
+			entries = append(entries, r.Entry)
+		}
+	}
+	return entries
+}
+
+func (p *part) deleteFrom(name dialect.Name) func(where string, args []any) error {
+	return func(where string, args []any) error {
 		return p.exec("DELETE FROM "+p.traits.Table(name)+where, args...)
-	})
+	}
+}
+
+// forOwnRows is [part.forRowsOf] for the table itself, by the quickest way.
+func (p *part) forOwnRows(entries []ledger.Entry, use func(where string, args []any) error) error {
+	if p.bySpans {
+		return p.forSpans(entries, use)
+	}
+	return p.forRowsOf(p.table, entries, use)
 }
 
 // bySince groups the escaped IDs of entries.
@@ -92,22 +97,21 @@ func timeLiteral(t column.Type, micros int64) string {
 	return "'" + string(load.TimeValue(t, micros).AppendText(nil, 0)) + "'"
 }
 
-// supersede copies rows to TABLE_superseded, and counts them.
+// supersede copies the rows that go aside to TABLE_superseded, and counts them.
 func (p *part) supersede(removals []*load.Removal) error {
-	entries := make([]ledger.Entry, len(removals))
-	for i, r := range removals {
-		entries[i] = r.Entry
-	}
+	entries := entriesOf(removals, func(r *load.Removal) bool { return r.Aside })
 	file, _ := load.Stamp(p.table.Columns, schema.FileColumn)
 	counts := map[string]int64{}
 	var name string
 	var count int64
-	err := p.forRowsOf(p.table, entries, func(where string, args []any) error {
+	err := p.forOwnRows(entries, func(where string, args []any) error {
 		query := fmt.Sprintf("SELECT %s, count(*) FROM %s%s GROUP BY 1", p.exact(p.traits.Name(file.Name)), p.traits.Table(p.name), where)
 		return p.each(query, args, []any{&name, &count}, func() { counts[name] = count })
 	})
 	for _, r := range removals {
-		r.Count = counts[ledger.Escape(r.Entry.ID)]
+		if r.Aside {
+			r.Count = counts[ledger.Escape(r.Entry.ID)]
+		}
 	}
 	if err != nil || len(counts) == 0 {
 		return err
@@ -124,7 +128,7 @@ func (p *part) supersede(removals []*load.Removal) error {
 		return err
 	}
 	stamp, _ := aside.Find(supersededAtColumn)
-	return p.forRowsOf(p.table, entries, func(where string, args []any) error {
+	return p.forOwnRows(entries, func(where string, args []any) error {
 		return p.exec(fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT %s, %s FROM %s%s",
 			p.traits.Table(to), p.traits.Names("", columns), p.traits.Name(stamp.Name),
 			p.traits.Names("", p.table.Columns), timeLiteral(stamp.Type, time.Now().UnixMicro()), p.traits.Table(p.name), where), args...)

@@ -36,8 +36,8 @@ type Table struct {
 	db   *database // nil if it is read-only and there is nothing to read
 	name dialect.Name
 	// key is its name in sluice's own tables.
-	key     string
-	upserts bool
+	key  string
+	mode string
 
 	// prepared says that sluice's own tables are ready for an update.
 	prepared bool
@@ -52,7 +52,7 @@ func Open(ctx context.Context, config Config) (*load.Loader, error) {
 		return nil, err
 	}
 	config.RunID = cmp.Or(config.RunID, rand.Text())
-	t := &Table{name: dialect.Name{Table: config.Table}, upserts: config.Options.Mode == ledger.Upsert}
+	t := &Table{name: dialect.Name{Table: config.Table}, mode: cmp.Or(config.Options.Mode, ledger.Append)}
 	var err error
 	if t.db, err = share(ctx, config); config.ReadOnly && errors.Is(err, fs.ErrNotExist) {
 		return load.New(ctx, t, config.Config)

@@ -6,12 +6,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"example.com/sluice/internal/dest/desttest"
-	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
 )
@@ -82,18 +80,6 @@ func TestAnUpsertGoesByTheRowsThatTheUserHasLeft(t *testing.T) {
 	})
 }
 
-// indexes counts those of sluice's on the table t that are for a purpose.
-func (r *rig) indexes(purpose string) int {
-	from := "(SELECT DISTINCT index_name AS name FROM information_schema.statistics WHERE table_schema = database() AND table_name = 't') i"
-	switch r.kind {
-	case enginePostgres:
-		from = "(SELECT indexname AS name FROM pg_indexes WHERE tablename = 't') i"
-	case engineSQLite:
-		from = "(SELECT name FROM sqlite_schema WHERE tbl_name = 't') i"
-	}
-	return len(rowsOf(r, r.URL, from+" WHERE name LIKE '_sluice_"+purpose+"%'", []string{"name"}))
-}
-
 func TestATableInThePlaceOfARenamedOneIsIndexed(t *testing.T) {
 	onEach(t, func(r *rig) {
 		if r.held.traits.NoIndexes {
@@ -110,55 +96,4 @@ func TestATableInThePlaceOfARenamedOneIsIndexed(t *testing.T) {
 			r.Errorf("the key has %d indexes", n)
 		}
 	})
-}
-
-func TestAChangedFileIsFoundByAnIndex(t *testing.T) {
-	onEach(t, func(r *rig) {
-		if r.held.traits.NoIndexes {
-			return
-		}
-		r.Put("large.csv", "v\n"+strings.Repeat("0\n", largeTable))
-		r.Put("a.csv", "v\n1\n")
-		r.Load("a.csv", "large.csv")
-		for n := range r.held.traits.IndexFilesFrom + 1 {
-			if got, want := r.indexes("file"), int(n/r.held.traits.IndexFilesFrom); got != want {
-				r.Fatalf("after %d changes there are %d indexes, want %d", n, got, want)
-			}
-			// The user's changes move rows, and add others with the file's name.
-			r.exec("UPDATE t SET v = -v WHERE v > 0", "INSERT INTO t SELECT * FROM t WHERE v < 0")
-			r.Put("a.csv", fmt.Sprintf("v\n%d\n", 2+n))
-			r.Load("a.csv")
-			r.WantIn("t WHERE v <> 0", "v", fmt.Sprint(2+n))
-		}
-		if plan := r.planByFile(); !strings.Contains(plan, ownPrefix+"file_") {
-			r.Errorf("the plan is %s", plan)
-		}
-	})
-}
-
-// planByFile returns how the database would find a file's rows in t.
-func (r *rig) planByFile() (plan string) {
-	use(r, r.URL, func(c *session, _ func(string) string) error {
-		name, err := c.resolve("t")
-		r.Must(err)
-		p := &part{session: c, name: name, key: "t"}
-		p.table, err = c.describe(name)
-		r.Must(err)
-		file, _ := p.stamps()
-		explain, fields := "EXPLAIN FORMAT=JSON", []any{new(string)}
-		switch r.kind {
-		case enginePostgres:
-			explain = "EXPLAIN"
-		case engineSQLite:
-			explain, fields = "EXPLAIN QUERY PLAN", []any{new(string), new(int), new(int), new(string)}
-		}
-		return c.transact(dialect.Name{Table: "t"}, func() error {
-			r.Must(p.indexFiles(9))
-			return p.forFiles(file, []string{"file:///a.csv"}, func(where string, args []any) error {
-				return c.each(explain+" SELECT v FROM t"+where, args, fields, func() { plan += *fields[len(fields)-1].(*string) })
-			})
-		})
-	})
-	_, plan, _ = strings.Cut(plan, map[bool]string{true: `"key":`}[r.isMySQL()]) // not those that it could have used
-	return plan
 }

@@ -15,6 +15,13 @@ func (p *part) Write(w load.Write) error {
 			return err
 		}
 	}
+	spanned, err := p.checkSpans(w)
+	if p.bySpans = false; spanned && err == nil {
+		p.bySpans, err = p.spansHold(entriesOf(w.Remove, func(r *load.Removal) bool { return r.Rows }))
+	}
+	if err != nil {
+		return err
+	}
 	if err := p.prepareIndexes(w); err != nil {
 		return err
 	}
@@ -25,10 +32,10 @@ func (p *part) Write(w load.Write) error {
 		return err
 	}
 	for _, insert := range w.Insert {
-		var err error
 		switch source := (&rowSource{files: insert.Files}); {
-		case len(insert.Columns) == 0:
-		case w.Merge != nil:
+		case spanned:
+			err = p.appendInSpans(insert.Columns, source)
+		case w.Merge != nil && len(insert.Columns) > 0:
 			err = p.merge(w.Merge, insert.Columns, source)
 		default:
 			err = p.copyRows(p.name, insert.Columns, source)
@@ -36,13 +43,21 @@ func (p *part) Write(w load.Write) error {
 		if err != nil {
 			return err
 		}
+		for _, f := range insert.Files {
+			if p.traits.IndexesAhead && w.Finder != nil {
+				w.Finder.Unindexed += f.Count()
+			}
+		}
 	}
-	return nil
+	if spanned {
+		w.Finder.LastRow, err = p.lastRow()
+	}
+	return err
 }
 
 // copyRows drains a source into a table, and pauses to store its rejects.
 func (p *part) copyRows(to dialect.Name, columns []dialect.Column, from *rowSource) error {
-	for len(from.files) > 0 {
+	for len(from.files) > 0 && len(columns) > 0 {
 		if err := p.Copy(p.ctx, p.conn, to, columns, from.next); err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type Table struct {
 	Identity string
 	// Mark is the revision that [Database.Mark] last left, or [load.NoMark].
 	Mark int64
+	// RowNumber, if set, names a hidden column that grows with each row that is added, and by which rows are stored.
+	RowNumber string
 }
 
 // markComment begins the comment of a table that is marked by one.
@@ -76,8 +78,11 @@ type Traits struct {
 	MaxList int
 	// RowGroup is how many rows the database compresses together, or zero.
 	RowGroup int
-	// IndexFilesFrom is the [load.Write.Searches] from which a [FileIndexer] is worth its cost.
-	IndexFilesFrom int64
+	// IndexesAhead says that a [FileIndexer]'s index costs so little that a large table
+	// need not wait for its files to change.
+	IndexesAhead bool
+	// RowNumber, if set, is what CREATE TABLE needs after the columns for a [Table.RowNumber].
+	RowNumber string
 	// KeyType formats, given a most length, a text type that sorts by bytes.
 	KeyType func(length int) string
 	// Exact formats a text expression so that it compares by bytes.
@@ -185,7 +190,8 @@ type Exclusive interface {
 
 // A FileIndexer is a [Database] that needs an index to find the rows of a file.
 type FileIndexer interface {
-	// IndexFiles makes sure of one, unless the user may not. The hint is for its searches.
+	// IndexFiles makes sure of one that has all the rows, unless the user may not or the table is busy.
+	// The hint is for its searches.
 	IndexFiles(ctx context.Context, conn *sql.Conn, table Name, name string, file Column) (Hint, error)
 }
 

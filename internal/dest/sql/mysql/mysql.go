@@ -31,6 +31,10 @@ type database struct {
 	localFiles bool
 }
 
+// rowNumber is an invisible column, since InnoDB's own row numbers cannot be read. It is
+// unique and not the primary key, so that the user can still add one.
+const rowNumber = "_sluice_row"
+
 // Open connects to mysql://USER:PASSWORD@HOST:PORT/DATABASE. A password beats the URL's.
 func Open(ctx context.Context, address, password string) (dialect.Database, error) {
 	config, err := parse(address, password)
@@ -48,16 +52,21 @@ func Open(ctx context.Context, address, password string) (dialect.Database, erro
 		Concat:     "CONCAT(%s, %s)",
 		Ledgers:    "SELECT table_schema FROM information_schema.tables WHERE table_name = ? AND table_schema = database()",
 		Version:    "SELECT concat(if(version() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), substring_index(version(), '-', 1))",
-		DDLCommits: true, JoinsToUpdate: true, IndexFilesFrom: 3,
+		DDLCommits: true, JoinsToUpdate: true, Reserved: []string{rowNumber},
 	}}
 	var version string
-	err = d.pool.QueryRowContext(ctx, "SELECT version(), @@local_infile, @@lower_case_table_names > 0").
-		Scan(&version, &d.localFiles, &d.traits.FoldsCase)
+	var needsNumber bool // invisible columns came with these versions, and MySQL can be set to add such a key itself
+	err = d.pool.QueryRowContext(ctx, `SELECT version(), @@local_infile, @@lower_case_table_names > 0,
+		0 /*M!100303 + 1 */ /*!80023 + 1 */ /*!80030 - @@sql_generate_invisible_primary_key */`).
+		Scan(&version, &d.localFiles, &d.traits.FoldsCase, &needsNumber)
 	if err != nil {
 		return nil, errors.Join(dialect.Explain(d, err), d.pool.Close())
 	}
 	if strings.Contains(version, "MariaDB") {
 		d.collation = "utf8mb4_nopad_bin"
+	}
+	if needsNumber {
+		d.traits.RowNumber = rowNumber + " BIGINT NOT NULL AUTO_INCREMENT INVISIBLE UNIQUE"
 	}
 	d.traits.TableOptions = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 COLLATE=" + d.collation
 	return d, nil
@@ -121,13 +130,22 @@ func (d *database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Na
 	}
 	table.ReadComment(comment)
 	var c dialect.Column
+	var numbers bool
 	err = dialect.Each(ctx, conn, `
 		SELECT column_name, column_type, is_nullable = 'NO',
-			coalesce(column_default, 'NULL') <> 'NULL' OR extra LIKE '%auto_increment%', coalesce(collation_name, '') = ?
+			coalesce(column_default, 'NULL') <> 'NULL' OR extra LIKE '%auto_increment%', coalesce(collation_name, '') = ?,
+			extra LIKE '%auto_increment%INVISIBLE%'
 		FROM information_schema.columns
 		WHERE table_schema = ? AND table_name = ? AND coalesce(generation_expression, '') = ''
 		ORDER BY ordinal_position`,
-		append([]any{d.collation}, args...), []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &c.Bytewise}, func() { table.Columns = append(table.Columns, parseType(c)) })
+		append([]any{d.collation}, args...), []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &c.Bytewise, &numbers}, func() {
+			if numbers {
+				table.RowNumber = d.traits.Name(c.Name)
+			}
+			if c.Name != rowNumber || !numbers {
+				table.Columns = append(table.Columns, parseType(c))
+			}
+		})
 	return table, err
 }
 

@@ -3,10 +3,12 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
 	"example.com/sluice/internal/dest/sql/dialect"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // An index is what the catalog says of one that a table is to have.
@@ -46,9 +48,17 @@ func (database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Na
 	if err != nil || !found.mayChange || file.Declared != "text" {
 		return dialect.Hint{}, err
 	}
+	// A vacuum holds a lock that both need, for as long as it takes. It adds the pages itself.
+	lock := "SHARE"
 	if found.exists {
+		lock = "SHARE UPDATE EXCLUSIVE"
+	}
+	switch locked, lockErr := tryLock(ctx, conn, table, lock); {
+	case !locked:
+		err = lockErr
+	case found.exists:
 		_, err = conn.ExecContext(ctx, "SELECT brin_summarize_new_values($1::regclass)", traits.Table(dialect.Name{Schema: table.Schema, Table: found.name}))
-	} else {
+	default:
 		var class string
 		if found.serverVersion >= 14_00_00 { // unlike a range of names, a filter serves files that came in any order
 			class = " text_bloom_ops (n_distinct_per_range = 300, false_positive_rate = 0.005)"
@@ -57,6 +67,16 @@ func (database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Na
 			traits.Name(found.name), traits.Table(table), traits.Name(file.Name), class))
 	}
 	return without("seqscan"), err // the planner expects little of BRIN where names are not in order
+}
+
+// tryLock locks a table until the transaction ends, unless it would have to wait.
+func tryLock(ctx context.Context, conn *sql.Conn, table dialect.Name, mode string) (bool, error) {
+	_, err := conn.ExecContext(ctx, fmt.Sprintf("SAVEPOINT unlocked; LOCK TABLE %s IN %s MODE NOWAIT; RELEASE unlocked", traits.Table(table), mode))
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "55P03" {
+		_, err = conn.ExecContext(ctx, "ROLLBACK TO unlocked; RELEASE unlocked")
+		return false, err
+	}
+	return err == nil, err
 }
 
 // PlanJoins makes up for the statistics that a new table lacks, without which the

@@ -47,10 +47,14 @@ func (d database) Retype(ctx context.Context, conn *sql.Conn, name dialect.Name,
 			values[i] += padding(from.Type, to)
 		}
 	}
+	names := traits.Names("", table.Columns)
+	if table.RowNumber != "" { // the ledger has the numbers of each file's rows
+		names, values = table.RowNumber+", "+names, append([]string{table.RowNumber}, values...)
+	}
 	// The legacy way of renaming leaves views of the table as they are.
 	for _, statement := range append([]string{
 		"CREATE TABLE " + draft + " (" + columns,
-		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", draft, traits.Names("", table.Columns), strings.Join(values, ", "), traits.Table(name)),
+		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", draft, names, strings.Join(values, ", "), traits.Table(name)),
 		"DROP TABLE " + traits.Table(name),
 		"PRAGMA legacy_alter_table = ON",
 		"ALTER TABLE " + draft + " RENAME TO " + traits.Name(name.Table),

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	_ "modernc.org/sqlite" // registers the driver
@@ -24,12 +25,14 @@ var traits = dialect.Traits{
 	KeyType:   func(int) string { return "TEXT" },
 	Ledgers:   "SELECT 'main' FROM sqlite_schema WHERE name = ?",
 	Version:   "SELECT 'SQLite ' || sqlite_version()",
-	FoldsCase: true, NoSchemas: true, IndexFilesFrom: 3,
+	FoldsCase: true, NoSchemas: true,
 }
 
 // exactDecimal is declared for decimals. The word TEXT in it keeps SQLite from
 // turning them into floats, as it would under DECIMAL.
 const exactDecimal = "DECIMAL_TEXT"
+
+const rowNumber = "_rowid_"
 
 type database struct{ pool *sql.DB }
 
@@ -78,6 +81,13 @@ func (database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name)
 		})
 	if table == nil || err != nil {
 		return nil, err
+	}
+	// A view or a table WITHOUT ROWID has none, and a column can hide it.
+	if !slices.ContainsFunc(table.Columns, func(c dialect.Column) bool { return strings.EqualFold(c.Name, rowNumber) }) {
+		query := "SELECT ? FROM pragma_table_list(?) WHERE schema = 'main' AND type = 'table' AND NOT wr"
+		if err := dialect.Each(ctx, conn, query, []any{rowNumber, name.Table}, []any{&table.RowNumber}, func() {}); err != nil {
+			return nil, err
+		}
 	}
 	return table, eachMark(ctx, conn, name, func(kind, mark string) {
 		if table.Identity = "has a mark"; kind == "trigger" {

@@ -1,0 +1,183 @@
+package sql
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+)
+
+// indexes counts those of sluice's on the table t that are for a purpose.
+func (r *rig) indexes(purpose string) int {
+	from := "(SELECT DISTINCT index_name AS name FROM information_schema.statistics WHERE table_schema = database() AND table_name = 't') i"
+	switch r.kind {
+	case enginePostgres:
+		from = "(SELECT indexname AS name FROM pg_indexes WHERE tablename = 't') i"
+	case engineSQLite:
+		from = "(SELECT name FROM sqlite_schema WHERE tbl_name = 't') i"
+	}
+	return len(rowsOf(r, r.URL, from+" WHERE name LIKE '_sluice_"+purpose+"%'", []string{"name"}))
+}
+
+// hasScanned reports whether any search of the table t has had to do without spans.
+func (r *rig) hasScanned() bool {
+	return strings.Contains(rowsOf(r, r.URL, stateTable, []string{"state"})[0], `"searches"`)
+}
+
+func (r *rig) numbersRows() bool { return r.kind == engineSQLite || r.isMySQL() }
+
+func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
+	bothWays(t, func(r *rig) {
+		if !r.numbersRows() {
+			return
+		}
+		r.Put("a.csv", "v\n1\n2\n")
+		r.Put("b.csv", "")
+		r.Put("c.csv", "v\n"+strings.Repeat("0\n", 5000)) // MySQL takes it in two statements
+		r.Put("d.csv", "v\n3\n")
+		r.Load("a.csv", "b.csv", "c.csv", "d.csv")
+		r.exec("UPDATE t SET v = -v WHERE v > 0")
+		r.Put("a.csv", "v\n4\n")
+		r.Put("b.csv", "v\n5\n")
+		r.Load("a.csv", "b.csv")
+		r.Put("e.csv", "v\n0.5\n") // SQLite builds the table anew
+		r.Load("e.csv")
+		r.Put("d.csv", "v\n6\n")
+		r.Load("d.csv")
+		r.WantIn("t WHERE v + 0 <> 0", "v + 0 IN (4, 5, 0.5, 6)", "1", "1", "1", "1")
+		r.WantIn("t_superseded", "count(*)", "3")
+		if r.hasScanned() {
+			r.Error("the table was scanned")
+		}
+		plan := r.plan(func(p *part, explain func(string, []any) error) error {
+			return p.forSpans([]ledger.Entry{{ID: "a", Span: ledger.Span{First: 1, Last: 2}}, {ID: "b", Span: ledger.Span{First: 9, Last: 9}}}, explain)
+		})
+		if !regexp.MustCompile(`^ "_sluice_row"|USING INTEGER PRIMARY KEY`).MatchString(plan) {
+			r.Errorf("the plan is %s", plan)
+		}
+	})
+}
+
+// Between loads the user deletes, copies, moves and renumbers rows.
+func TestAChangedFileLeavesNoRowWhateverTheUserHasDone(t *testing.T) {
+	onEach(t, func(r *rig) {
+		random := rand.New(rand.NewPCG(5, 6))
+		for range 4 {
+			r.reset()
+			for version := range 8 {
+				file, rows := random.IntN(3), 1+random.IntN(3)
+				name := fmt.Sprint(file, ".csv")
+				r.Put(name, "f,v\n"+strings.Repeat(fmt.Sprintf("%d,%d\n", file, version), rows))
+				r.Load(name)
+				r.WantIn(fmt.Sprint("t WHERE f = ", file), "v", slices.Repeat([]string{fmt.Sprint(version)}, rows)...)
+				some := fmt.Sprint(" WHERE f = ", random.IntN(3))
+				switch random.IntN(9) {
+				case 0:
+					r.exec("DELETE FROM t" + some)
+				case 1:
+					r.exec("INSERT INTO t SELECT * FROM t" + some)
+				case 2:
+					r.exec("CREATE TABLE u AS SELECT * FROM t", "DELETE FROM t", "INSERT INTO t SELECT * FROM u ORDER BY f DESC", "DROP TABLE u")
+				case 3:
+					r.exec("DELETE FROM t")
+				}
+			}
+		}
+	})
+}
+
+func TestAChangedFileIsFoundByAnIndex(t *testing.T) {
+	onEach(t, func(r *rig) {
+		if r.held.traits.NoIndexes {
+			return
+		}
+		r.Put("large.csv", "v\n"+strings.Repeat("0\n", load.LargeTable))
+		r.Put("a.csv", "v\n1\n")
+		r.Load("a.csv", "large.csv")
+		for n := range scansBeforeIndex + 2 {
+			if got, want := r.indexes("file") == 1, n > scansBeforeIndex || r.held.traits.IndexesAhead; got != want {
+				r.Fatalf("after %d changes, that there is an index is %t", n, got)
+			}
+			// The user's changes move rows, and add others with the file's name.
+			r.exec("UPDATE t SET v = -v WHERE v > 0", "INSERT INTO t SELECT * FROM t WHERE v < 0")
+			r.Put("a.csv", fmt.Sprintf("v\n%d\n", 2+n))
+			r.Load("a.csv")
+			r.WantIn("t WHERE v <> 0", "v", fmt.Sprint(2+n))
+		}
+		plan := r.plan(func(p *part, explain func(string, []any) error) error {
+			r.Must(p.indexFiles())
+			return p.forRowsOf(p.table, []ledger.Entry{{ID: "file:///a.csv"}}, explain)
+		})
+		if !strings.Contains(plan, ownPrefix+"file_") {
+			r.Errorf("the plan is %s", plan)
+		}
+	})
+}
+
+func TestALoadDoesNotWaitForAVacuumToIndexItsRows(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, enginePostgres)
+	large := "v\n" + strings.Repeat("0\n", load.LargeTable)
+	r.Put("a.csv", "v\n1\n")
+	r.Load("a.csv")
+	use(r, r.URL, func(c *session, _ func(string) string) error {
+		r.Must(c.exec("BEGIN; LOCK TABLE t IN SHARE UPDATE EXCLUSIVE MODE"))
+		r.Put("b.csv", large)
+		r.Load("b.csv")
+		r.Put("a.csv", "v\n2\n")
+		r.Load("a.csv")
+		return c.exec("ROLLBACK")
+	})
+	r.WantIn("t WHERE v <> 0", "v", "2")
+	r.Put("c.csv", large+"0\n")
+	if r.Load("c.csv"); r.indexes("file") != 1 {
+		r.Error("the next large load made no index")
+	}
+}
+
+func TestTheUserCanGiveAMySQLTableAPrimaryKey(t *testing.T) {
+	onEach(t, func(r *rig) {
+		if !r.isMySQL() {
+			return
+		}
+		r.Put("a.csv", "id,_sluice_row\n1,a\n")
+		r.Load("a.csv")
+		for i, change := range []string{"ADD PRIMARY KEY (id)", "DROP COLUMN _sluice_row"} {
+			r.exec("ALTER TABLE t " + change)
+			r.Put("a.csv", fmt.Sprintf("id,_sluice_row\n1,b%d\n", i))
+			r.Load("a.csv")
+			r.Want("id,_sluice_row_", fmt.Sprint("1|b", i))
+		}
+	})
+}
+
+// plan returns how the database would find the rows of t for the conditions that a search gives.
+func (r *rig) plan(search func(p *part, explain func(where string, args []any) error) error) (plan string) {
+	use(r, r.URL, func(c *session, _ func(string) string) error {
+		name, err := c.resolve("t")
+		r.Must(err)
+		p := &part{session: c, name: name, key: "t"}
+		p.table, err = c.describe(name)
+		r.Must(err)
+		explain, fields := "EXPLAIN FORMAT=JSON", []any{new(string)}
+		switch r.kind {
+		case enginePostgres:
+			explain = "EXPLAIN"
+		case engineSQLite:
+			explain, fields = "EXPLAIN QUERY PLAN", []any{new(string), new(int), new(int), new(string)}
+		}
+		return c.transact(dialect.Name{Table: "t"}, func() error {
+			return search(p, func(where string, args []any) error {
+				return c.each(explain+" SELECT v FROM t"+where, args, fields, func() { plan += *fields[len(fields)-1].(*string) })
+			})
+		})
+	})
+	_, plan, _ = strings.Cut(plan, map[bool]string{true: `"key":`}[r.isMySQL()]) // not those that it could have used
+	return plan
+}

@@ -1,0 +1,104 @@
+package sql
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sluice/internal/dest/sql/dialect"
+	"example.com/sluice/internal/ledger"
+	"example.com/sluice/internal/load"
+)
+
+// SQLite and MySQL store rows in the order of their numbers. So a file's entry has the
+// span of numbers that its rows were given, and they are found with no index to slow
+// down loads. A span is used only if counting shows that it still has all of them.
+
+// spansLost is the [load.Finder.LastRow] of a table that may have rows which no span
+// covers, since someone else added them or an upsert changed them in place.
+const spansLost = -1
+
+// spansPerQuery keeps a condition within SQLite's limit on the depth of expressions.
+const spansPerQuery = 200
+
+// checkSpans reports whether spans cover the table's rows, and notes it if they no longer do.
+func (p *part) checkSpans(w load.Write) (bool, error) {
+	if w.Finder == nil || p.table.RowNumber == "" {
+		return false, nil
+	}
+	last, err := p.lastRow()
+	if last == 0 {
+		w.Finder.LastRow = 0
+	}
+	if last != w.Finder.LastRow || w.Merge != nil {
+		w.Finder.LastRow = spansLost
+	}
+	return w.Finder.LastRow != spansLost, err
+}
+
+func (p *part) lastRow() (last int64, err error) {
+	query := fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM %s", p.table.RowNumber, p.traits.Table(p.name))
+	return last, p.each(query, nil, []any{&last}, func() {})
+}
+
+// spansHold reports whether the spans of these files have all the rows that they brought.
+func (p *part) spansHold(entries []ledger.Entry) (bool, error) {
+	var missing, count int64
+	for _, e := range entries {
+		if missing += e.Rows; e.Span.First == 0 {
+			return false, nil
+		}
+	}
+	err := p.forSpans(entries, func(where string, args []any) error {
+		return p.each("SELECT count(*) FROM "+p.traits.Table(p.name)+where, args, []any{&count}, func() { missing -= count })
+	})
+	return missing == 0, err
+}
+
+// forSpans is [part.forRowsOf] for the rows within the spans of these files.
+func (p *part) forSpans(entries []ledger.Entry, use func(where string, args []any) error) error {
+	entries = slices.SortedFunc(slices.Values(entries), func(a, b ledger.Entry) int { return cmp.Compare(a.Span.First, b.Span.First) })
+	for some := range slices.Chunk(entries, spansPerQuery) {
+		var ranges []string
+		for i := 0; i < len(some); {
+			span := some[i].Span
+			for i++; i < len(some) && some[i].Span.First <= span.Last+1; i++ {
+				span.Last = max(span.Last, some[i].Span.Last)
+			}
+			ranges = append(ranges, fmt.Sprintf("%s BETWEEN %d AND %d", p.table.RowNumber, span.First, span.Last))
+		}
+		within := " AND (" + strings.Join(ranges, " OR ") + ")"
+		if err := p.forRowsOf(p.table, some, func(where string, args []any) error { return use(where+within, args) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendInSpans is [part.copyRows] for a table that spans cover. It gives each file its own.
+func (p *part) appendInSpans(columns []dialect.Column, from *rowSource) error {
+	files := from.files
+	before, err := p.lastRow()
+	if err == nil {
+		err = p.copyRows(p.name, columns, from)
+	}
+	if err != nil {
+		return err
+	}
+	first, last := before+1, before
+	query := fmt.Sprintf("SELECT (SELECT coalesce(min(%s), %d) FROM %s WHERE %[1]s >= %[2]d), (SELECT coalesce(max(%[1]s), 0) FROM %[3]s)",
+		p.table.RowNumber, first, p.traits.Table(p.name))
+	if err := p.each(query, nil, []any{&first, &last}, func() {}); err != nil {
+		return err
+	}
+	unused := last + 1 - first // MySQL leaves some numbers out between statements
+	for _, f := range files {
+		unused -= f.Count()
+	}
+	for _, f := range files {
+		f.Entry.Span = ledger.Span{First: first, Last: first + f.Count() - 1 + unused}
+		first += f.Count()
+	}
+	return nil
+}
