@@ -89,7 +89,7 @@ type Entry struct {
 	// Since is the earliest _loaded_at of its rows. Older ones with the same _file
 	// were kept, and stay whatever follows. It is zero if there are none.
 	Since int64 `json:"-"`
-	// Span bounds the numbers of those rows, in a table that numbers them.
+	// Span bounds where those rows lie, if the table can tell.
 	Span Span `json:"-"`
 	// Rank orders it among other files: the time at which it first had the held
 	// bytes, in nanoseconds since 1970.
@@ -101,7 +101,7 @@ type Entry struct {
 	Run      string `json:"-"`
 }
 
-// A Span is a range of row numbers, which start at 1. The zero Span says nothing.
+// A Span is a range of positive numbers by which a table orders its rows. The zero Span says nothing.
 type Span struct{ First, Last int64 }
 
 // Holds reports whether the destination counts as having some version of the file.

@@ -24,13 +24,13 @@ func (p *part) prepareIndexes(w load.Write) error {
 			return err
 		}
 	}
-	if _, indexes := p.Database.(dialect.FileIndexer); !indexes || w.Finder == nil || p.bySpans || !w.Searches && !w.Ends {
+	if w.Finder == nil || p.bySpans || !w.Searches && !w.Ends {
 		return nil
 	}
 	if w.Searches {
 		w.Finder.Scans++
 	}
-	// Any other index slows every later load, so it waits until it will pay for that.
+	// A B-tree slows every later load, so it waits until it will pay for that.
 	if !p.traits.IndexesAhead && w.Finder.Scans <= scansBeforeIndex {
 		return nil
 	}
@@ -54,15 +54,19 @@ func (p *part) indexKey(m *load.Merge) error {
 	return p.Index(p.ctx, p.conn, p.name, p.indexName("key", key...), key)
 }
 
-// indexFiles lets a large table of a [dialect.FileIndexer] find a file's rows without a scan.
+// indexFiles lets a large table find a file's rows without a scan.
 func (p *part) indexFiles() error {
+	db, ok := p.Database.(dialect.FileIndexer)
+	if !ok {
+		return nil
+	}
 	var large bool
 	err := p.each(fmt.Sprintf("SELECT 1 FROM %s LIMIT 1 OFFSET %d", p.traits.Table(p.name), load.LargeTable-1), nil, []any{new(int)}, func() { large = true })
 	if !large || err != nil {
 		return err
 	}
 	file, _ := load.Stamp(p.table.Columns, schema.FileColumn)
-	p.byFile, err = p.Database.(dialect.FileIndexer).IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
+	p.byFile, err = db.IndexFiles(p.ctx, p.conn, p.name, p.indexName("file", file), file)
 	return err
 }
 

@@ -34,9 +34,7 @@ type row struct {
 	span                     ledger.Span
 }
 
-// newestColumn is the last that was added to _sluice_files. Format 1 has none from file_rank on.
-const newestColumn = "last_row"
-
+// ledgerColumns are those of a row. Format 1 has none from file_rank on.
 func (db *database) ledgerColumns() []dialect.Column {
 	columns := []dialect.Column{db.keyColumn("table_name", maxTableKey), db.keyColumn("file", maxID)}
 	for name := range strings.FieldsSeq("path state version error held_version hash run_id") {
@@ -45,7 +43,12 @@ func (db *database) ledgerColumns() []dialect.Column {
 	for name := range strings.FieldsSeq("size modified recorded_at hash_key held_size row_count loaded_at kept archived revision file_rank") {
 		columns = append(columns, db.define(name, integerType))
 	}
-	return append(columns, db.define("remedies", textType), db.define("read_with", textType), db.define("first_row", integerType), db.define(newestColumn, integerType))
+	return append(columns, db.define("remedies", textType), db.define("read_with", textType), db.define("first_row", integerType), db.define("last_row", integerType))
+}
+
+// storedColumns are all those of _sluice_files.
+func (db *database) storedColumns() []dialect.Column {
+	return append(db.ledgerColumns(), db.sliceColumns()...)
 }
 
 // fields are in the order of ledgerColumns.
@@ -124,11 +127,15 @@ func (p *part) selectAll() (string, error) {
 	if found == nil {
 		return "", err
 	}
+	return p.selectFrom(found), err
+}
+
+func (p *part) selectFrom(found *dialect.Table) string {
 	var fields []string
 	for _, c := range p.ledgerColumns() {
 		fields = append(fields, p.field(found, c))
 	}
-	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(fields, ", "), p.own(ledgerTable)), err
+	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(fields, ", "), p.own(ledgerTable))
 }
 
 // field returns an expression for a column that an earlier format may lack, or have left null.
@@ -146,22 +153,14 @@ func (p *part) field(in *dialect.Table, c dialect.Column) string {
 // findFiles runs a query for each of these files that the ledger has. It may also
 // find others, or one twice.
 func (p *part) findFiles(query string, files []string, fields []any, found func()) error {
-	within := p.withinZones(files)
-	if len(files) == 0 || within == nowhere {
-		return nil
-	}
-	err := p.findAmong(query+" WHERE table_name = ?"+within, files, fields, found)
-	if err != nil || within == "" || within == p.withinZones(files) {
+	within, err := p.withinSlices(files)
+	if len(files) == 0 || err != nil {
 		return err
 	}
-	return p.findAmong(query+" WHERE table_name = ?", files, fields, found) // a writer may have moved one meanwhile
-}
-
-func (p *part) findAmong(query string, files []string, fields []any, found func()) error {
-	query += " AND file "
+	query += " WHERE table_name = ?" + within + " AND file "
 	// A listing asks for neighbours, and one range is much cheaper than a probe for each.
 	limit, count := 2*len(files), 0
-	err := p.each(fmt.Sprintf("%sBETWEEN ? AND ? LIMIT %d", query, limit), []any{p.key, slices.Min(files), slices.Max(files)}, fields, func() {
+	err = p.each(fmt.Sprintf("%sBETWEEN ? AND ? LIMIT %d", query, limit), []any{p.key, slices.Min(files), slices.Max(files)}, fields, func() {
 		count++
 		found()
 	})
@@ -173,7 +172,7 @@ func (p *part) findAmong(query string, files []string, fields []any, found func(
 	})
 }
 
-// Lookup implements [load.Table]. In DuckDB a call may scan the ledger, so calls
+// Lookup implements [load.Table]. In DuckDB a call reads whole row groups, so calls
 // with tens of thousands of IDs are best.
 func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, error) {
 	statuses := make([]ledger.Status, len(ids))
@@ -184,9 +183,6 @@ func (t *Table) Lookup(ctx context.Context, ids []string) ([]ledger.Status, erro
 		p := t.livePart(c)
 		found, err := p.findLedger()
 		if found == nil || err != nil {
-			return err
-		}
-		if err := p.findZones(); err != nil {
 			return err
 		}
 		readWith := p.field(found, p.define("read_with", textType))
@@ -304,14 +300,29 @@ func (p *part) Put(entries []ledger.Entry) error {
 	if err := p.deleteFiles(stored); err != nil {
 		return err
 	}
-	p.addZones(rows)
-	return p.insertRecords(p.beside(ledgerTable), p.ledgerColumns(), len(rows), func(i int) []any { return rows[i].fields() })
+	return p.insertRows(rows)
+}
+
+func (p *part) insertRows(rows []row) error {
+	return p.insertRecords(p.beside(ledgerTable), p.storedColumns(), len(rows), func(i int) []any {
+		fields := rows[i].fields()
+		if p.traits.NoIndexes {
+			slices := slicesOf(rows[i].file)
+			for i := range slices {
+				fields = append(fields, &slices[i])
+			}
+		}
+		return fields
+	})
 }
 
 func (p *part) Delete(ids []string) error { return p.deleteFiles(escapeAll(ids)) }
 
 func (p *part) deleteFiles(files []string) error {
-	within := p.withinZones(files)
+	within, err := p.withinSlices(files)
+	if err != nil {
+		return err
+	}
 	return p.inChunks(files, column.Text, func(test string, args []any) error {
 		return p.exec("DELETE FROM "+p.own(ledgerTable)+" WHERE table_name = ?"+within+" AND file "+test, append([]any{p.key}, args...)...)
 	})

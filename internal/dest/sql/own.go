@@ -58,7 +58,7 @@ func (p *part) findLedger() (*dialect.Table, error) {
 	found, err := p.describe(p.beside(ledgerTable))
 	if found == nil && err == nil {
 		err = fmt.Errorf("the table %s is missing beside %s; restore it, or drop both to start every ledger of this schema over", ledgerTable, stateTable)
-	} else if err == nil && isCurrent(found) {
+	} else if err == nil && p.isCurrent(found) {
 		p.ledgersMu.Lock()
 		defer p.ledgersMu.Unlock()
 		p.ledgers[p.name.Schema] = found
@@ -66,14 +66,16 @@ func (p *part) findLedger() (*dialect.Table, error) {
 	return found, err
 }
 
-func isCurrent(ledger *dialect.Table) bool {
-	_, ok := ledger.Find(newestColumn)
+// isCurrent reports whether a ledger has the last of its columns, which are added in order.
+func (db *database) isCurrent(ledger *dialect.Table) bool {
+	columns := db.storedColumns()
+	_, ok := ledger.Find(columns[len(columns)-1].Name)
 	return ok
 }
 
 // prepareLedger makes sluice's own tables or brings them up to date, under a lock of their own.
 func (p *part) prepareLedger() error {
-	if found, err := p.findLedger(); err != nil || found != nil && isCurrent(found) && p.of.mode != ledger.Upsert {
+	if found, err := p.findLedger(); err != nil || found != nil && p.isCurrent(found) && p.of.mode != ledger.Upsert {
 		return err
 	}
 	return p.transact(p.beside(stateTable), func() error {
@@ -85,15 +87,16 @@ func (p *part) prepareLedger() error {
 				return err
 			}
 		}
-		if states, err := p.describe(p.beside(stateTable)); err != nil {
+		switch found, err := p.findLedger(); {
+		case err != nil || found != nil && p.isCurrent(found):
 			return err
-		} else if states != nil {
-			return p.extend(ledgerTable, p.ledgerColumns())
+		case found != nil:
+			return p.upgradeLedger()
 		}
-		if err := p.ensure(p.beside(ledgerTable), p.ledgerColumns(), "table_name, file"); err != nil {
+		if err := p.ensure(p.beside(ledgerTable), p.storedColumns(), "table_name, file"); err != nil {
 			return err
 		}
-		if err := p.extend(ledgerTable, p.ledgerColumns()); err != nil {
+		if err := p.extend(ledgerTable, p.storedColumns()); err != nil {
 			return err
 		}
 		if err := p.Index(p.ctx, p.conn, p.beside(ledgerTable), ledgerTable+"_by_hash", []dialect.Column{{Name: "hash_key"}}); err != nil {
@@ -103,6 +106,13 @@ func (p *part) prepareLedger() error {
 		columns := []dialect.Column{p.keyColumn("table_name", maxTableKey), p.define("format", integerType), p.define("state", textType)}
 		return p.ensure(p.beside(stateTable), columns, "table_name")
 	})
+}
+
+func (p *part) upgradeLedger() error {
+	if err := p.extend(ledgerTable, p.storedColumns()); err != nil {
+		return err
+	}
+	return p.fillSlices()
 }
 
 func (p *part) ensureSchema() error {

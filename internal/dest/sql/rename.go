@@ -58,7 +58,6 @@ func (p *part) takeOverLedger() error {
 	if former == "" || err != nil {
 		return err
 	}
-	p.dropZones()
 	for _, name := range []string{stateTable, ledgerTable, winnersTable, loadsTable, keysTable} {
 		table, err := p.describe(p.beside(name))
 		if table != nil {

@@ -27,14 +27,12 @@ func (r *rig) indexes(purpose string) int {
 
 // hasScanned reports whether any search of the table t has had to do without spans.
 func (r *rig) hasScanned() bool {
-	return strings.Contains(rowsOf(r, r.URL, stateTable, []string{"state"})[0], `"searches"`)
+	return regexp.MustCompile(`"searches"|"lastRow":-1`).MatchString(rowsOf(r, r.URL, stateTable, []string{"state"})[0])
 }
-
-func (r *rig) numbersRows() bool { return r.kind == engineSQLite || r.isMySQL() }
 
 func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
 	bothWays(t, func(r *rig) {
-		if !r.numbersRows() {
+		if r.kind == enginePostgres {
 			return
 		}
 		r.Put("a.csv", "v\n1\n2\n")
@@ -50,10 +48,14 @@ func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
 		r.Load("e.csv")
 		r.Put("d.csv", "v\n6\n")
 		r.Load("d.csv")
-		r.WantIn("t WHERE v + 0 <> 0", "v + 0 IN (4, 5, 0.5, 6)", "1", "1", "1", "1")
+		r.WantIn("t WHERE v + 0 <> 0", "count(*)", "4")
+		r.WantIn("t WHERE v + 0 IN (4, 5, 0.5, 6)", "count(*)", "4")
 		r.WantIn("t_superseded", "count(*)", "3")
 		if r.hasScanned() {
 			r.Error("the table was scanned")
+		}
+		if r.kind == engineDuckDB {
+			return
 		}
 		plan := r.plan(func(p *part, explain func(string, []any) error) error {
 			return p.forSpans([]ledger.Entry{{ID: "a", Span: ledger.Span{First: 1, Last: 2}}, {ID: "b", Span: ledger.Span{First: 9, Last: 9}}}, explain)
@@ -86,6 +88,8 @@ func TestAChangedFileLeavesNoRowWhateverTheUserHasDone(t *testing.T) {
 					r.exec("CREATE TABLE u AS SELECT * FROM t", "DELETE FROM t", "INSERT INTO t SELECT * FROM u ORDER BY f DESC", "DROP TABLE u")
 				case 3:
 					r.exec("DELETE FROM t")
+				case 4:
+					r.exec("INSERT INTO t SELECT f, v, _file, '2001-01-01' FROM t" + some)
 				}
 			}
 		}

@@ -9,11 +9,13 @@ import (
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
+	"example.com/sluice/internal/load/schema"
 )
 
 // SQLite and MySQL store rows in the order of their numbers. So a file's entry has the
 // span of numbers that its rows were given, and they are found with no index to slow
-// down loads. A span is used only if counting shows that it still has all of them.
+// down loads. DuckDB renumbers rows, but skips row groups by _loaded_at, so there that
+// time serves as the number. A span is used only if counting shows that it still has all of them.
 
 // spansLost is the [load.Finder.LastRow] of a table that may have rows which no span
 // covers, since someone else added them or an upsert changed them in place.
@@ -24,22 +26,35 @@ const spansPerQuery = 200
 
 // checkSpans reports whether spans cover the table's rows, and notes it if they no longer do.
 func (p *part) checkSpans(w load.Write) (bool, error) {
-	if w.Finder == nil || p.table.RowNumber == "" {
+	if w.Finder == nil || p.table.RowNumber == "" && !p.traits.Columnar {
 		return false, nil
 	}
-	last, err := p.lastRow()
-	if last == 0 {
-		w.Finder.LastRow = 0
+	if p.recounts(w) {
+		last, err := p.lastRow()
+		if err != nil {
+			return false, err
+		} else if last == 0 {
+			w.Finder.LastRow = 0
+		} else if last != w.Finder.LastRow {
+			w.Finder.LastRow = spansLost
+		}
 	}
-	if last != w.Finder.LastRow || w.Merge != nil {
+	if w.Merge != nil {
 		w.Finder.LastRow = spansLost
 	}
-	return w.Finder.LastRow != spansLost, err
+	return w.Finder.LastRow != spansLost, nil
 }
 
+// recounts reports whether a Write asks for the last row. DuckDB has to count them, so it adds up appends instead.
+func (p *part) recounts(w load.Write) bool { return !p.traits.Columnar || len(w.Remove) > 0 }
+
 func (p *part) lastRow() (last int64, err error) {
-	query := fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM %s", p.table.RowNumber, p.traits.Table(p.name))
-	return last, p.each(query, nil, []any{&last}, func() {})
+	query := fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM ", p.table.RowNumber)
+	if p.traits.Columnar {
+		query = "SELECT count(*) FROM "
+	}
+	err = p.each(query+p.traits.Table(p.name), nil, []any{&last}, func() {})
+	return last, err
 }
 
 // spansHold reports whether the spans of these files have all the rows that they brought.
@@ -66,7 +81,7 @@ func (p *part) forSpans(entries []ledger.Entry, use func(where string, args []an
 			for i++; i < len(some) && some[i].Span.First <= span.Last+1; i++ {
 				span.Last = max(span.Last, some[i].Span.Last)
 			}
-			ranges = append(ranges, fmt.Sprintf("%s BETWEEN %d AND %d", p.table.RowNumber, span.First, span.Last))
+			ranges = append(ranges, p.within(span))
 		}
 		within := " AND (" + strings.Join(ranges, " OR ") + ")"
 		if err := p.forRowsOf(p.table, some, func(where string, args []any) error { return use(where+within, args) }); err != nil {
@@ -76,9 +91,23 @@ func (p *part) forSpans(entries []ledger.Entry, use func(where string, args []an
 	return nil
 }
 
+func (p *part) within(span ledger.Span) string {
+	if !p.traits.Columnar {
+		return fmt.Sprintf("%s BETWEEN %d AND %d", p.table.RowNumber, span.First, span.Last)
+	}
+	c, _ := load.Stamp(p.table.Columns, schema.LoadedAtColumn)
+	return fmt.Sprintf("%s BETWEEN %s AND %s", p.traits.Name(c.Name), timeLiteral(c.Type, span.First), timeLiteral(c.Type, span.Last))
+}
+
 // appendInSpans is [part.copyRows] for a table that spans cover. It gives each file its own.
 func (p *part) appendInSpans(columns []dialect.Column, from *rowSource) error {
 	files := from.files
+	if p.traits.Columnar {
+		for _, f := range files {
+			f.Entry.Span = ledger.Span{First: f.Entry.LoadedAt, Last: f.Entry.LoadedAt}
+		}
+		return p.copyRows(p.name, columns, from)
+	}
 	before, err := p.lastRow()
 	if err == nil {
 		err = p.copyRows(p.name, columns, from)

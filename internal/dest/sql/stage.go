@@ -30,7 +30,6 @@ func (p *part) Swap(s load.Swap) (deleted int64, err error) {
 		return 0, err
 	}
 	p.unknown = nil
-	p.dropZones()
 	return deleted, p.exec("UPDATE "+p.own(ledgerTable)+" SET table_name = ? WHERE table_name = ?", p.key, s.Stage)
 }
 

@@ -123,13 +123,7 @@ func (t *Table) update(ctx context.Context, work func(*part) error) error {
 			}
 			t.prepared = true
 		}
-		return c.transact(dialect.Name{Schema: t.name.Schema, Table: t.key}, func() error {
-			p := t.livePart(c)
-			if err := p.findZones(); err != nil {
-				return err
-			}
-			return work(p)
-		})
+		return c.transact(dialect.Name{Schema: t.name.Schema, Table: t.key}, func() error { return work(t.livePart(c)) })
 	})
 }
 

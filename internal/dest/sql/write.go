@@ -31,6 +31,7 @@ func (p *part) Write(w load.Write) error {
 	if err := p.vacate(w.Vacate); err != nil {
 		return err
 	}
+	var added int64
 	for _, insert := range w.Insert {
 		switch source := (&rowSource{files: insert.Files}); {
 		case spanned:
@@ -44,13 +45,16 @@ func (p *part) Write(w load.Write) error {
 			return err
 		}
 		for _, f := range insert.Files {
-			if p.traits.IndexesAhead && w.Finder != nil {
-				w.Finder.Unindexed += f.Count()
-			}
+			added += f.Count()
 		}
 	}
-	if spanned {
+	switch {
+	case spanned && p.recounts(w):
 		w.Finder.LastRow, err = p.lastRow()
+	case spanned:
+		w.Finder.LastRow += added
+	case p.traits.IndexesAhead && w.Finder != nil:
+		w.Finder.Unindexed += added
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"example.com/sluice/internal/load"
 
@@ -180,12 +179,6 @@ type Database interface {
 // A Committer is a [Database] that has more to do than run COMMIT.
 type Committer interface {
 	Commit(ctx context.Context, conn *sql.Conn) error
-}
-
-// An Exclusive is a [Database] that nobody but this process can write to while it is open.
-type Exclusive interface {
-	// Memory is shared by all of its users, until the last has closed it.
-	Memory() *sync.Map
 }
 
 // A FileIndexer is a [Database] that needs an index to find the rows of a file.

@@ -35,7 +35,6 @@ type database struct {
 }
 
 func (d *database) Pool() *sql.DB              { return d.pool }
-func (d *database) Memory() *sync.Map          { return &d.remembered }
 func (*database) Bind(statement string) string { return statement }
 
 func (d *database) Traits() dialect.Traits {

@@ -54,8 +54,6 @@ type instance struct {
 	// turn is the latest to have entered writer.
 	turn atomic.Pointer[turn]
 	feed feed
-	// remembered is for [dialect.Exclusive].
-	remembered sync.Map
 	// checkpointsEarly says that a commit has left DuckDB set to make a checkpoint at each.
 	checkpointsEarly bool
 	// memory is the limit in force, and maxMemory the default.
