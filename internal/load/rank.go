@@ -15,12 +15,8 @@ import (
 	"example.com/sluice/internal/column"
 )
 
-const (
-	// KeyLength is that of each of [Batch.Keys].
-	KeyLength = 32
-	// MaxSequence is the most bytes in one of [Batch.Sequences]. Longer text ranks by its start.
-	MaxSequence = 255
-)
+// MaxSequence is the most bytes in one of [Batch.Sequences]. Longer text ranks by its start.
+const MaxSequence = 255
 
 // A ranker says, for each row of one file, which key it has and how it ranks.
 type ranker struct {
@@ -31,8 +27,9 @@ type ranker struct {
 	sequenceSlot, deleteSlot int
 	deleteValue              string
 
-	keys, sequences, deleted column.Vector
-	scratch                  []byte
+	keys               []xxh3.Uint128
+	sequences, deleted column.Vector
+	scratch            []byte
 }
 
 // rankers returns what makes the ranker of a file.
@@ -68,14 +65,15 @@ func (t *target) rankers(o Options) func(*layout) *ranker {
 }
 
 func (r *ranker) rank(b *Batch) {
-	b.Keys = fill(&r.keys, b.Len, func(dst []byte, row int) []byte {
+	r.keys = r.keys[:0]
+	for row := range b.Len {
 		r.scratch = append(r.scratch[:0], r.names...)
 		for _, slot := range r.keySlots {
 			r.scratch = appendKeyPart(r.scratch, b.Vectors[slot], row)
 		}
-		sum := xxh3.Hash128(r.scratch).Bytes()
-		return hex.AppendEncode(dst, sum[:])
-	})
+		r.keys = append(r.keys, xxh3.Hash128(r.scratch))
+	}
+	b.Keys = r.keys
 	if r.sequenceSlot >= 0 {
 		b.Sequences = fill(&r.sequences, b.Len, func(dst []byte, row int) []byte { return appendSequence(dst, b.Vectors[r.sequenceSlot], row) })
 	}

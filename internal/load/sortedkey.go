@@ -2,7 +2,6 @@ package load
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func NewSortedKeys(m Merge, columns []Column) SortedKeys {
 }
 
 // Append adds the key of a row to dst.
-func (k SortedKeys) Append(dst []byte, b Batch, row int) ([]byte, error) {
+func (k SortedKeys) Append(dst []byte, b Batch, row int) []byte {
 	start := len(dst)
 	dst = binary.BigEndian.AppendUint32(dst, k.names)
 	for _, slot := range k.slots {
@@ -40,7 +39,8 @@ func (k SortedKeys) Append(dst []byte, b Batch, row int) ([]byte, error) {
 		dst[at] = byte(min(len(dst)-at-1, sortedKeyLength))
 	}
 	if len(dst)-start < sortedKeyLength {
-		return dst, nil
+		return dst
 	}
-	return hex.AppendDecode(dst[:start+sortedKeyLength-KeyLength/2], b.Keys.Text(min(row, b.Keys.Len()-1)))
+	hash := b.Keys[row].Bytes()
+	return append(dst[:start+sortedKeyLength-len(hash)], hash[:]...)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/zeebo/xxh3"
+
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load/schema"
@@ -219,10 +221,11 @@ type Batch struct {
 	Vectors []*column.Vector
 	// Bad has the rows that were left out.
 	Bad []*column.BadRow
-	// In a Merge, Keys has a hash of each row's key, as [KeyLength] hex digits.
+	// In a Merge, Keys has a hash of each row's key.
+	Keys []xxh3.Uint128
 	// Sequences has text that sorts by bytes, and is nil if all are empty. Deleted
 	// has booleans, and is nil if all are false.
-	Keys, Sequences, Deleted *column.Vector
+	Sequences, Deleted *column.Vector
 }
 
 // At returns the vector and index of a value, or nil for null.

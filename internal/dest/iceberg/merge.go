@@ -83,10 +83,7 @@ func (m *merger) add(of *ledger.Entry, batch load.Batch, rows datafile.Rows, sor
 	prefix := []byte(m.head.Winners.key(winnerKind, ""))
 	span := m.spans[file.file]
 	for row := range batch.Len {
-		key, err := sorted.Append(prefix, batch, row)
-		if err != nil {
-			return err
-		}
+		key := sorted.Append(prefix, batch, row)
 		c := contender{key: string(key), of: file, serial: first + int64(row), deleted: isDeleted(batch, row)}
 		if prefix = key[:len(prefix)]; batch.Sequences != nil {
 			c.sequence = string(batch.Sequences.Text(min(row, batch.Sequences.Len()-1)))

@@ -28,7 +28,7 @@ func (h *heldRows) isFull() bool {
 // claim gives the next place to a row, which is then to be passed to add.
 func (h *heldRows) claim(c winners.Claim, deletes bool) {
 	c.Place = int32(len(h.claims))
-	h.claims, h.deletes, h.bytes = append(h.claims, c), append(h.deletes, deletes), h.bytes+len(c.Sequence)
+	h.claims, h.deletes, h.bytes = winners.Append(h.claims, c), append(h.deletes, deletes), h.bytes+len(c.Sequence)
 }
 
 func (h *heldRows) add(from dialect.Rows, rows []int) {

@@ -57,10 +57,10 @@ func (p *part) upgradeKeys() error {
 	return p.deleteOwn(keysTable)
 }
 
-// parseKey reads one of [load.Batch.Keys].
+// parseKey reads a key of format 1, which is in hex.
 func parseKey(digits []byte) winners.Key {
-	var sum [load.KeyLength / 2]byte
-	_, _ = hex.Decode(sum[:], digits[:min(len(digits), load.KeyLength)]) // sluice wrote them
+	var sum [16]byte
+	_, _ = hex.Decode(sum[:], digits[:min(len(digits), 2*len(sum))]) // sluice wrote them
 	return winners.Key{Hi: binary.BigEndian.Uint64(sum[:]), Lo: binary.BigEndian.Uint64(sum[8:])}
 }
 

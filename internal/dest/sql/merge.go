@@ -136,7 +136,7 @@ func (m *merging) claim(batch dialect.Rows, newRows, others []int) ([]int, []int
 		sequences = string(batch.Sequences.Bytes)
 	}
 	for row := range batch.Len {
-		c := winners.Claim{Key: parseKey(batch.Keys.Text(row)), Load: m.load}
+		c := winners.Claim{Key: winners.Key(batch.Keys[row]), Load: m.load}
 		if v := batch.Sequences; v != nil {
 			c.Sequence = sequences[v.Offsets[row]:v.Offsets[row+1]]
 		}

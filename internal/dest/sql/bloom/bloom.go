@@ -46,6 +46,7 @@ func (f *Filter) Add(hash uint64) {
 		}
 		if size <= maxWords {
 			f.layers, f.room = append(f.layers, make([]uint64, size)), size*hashesPerWord
+			clear(f.layers[len(f.layers)-1]) // a page that is read before it is written faults twice
 		}
 	}
 	f.room--

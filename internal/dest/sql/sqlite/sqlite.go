@@ -42,7 +42,8 @@ func Open(path string, readOnly bool) (dialect.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := "mode=rwc&_pragma=busy_timeout(200)&_pragma=cache_size(-32000)"
+	// The page size is for a new file. SQLite makes a system call for each page that it writes.
+	query := "mode=rwc&_pragma=busy_timeout(200)&_pragma=page_size(16384)&_pragma=cache_size(-32000)"
 	if readOnly {
 		// Even a reader must be able to roll back what a killed writer left.
 		query = "mode=rw&_pragma=busy_timeout(200)&_pragma=query_only(1)"

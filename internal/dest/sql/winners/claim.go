@@ -42,14 +42,25 @@ const (
 	allFlags = shared | displaced | final
 )
 
+// Append is append for a list that may reach [MaxClaims], which append would copy some twenty times.
+func Append(claims []Claim, c Claim) []Claim {
+	if len(claims) == cap(claims) && len(claims) >= MaxClaims/16 && len(claims) < MaxClaims {
+		claims = slices.Grow(claims, MaxClaims+MaxClaims/16-len(claims)) // a batch may overshoot
+	}
+	return append(claims, c)
+}
+
 // Displace notes that the table had a row with the key, which no merge need have written.
 func (c *Claim) Displace() { c.flags |= displaced }
 
 // sortByKey returns the claims in the order of their keys, and otherwise in their
 // own. Hashes are spread evenly, so dealing them into buckets does nearly all of it.
-func sortByKey(claims []Claim) []Claim {
+func sortByKey(claims []Claim) []Claim { return sortInto(nil, claims) }
+
+// sortInto is sortByKey with memory to use.
+func sortInto(memory, claims []Claim) []Claim {
 	if len(claims) < 2 {
-		return claims
+		return append(memory[:0], claims...)
 	}
 	low, high := claims[0].Key.Hi, claims[0].Key.Hi
 	for i := range claims {
@@ -63,7 +74,7 @@ func sortByKey(claims []Claim) []Claim {
 	for i := 1; i < len(ends); i++ {
 		ends[i] += ends[i-1]
 	}
-	sorted := make([]Claim, len(claims))
+	sorted := append(memory[:0], claims...) // writing it in order first is quicker, if the memory is fresh
 	for i := range claims {
 		end := &ends[(claims[i].Key.Hi-low)>>shift]
 		sorted[*end] = claims[i]

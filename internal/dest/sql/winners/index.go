@@ -41,6 +41,7 @@ type Store interface {
 	// ReadPages calls use for each page from first to last, in any order. If only is
 	// not nil, it has the ones that are wanted. The data is valid during the call.
 	ReadPages(first, last int64, only []int64, use func(data []byte)) error
+	// AddPages does not keep their data.
 	AddPages([]Page) error
 	DeletePages(first, last int64) error
 	// ReadLoads adds these loads to a map.
@@ -69,6 +70,9 @@ type Index struct {
 	newLoads []Load
 	// pending has the claims of the next run, each with another key.
 	pending []Claim
+	// sorted and encoded are memory for writing a run.
+	sorted  []Claim
+	encoded []byte
 	// vacancies has, in order, the shared keys that this transaction has vacated.
 	vacancies []vacancy
 	open      int64
@@ -103,7 +107,7 @@ func (x *Index) AddLoad(l Load) LoadID {
 
 // Record makes a claim the winner of its key, which must have had no other since
 // the last [Index.Flush]. It does not use the store.
-func (x *Index) Record(c Claim) { x.pending = append(x.pending, c) }
+func (x *Index) Record(c Claim) { x.pending = Append(x.pending, c) }
 
 // RecordShared is Record for a key that other files may have had too.
 func (x *Index) RecordShared(c Claim) {
@@ -121,7 +125,8 @@ func (x *Index) Flush() error {
 	}
 	r := x.newRun(int64(len(x.pending)))
 	r.bound(x.pending, x.loads)
-	if err := x.write(&r, sortByKey(x.pending)); err != nil {
+	x.sorted = sortInto(x.sorted, x.pending)
+	if err := x.write(&r, x.sorted); err != nil {
 		return err
 	}
 	x.Runs, x.pending, x.changed = append(x.Runs, r), x.pending[:0], true

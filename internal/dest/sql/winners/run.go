@@ -81,7 +81,7 @@ func (r *run) page(hi uint64) int64 { return r.ID<<32 | int64(hi>>(64-r.Bits)) }
 // write adds sorted claims to a run, in pages that it does not have yet.
 func (x *Index) write(r *run, claims []Claim) error {
 	var pages []Page
-	data := make([]byte, 0, len(claims)*(claimHead+3))
+	data := slices.Grow(x.encoded[:0], len(claims)*(claimHead+3))
 	for i := 0; i < len(claims); {
 		number, start := r.page(claims[i].Key.Hi), len(data)
 		for data = append(data, pageFormat); i < len(claims) && r.page(claims[i].Key.Hi) == number; i++ {
@@ -89,7 +89,7 @@ func (x *Index) write(r *run, claims []Claim) error {
 		}
 		pages = append(pages, Page{number, data[start:]})
 	}
-	r.Claims += int64(len(claims))
+	r.Claims, x.encoded = r.Claims+int64(len(claims)), data
 	return x.store.AddPages(pages)
 }
 
