@@ -10,22 +10,21 @@ import (
 	"example.com/sluice/internal/dest/sql/winners"
 )
 
-// Winning rows reach the table by way of temporary tables. There the user's columns
+// Winning rows meet the table's by way of a temporary table. There the user's columns
 // are c0, c1 and so on, so that no name of theirs meets ours. In statements the
-// table is t, and a temporary one w.
-var (
-	incoming = dialect.Name{Table: ownPrefix + "incoming"}
-	matched  = dialect.Name{Table: ownPrefix + "matched"}
-)
+// table is t, and the temporary one w.
+var incoming = dialect.Name{Table: ownPrefix + "incoming"}
 
 // An applying is the change that some held rows make to the table.
 type applying struct {
 	*merging
-	// wins says for each place whether its row has won, and anyDeletes that a winner deletes its key.
-	wins       []bool
-	anyDeletes bool
+	// wins says for each place whether its row has won.
+	wins []bool
+	// copies counts for each place the table's rows with its key. It is nil if they were not counted.
+	copies []int32
 	// replaces says that rows are deleted and added again, not updated.
 	replaces bool
+	plan     dialect.JoinPlan
 }
 
 // apply decides the held rows, and gives the table the winners.
@@ -36,62 +35,151 @@ func (m *merging) apply() error {
 		return err
 	}
 	for _, c := range won {
-		a.wins[c.Place], a.anyDeletes = true, a.anyDeletes || m.held.deletes[c.Place]
+		a.wins[c.Place] = true
 	}
 	a.replaces = m.traits.Columnar && !m.UsersOwn && len(m.columns) == len(m.table.Columns)
 	if err := m.indexKey(m.Merge); err != nil {
 		return err
 	}
-	displaced, err := a.change()
+	if err := a.planJoins(); err != nil {
+		return err
+	}
+	if err := a.change(); err != nil {
+		return err
+	}
 	for _, c := range won {
-		if displaced != nil && displaced[c.Place] {
+		if m.NotUnique && a.copies[c.Place] > 0 {
 			c.Displace()
 		}
 		m.winners.Record(c)
 	}
+	return nil
+}
+
+func (a *applying) planJoins() (err error) {
+	join := dialect.Join{Table: a.name, Temporary: incoming, Aliases: a.aliases(a.keyAt), Indexed: a.keyIndexed}
+	for _, i := range a.keyAt {
+		join.Key = append(join.Key, a.columns[i])
+	}
+	if planner, ok := a.Database.(dialect.JoinPlanner); ok {
+		a.plan, err = planner.PlanJoins(a.ctx, a.conn, join)
+	}
+	if a.plan.From == "" {
+		a.plan.From = a.traits.Table(incoming) + " w JOIN " + a.traits.Table(a.name) + " t"
+	}
 	return err
 }
 
-// change also says, where the table may have rows that no merge wrote, at which places it had the key.
-func (a *applying) change() (displaced []bool, err error) {
-	drop := func(name dialect.Name) string { return a.traits.DropTemporary + " IF EXISTS " + a.traits.Table(name) }
-	cleanUp := []string{drop(incoming)}
-	if a.NotUnique {
-		cleanUp = append(cleanUp, drop(matched))
-	}
-	if a.traits.DDLCommits { // a rollback spares temporary tables, so a failed merge has left them
-		if err := a.execAll(cleanUp...); err != nil {
-			return nil, err
+// change updates a row that is alone with its key. Any others, as an append may have left, give way to the winner.
+func (a *applying) change() error {
+	if !a.replaces || a.NotUnique {
+		a.copies = make([]int32, len(a.wins))
+		if err := a.withIncoming(a.keyAt, func(int) bool { return true }, a.count); err != nil {
+			return err
 		}
 	}
-	if err := a.copyIn(); err != nil {
-		return nil, err
+	updates := func(place int) bool { return !a.replaces && a.copies[place] == 1 && !a.held.deletes[place] }
+	goes := func(place int) bool { return !updates(place) && (a.copies == nil || a.copies[place] > 0) }
+	var deleted bool
+	if err := a.withIncoming(a.keyAt, goes, func() error { deleted = true; return a.delete() }); err != nil {
+		return err
 	}
-	var hint dialect.Hint
-	if planner, ok := a.Database.(dialect.JoinPlanner); ok {
-		hint = planner.PlanJoins(incoming, append(a.aliases(a.keyAt), "deletes"), a.keyIndexed)
-	}
-	err = a.hinted(hint, func() (err error) {
-		if a.NotUnique {
-			if displaced, err = a.deleteDoubled(); err != nil {
-				return err
-			}
+	if deleted && a.UsersOwn { // its collation may take a deleted key for one that is spelled otherwise
+		if err := a.withIncoming(a.keyAt, updates, func() error { return a.recount(updates) }); err != nil {
+			return err
 		}
-		switch {
-		case a.replaces:
-			return a.replace()
-		case a.NotUnique && !slices.Contains(displaced, true):
-			return a.exec(a.insert() + " WHERE w.deletes = 0")
-		}
-		return a.update()
-	})
-	if err != nil {
-		return nil, err
 	}
-	return displaced, a.execAll(cleanUp...)
+	if len(a.columns) > len(a.keyAt) {
+		if err := a.withIncoming(a.allAt(), updates, a.update); err != nil {
+			return err
+		}
+	}
+	isAdded := func(place int) bool { return a.wins[place] && !a.held.deletes[place] && !updates(place) }
+	return a.Copy(a.ctx, a.conn, a.name, a.columns, a.held.source(isAdded, nil))
 }
 
-// aliases returns the names that these columns have in a temporary table.
+// withIncoming calls work while the temporary table has some columns of the winners that picks picks, unless there are none.
+func (a *applying) withIncoming(at []int, picks func(place int) bool, work func() error) error {
+	wanted := func(place int) bool { return a.wins[place] && picks(place) }
+	if !slices.ContainsFunc(a.held.claims, func(c winners.Claim) bool { return wanted(int(c.Place)) }) {
+		return nil
+	}
+	drop := a.traits.DropTemporary + " IF EXISTS " + a.traits.Table(incoming)
+	if a.traits.DDLCommits { // a rollback spares temporary tables, so a failed merge has left it
+		if err := a.exec(drop); err != nil {
+			return err
+		}
+	}
+	if err := a.copyIn(at, wanted); err != nil {
+		return err
+	}
+	if err := a.hinted(a.plan.Hint, work); err != nil {
+		return err
+	}
+	return a.exec(drop)
+}
+
+func (a *applying) copyIn(at []int, wanted func(place int) bool) error {
+	err := a.exec(fmt.Sprintf("CREATE TEMPORARY TABLE %s%s%s AS SELECT %s, k.page AS place FROM %s t, %s k LIMIT 0", a.traits.Table(incoming),
+		a.plan.Index, a.traits.TableOptions, a.pairs(at, "t.%s AS %s", ", "), a.traits.Table(a.name), a.own(winnersTable)))
+	if err != nil {
+		return err
+	}
+	var columns []dialect.Column
+	for i, alias := range a.aliases(at) {
+		columns = append(columns, a.columns[at[i]])
+		columns[i].Name = alias
+	}
+	columns = append(columns, a.define("place", integerType))
+	var vectors []*column.Vector
+	var place column.Vector
+	return a.Copy(a.ctx, a.conn, incoming, columns, a.held.source(wanted, func(batch *dialect.Rows, places []int) {
+		place.Reset(integerType, batch.Len)
+		for row, n := range places {
+			place.Ints[row] = int64(n)
+		}
+		vectors = vectors[:0]
+		for _, i := range at {
+			vectors = append(vectors, batch.Vectors[i])
+		}
+		vectors = append(vectors, &place)
+		batch.Vectors = vectors
+	}))
+}
+
+// count locks the rows that it finds, or a consumer could take one that is then only updated.
+func (a *applying) count() error {
+	var place int64
+	return a.each(fmt.Sprintf("SELECT w.place FROM %s ON %s%s", a.plan.From, a.sameKey(), a.traits.LockRows), nil, []any{&place}, func() { a.copies[place]++ })
+}
+
+func (a *applying) recount(picks func(place int) bool) error {
+	for place := range a.copies {
+		if picks(place) {
+			a.copies[place] = 0
+		}
+	}
+	return a.count()
+}
+
+func (a *applying) delete() error {
+	if a.traits.JoinsToUpdate {
+		return a.exec(fmt.Sprintf("DELETE t FROM %s ON %s", a.plan.From, a.sameKey()))
+	}
+	return a.exec(fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT w.%s FROM %s w)",
+		a.traits.Table(a.name), strings.Join(a.names(a.keyAt), ", "), strings.Join(a.aliases(a.keyAt), ", w."), a.traits.Table(incoming)))
+}
+
+func (a *applying) update() error {
+	others := slices.DeleteFunc(a.allAt(), func(i int) bool { return slices.Contains(a.keyAt, i) })
+	if a.traits.JoinsToUpdate {
+		return a.exec(fmt.Sprintf("UPDATE %s ON %s SET %s", a.plan.From, a.sameKey(), a.pairs(others, "t.%s = w.%s", ", ")))
+	}
+	return a.exec(fmt.Sprintf("UPDATE %s AS t SET %s FROM %s w WHERE %s",
+		a.traits.Table(a.name), a.pairs(others, "%s = w.%s", ", "), a.traits.Table(incoming), a.sameKey()))
+}
+
+// aliases returns the names that these columns have in the temporary table.
 func (a *applying) aliases(at []int) (aliases []string) {
 	for _, i := range at {
 		aliases = append(aliases, fmt.Sprint("c", i))
@@ -124,104 +212,4 @@ func (a *applying) allAt() []int {
 		all[i] = i
 	}
 	return all
-}
-
-// copyIn fills the table of incoming rows. To replace rows, it needs only their keys.
-func (a *applying) copyIn() error {
-	at := a.keyAt
-	if !a.replaces {
-		at = a.allAt()
-	}
-	err := a.createTemporary(incoming, fmt.Sprintf("SELECT %s, k.page AS place, k.page AS deletes FROM %s t, %s k LIMIT 0",
-		a.pairs(at, "t.%s AS %s", ", "), a.traits.Table(a.name), a.own(winnersTable)))
-	if err != nil {
-		return err
-	}
-	var columns []dialect.Column
-	for i, alias := range a.aliases(at) {
-		columns = append(columns, a.columns[at[i]])
-		columns[i].Name = alias
-	}
-	columns = append(columns, a.define("place", integerType), a.define("deletes", integerType))
-	var vectors []*column.Vector
-	var place, deletes column.Vector
-	return a.Copy(a.ctx, a.conn, incoming, columns, a.held.source(func(place int) bool { return a.wins[place] }, func(batch *dialect.Rows, places []int) {
-		place.Reset(integerType, batch.Len)
-		deletes.Reset(integerType, batch.Len)
-		for row, n := range places {
-			if place.Ints[row] = int64(n); a.held.deletes[n] {
-				deletes.Ints[row] = 1
-			}
-		}
-		vectors = vectors[:0]
-		for _, i := range at {
-			vectors = append(vectors, batch.Vectors[i])
-		}
-		vectors = append(vectors, &place, &deletes)
-		batch.Vectors = vectors
-	}))
-}
-
-func (a *applying) createTemporary(name dialect.Name, query string) error {
-	return a.exec(fmt.Sprintf("CREATE TEMPORARY TABLE %s%s AS %s", a.traits.Table(name), a.traits.TableOptions, query))
-}
-
-// deleteDoubled finds the places whose keys the table has, and deletes the rows of
-// those that have several, as an append may have left.
-func (a *applying) deleteDoubled() (found []bool, err error) {
-	err = a.createTemporary(matched, fmt.Sprintf("SELECT w.place, w.%s, count(*) AS copies FROM %s w JOIN %s t ON %s GROUP BY w.place, w.%[1]s",
-		strings.Join(a.aliases(a.keyAt), ", w."), a.traits.Table(incoming), a.traits.Table(a.name), a.sameKey()))
-	if err != nil {
-		return nil, err
-	}
-	found = make([]bool, len(a.wins))
-	var place, copies int64
-	var doubled bool
-	err = a.each("SELECT place, copies FROM "+a.traits.Table(matched), nil, []any{&place, &copies}, func() { found[place], doubled = true, doubled || copies > 1 })
-	if err != nil || !doubled {
-		return found, err
-	}
-	return found, a.deleteKeys(matched, "w.copies > 1")
-}
-
-// deleteKeys deletes the rows that match those of a temporary table which meet a condition.
-func (a *applying) deleteKeys(from dialect.Name, condition string) error {
-	table := a.traits.Table(a.name)
-	if a.traits.JoinsToUpdate {
-		return a.exec(fmt.Sprintf("DELETE t FROM %s AS t JOIN %s w ON %s AND %s", table, a.traits.Table(from), a.sameKey(), condition))
-	}
-	return a.exec(fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT w.%s FROM %s w WHERE %s)",
-		table, strings.Join(a.names(a.keyAt), ", "), strings.Join(a.aliases(a.keyAt), ", w."), a.traits.Table(from), condition))
-}
-
-func (a *applying) replace() error {
-	if err := a.deleteKeys(incoming, "true"); err != nil {
-		return err
-	}
-	return a.Copy(a.ctx, a.conn, a.name, a.columns, a.held.source(func(place int) bool { return a.wins[place] && !a.held.deletes[place] }, nil))
-}
-
-func (a *applying) update() error {
-	if a.anyDeletes {
-		if err := a.deleteKeys(incoming, "w.deletes = 1"); err != nil {
-			return err
-		}
-	}
-	table, from := a.traits.Table(a.name), a.traits.Table(incoming)
-	others := slices.DeleteFunc(a.allAt(), func(i int) bool { return slices.Contains(a.keyAt, i) })
-	var update string
-	switch {
-	case len(others) == 0:
-	case a.traits.JoinsToUpdate:
-		update = fmt.Sprintf("UPDATE %s AS t JOIN %s w ON %s AND w.deletes = 0 SET %s", table, from, a.sameKey(), a.pairs(others, "t.%s = w.%s", ", "))
-	default:
-		update = fmt.Sprintf("UPDATE %s AS t SET %s FROM %s w WHERE %s AND w.deletes = 0", table, a.pairs(others, "%s = w.%s", ", "), from, a.sameKey())
-	}
-	return a.execAll(update, fmt.Sprintf("%s LEFT JOIN %s t ON %s WHERE w.deletes = 0 AND t.%s IS NULL ORDER BY w.place", a.insert(), table, a.sameKey(), a.names(a.keyAt)[0]))
-}
-
-// insert returns the start of a statement that adds incoming rows.
-func (a *applying) insert() string {
-	return fmt.Sprintf("INSERT INTO %s (%s) SELECT w.%s FROM %s w",
-		a.traits.Table(a.name), a.traits.Names("", a.columns), strings.Join(a.aliases(a.allAt()), ", w."), a.traits.Table(incoming))
 }

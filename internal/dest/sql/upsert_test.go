@@ -97,3 +97,69 @@ func TestATableInThePlaceOfARenamedOneIsIndexed(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeyThatIsDeletedAndAddedInAnotherCaseKeepsItsRow(t *testing.T) {
+	onEach(t, func(r *rig) {
+		collation := "NOCASE"
+		if r.kind == enginePostgres {
+			return
+		} else if r.isMySQL() {
+			collation = "utf8mb4_general_ci"
+		}
+		r.exec("CREATE TABLE t (id VARCHAR(9) COLLATE "+collation+", op VARCHAR(9))", "INSERT INTO t VALUES ('abc', 'I')")
+		r.Options = upsertByID()
+		r.Options.DeleteWhen = "op=D"
+		r.Put("a.csv", "id,op\nabc,D\nABC,I\n")
+		r.Load("a.csv")
+		r.Want("id,op", "ABC|I")
+	})
+}
+
+// rowsRead returns how many rows a MySQL server reads for some work on the table t.
+func (r *rig) rowsRead(work func(p *part)) (rows int64) {
+	use(r, r.URL, func(c *session, _ func(string) string) error {
+		name, err := c.resolve("t")
+		r.Must(err)
+		p := (&Table{db: c.database, name: name, key: "t"}).livePart(c)
+		_, err = p.Snapshot()
+		r.Must(err)
+		var n int64
+		count := func(sign int64) error {
+			return c.each("SHOW SESSION STATUS LIKE 'Handler_read%'", nil, []any{new(string), &n}, func() { rows += sign * n })
+		}
+		r.Must(count(-1))
+		work(p)
+		return count(1)
+	})
+	return rows
+}
+
+func TestAMySQLUpsertDoesNotReadTheTableForEachRow(t *testing.T) {
+	const rows = 500
+	onEach(t, func(r *rig) {
+		if !r.isMySQL() {
+			return
+		}
+		for _, keys := range []string{"", ", INDEX (v)", ", INDEX (id, name(9))", ", UNIQUE (id)"} {
+			r.reset()
+			r.exec("CREATE TABLE t (id INT, name VARCHAR(2000), v INT"+keys+") STATS_AUTO_RECALC = 0", "ANALYZE TABLE t")
+			r.Options = load.Options{Mode: ledger.Upsert, Key: []string{"id", "name"}}
+			body := "id,name,v\n"
+			for id := range rows {
+				body += fmt.Sprintf("%d,a,1\n", id)
+			}
+			r.Put("a.csv", body)
+			r.Load("a.csv")
+			read := r.rowsRead(func(p *part) {
+				a := &applying{merging: &merging{part: p, columns: p.table.Columns, keyAt: []int{0, 1}}}
+				r.Must(a.planJoins())
+				r.Must(a.copyIn(a.allAt(), func(int) bool { return false }))
+				r.Must(p.exec("INSERT INTO " + incoming.Table + " SELECT id, name, 2, 0 FROM t"))
+				r.Must(a.update())
+			})
+			if r.WantIn("t", "sum(v)", fmt.Sprint(2*rows)); read > 20*rows {
+				r.Errorf("with the keys %q, an update of %d rows read %d", keys, rows, read)
+			}
+		}
+	})
+}

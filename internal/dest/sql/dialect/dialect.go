@@ -96,6 +96,8 @@ type Traits struct {
 	Uncompressed string
 	// DropTemporary begins the statement that drops a temporary table.
 	DropTemporary string
+	// LockRows ends a query that locks the rows of the table t, where others can write meanwhile.
+	LockRows string
 	// Ledgers is the query for the schemas that have a table of a given name.
 	Ledgers string
 	// Version is the query for the database's name and version.
@@ -193,9 +195,24 @@ type Hint struct{ Before, After string }
 
 // A JoinPlanner is a [Database] that must be told how to join a temporary table to another.
 type JoinPlanner interface {
-	// PlanJoins returns the hint for the joins, which test these
-	// columns of the temporary table. Indexed says that the other surely has an index for the join.
-	PlanJoins(temporary Name, columns []string, indexed bool) Hint
+	PlanJoins(ctx context.Context, conn *sql.Conn, join Join) (JoinPlan, error)
+}
+
+// A Join is of a table, as t, and a temporary one that is yet to be made, as w.
+type Join struct {
+	Table, Temporary Name
+	// Key has the columns that must be equal, and Aliases their names in the temporary table.
+	Key     []Column
+	Aliases []string
+	// Indexed says that the table surely has an index on them.
+	Indexed bool
+}
+
+// A JoinPlan says how to make a Join. Any field may be empty.
+type JoinPlan struct {
+	Hint
+	// Index follows the temporary table's name in CREATE TABLE, and From goes before ON.
+	Index, From string
 }
 
 // A Fault says what to do about an error.

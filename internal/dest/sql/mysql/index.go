@@ -16,14 +16,27 @@ func (d *database) Index(ctx context.Context, conn *sql.Conn, table dialect.Name
 	if exists || err != nil {
 		return err
 	}
-	parts := make([]string, len(columns))
+	_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", d.traits.Name(name), d.traits.Table(table), d.indexParts(columns)))
+	return err
+}
+
+// indexParts lists columns for an index, which holds 768 characters and only the start of long text.
+func (d *database) indexParts(columns []dialect.Column) string {
+	parts, room := make([]string, len(columns)), min(191, 700/len(columns))
 	for i, c := range columns {
-		if parts[i] = d.traits.Name(c.Name); strings.HasPrefix(strings.ToLower(c.Declared), "long") {
-			parts[i] += fmt.Sprintf("(%d)", min(191, 700/len(columns))) // an index holds 768 characters
+		declared, length := strings.ToLower(c.Declared), 0
+		kind, size, _ := strings.Cut(declared, "(")
+		if kind == "varchar" || kind == "char" || kind == "varbinary" || kind == "binary" {
+			_, _ = fmt.Sscanf(size, "%d", &length) // the server spells it
+		}
+		switch parts[i] = d.traits.Name(c.Name); {
+		case kind == "tinytext" || kind == "tinyblob":
+			parts[i] += fmt.Sprintf("(%d)", min(room, 63))
+		case strings.HasSuffix(kind, "text") || strings.HasSuffix(kind, "blob") || length > room:
+			parts[i] += fmt.Sprintf("(%d)", room)
 		}
 	}
-	_, err = conn.ExecContext(ctx, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", d.traits.Name(name), d.traits.Table(table), strings.Join(parts, ", ")))
-	return err
+	return strings.Join(parts, ", ")
 }
 
 func (d *database) IndexFiles(ctx context.Context, conn *sql.Conn, table dialect.Name, name string, file dialect.Column) (dialect.Hint, error) {

@@ -52,7 +52,7 @@ func Open(ctx context.Context, address, password string) (dialect.Database, erro
 		Concat:     "CONCAT(%s, %s)",
 		Ledgers:    "SELECT table_schema FROM information_schema.tables WHERE table_name = ? AND table_schema = database()",
 		Version:    "SELECT concat(if(version() LIKE '%MariaDB%', 'MariaDB ', 'MySQL '), substring_index(version(), '-', 1))",
-		DDLCommits: true, JoinsToUpdate: true, Reserved: []string{rowNumber},
+		DDLCommits: true, JoinsToUpdate: true, LockRows: " FOR UPDATE", Reserved: []string{rowNumber},
 	}}
 	var version string
 	var needsNumber bool // invisible columns came with these versions, and MySQL can be set to add such a key itself

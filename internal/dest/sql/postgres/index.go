@@ -81,11 +81,12 @@ func tryLock(ctx context.Context, conn *sql.Conn, table dialect.Name, mode strin
 
 // PlanJoins makes up for the statistics that a new table lacks, without which the
 // planner would rather scan it than use its index.
-func (database) PlanJoins(temporary dialect.Name, columns []string, indexed bool) dialect.Hint {
-	if !indexed {
-		return dialect.Hint{Before: fmt.Sprintf("ANALYZE %s (%s)", traits.Table(temporary), strings.Join(columns, ", "))}
+func (database) PlanJoins(_ context.Context, _ *sql.Conn, join dialect.Join) (dialect.JoinPlan, error) {
+	hint := without("hashjoin", "mergejoin")
+	if !join.Indexed {
+		hint = dialect.Hint{Before: fmt.Sprintf("ANALYZE %s (%s)", traits.Table(join.Temporary), strings.Join(join.Aliases, ", "))}
 	}
-	return without("hashjoin", "mergejoin")
+	return dialect.JoinPlan{Hint: hint}, nil
 }
 
 // without returns the hint to avoid some kinds of plan.
