@@ -114,11 +114,16 @@ func (t *target) save() error {
 	return t.tx.Save(encoded)
 }
 
-// write gives the table a Write, with its Finder.
-func (t *target) write(w Write) error {
-	if !t.Fixed && t.Stage == nil {
-		w.Finder = &t.Finder
+// finder returns nil for a table that the user made.
+func (t *target) finder() *Finder {
+	if t.Fixed {
+		return nil
 	}
+	return &t.Finder
+}
+
+func (t *target) write(w Write) error {
+	w.Finder = t.finder()
 	return t.tx.Write(w)
 }
 

@@ -189,7 +189,7 @@ func (t *txn) swap(selected int64) (_ ending, removed int64, err error) {
 	if err := t.mark(live); err != nil {
 		return finished, 0, err
 	}
-	swap := Swap{Stage: name, Carries: tally.carried > 0, Base: stage.Stage.Base}
+	swap := Swap{Stage: name, Carries: tally.carried > 0, Base: stage.Stage.Base, Finder: live.finder()}
 	for _, name := range stage.Stage.Used {
 		if _, ok := live.column(name); ok || name == schema.FileColumn && live.has(name) || name == schema.LoadedAtColumn && live.has(name) {
 			swap.Columns = append(swap.Columns, name)

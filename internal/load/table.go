@@ -172,7 +172,7 @@ type Write struct {
 	Vacate []ledger.Entry
 	// MayReject says that some batch may have bad rows, for TABLE_rejects.
 	MayReject bool
-	// Finder is set in a table that sluice made, unless that is a stage. Write may change it.
+	// Finder is set in a table that sluice made. Write may change it.
 	Finder *Finder
 	// Searches says that the rows of earlier loads are to be found by _file.
 	Searches bool
@@ -302,4 +302,6 @@ type Swap struct {
 	Base    int64
 	// Columns names the stage's columns that were given values. The table has them all.
 	Columns []string
+	// Finder is as in a [Write].
+	Finder *Finder
 }

@@ -15,9 +15,6 @@ import (
 	"example.com/sluice/internal/load"
 )
 
-// maxSpilled keeps the rewriting of a table with many partitions from filling the temporary folder.
-const maxSpilled = 1 << 30
-
 // A draft is the rows of a table as they will be once it is committed. Rows
 // that go are only marked, so a data file is rewritten at most once for a commit.
 type draft struct {
@@ -164,10 +161,15 @@ func (d *draft) flush(ctx context.Context) error {
 		return d.err
 	}
 	for _, f := range files {
-		d.loose = append(d.loose, &dataFile{location: f.FilePath(), storage: home.Storage, described: f.DataFile, fields: f.Fields})
-		d.created = append(d.created, f.FilePath())
+		d.adopt(f, home)
 	}
 	return nil
+}
+
+// adopt takes a file that has just been stored.
+func (d *draft) adopt(f datafile.File, home *snapshot.Table) {
+	d.loose = append(d.loose, &dataFile{location: f.FilePath(), storage: home.Storage, described: f.DataFile, fields: f.Fields})
+	d.created = append(d.created, f.FilePath())
 }
 
 // files calls visit with each file that has rows of the draft, but for those that store has yet to make.
@@ -270,34 +272,6 @@ func (d *draft) isStale(f *dataFile) bool {
 	return f.isEdited() || slices.ContainsFunc(d.Columns, func(c datafile.Column) bool {
 		return len(c.Former) > 0 && (f.fields == nil || slices.ContainsFunc(f.fields, func(has datafile.Field) bool { return slices.Contains(c.Former, has.ID) }))
 	})
-}
-
-// rewrite adds the rows of a file that stay, unless it can stay itself.
-func (d *draft) rewrite(ctx context.Context, f *dataFile) (gone bool, err error) {
-	if f.described != nil && f.dead.count() == f.described.Count() {
-		return true, nil
-	}
-	open, err := d.open(ctx, f)
-	if err != nil {
-		return false, err
-	}
-	if !f.isEdited() && !slices.ContainsFunc(d.Columns, func(c datafile.Column) bool { return open.Has(datafile.Column{Former: c.Former}) }) {
-		return false, nil
-	}
-	err = open.scan(ctx, d.Columns, nil, func(rows datafile.Rows, live []int, _ int64) error {
-		if len(live) == rows.Len {
-			live = nil
-		}
-		if err := d.add(ctx, d.Layout, rows, live); err != nil {
-			return err
-		}
-		d.writer.Keep(ctx, d.Layout)
-		return nil
-	})
-	if err == nil && d.writer != nil && d.writer.Spilled() > maxSpilled {
-		err = d.flush(ctx)
-	}
-	return true, err
 }
 
 // park finishes a draft that has no table.

@@ -171,7 +171,7 @@ func (d *draft) searchFile(ctx context.Context, s search, f *dataFile) (picked b
 		return nil, err
 	}
 	wanted := func(group int, _, _ int64) bool {
-		if s.within == nil || f.source != nil || f.moves != nil || s.columns[0].Type != textType {
+		if s.within == nil || f.source != nil || f.moves != nil {
 			return true
 		}
 		least, greatest, known := open.Bounds(group, datafile.Column{Field: s.columns[0].Field})

@@ -65,3 +65,19 @@ func (f Field) node() (schema.Node, error) {
 	}
 	return schema.NewPrimitiveNodeLogical(f.Name, repetition, logical, physical, length, id)
 }
+
+// Schema returns that of a file with these fields.
+func Schema(fields []Field) (*schema.Schema, error) {
+	nodes := make(schema.FieldList, len(fields))
+	for i, field := range fields {
+		var err error
+		if nodes[i], err = field.node(); err != nil {
+			return nil, err
+		}
+	}
+	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
+	if err != nil {
+		return nil, err
+	}
+	return schema.NewSchema(root), nil
+}

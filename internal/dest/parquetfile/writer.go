@@ -10,12 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
-	"github.com/apache/arrow-go/v18/parquet/schema"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/scratch"
 )
+
+// CreatedBy is what a file says of its writer.
+const CreatedBy = "sluice"
 
 // parallelRows is the size of a write from which its columns are encoded at once.
 const parallelRows = 8 * column.MaxRows
@@ -48,24 +50,17 @@ func (w *Writer) start(first []Rows) error {
 		return nil
 	}
 	properties := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1), parquet.WithCreatedBy("sluice"),
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1), parquet.WithCreatedBy(CreatedBy),
 		parquet.WithDictionaryDefault(!w.Tiny),
 	}
-	nodes := make(schema.FieldList, len(w.fields))
-	for i, field := range w.fields {
-		var err error
-		if nodes[i], err = field.node(); err != nil {
-			return err
-		}
-		if !w.Tiny {
-			properties = append(properties, parquet.WithDictionaryFor(field.Name, !isVaried(first, i)))
-		}
+	for i := 0; i < len(w.fields) && !w.Tiny; i++ {
+		properties = append(properties, parquet.WithDictionaryFor(w.fields[i].Name, !isVaried(first, i)))
 	}
-	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
+	columns, err := Schema(w.fields)
 	if err != nil {
 		return err
 	}
-	w.file, err = file.NewParquetWriterWithError(&w.spool, root, file.WithWriterProps(parquet.NewWriterProperties(properties...)))
+	w.file, err = file.NewParquetWriterWithError(&w.spool, columns.Root(), file.WithWriterProps(parquet.NewWriterProperties(properties...)))
 	return err
 }
 

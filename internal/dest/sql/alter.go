@@ -67,7 +67,7 @@ func (p *part) createTable(a load.Alteration) error {
 	}
 	columns = append(columns, p.define(schema.FileColumn, textType), p.define(schema.LoadedAtColumn, instantType))
 	var numbered []string
-	if p.traits.RowNumber != "" && p.live == nil && p.of.mode == ledger.Append {
+	if p.traits.RowNumber != "" && p.of.mode != ledger.Upsert {
 		numbered = append(numbered, p.traits.RowNumber)
 	}
 	if err := p.create(p.name, columns, numbered...); err != nil {

@@ -24,7 +24,7 @@ func (p *part) prepareIndexes(w load.Write) error {
 			return err
 		}
 	}
-	if w.Finder == nil || p.bySpans || !w.Searches && !w.Ends {
+	if w.Finder == nil || p.live != nil || p.bySpans || !w.Searches && !w.Ends {
 		return nil
 	}
 	if w.Searches {

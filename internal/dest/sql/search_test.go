@@ -66,6 +66,29 @@ func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
 	})
 }
 
+func TestAReplaceGoesBySpansUntilTheUserAddsARow(t *testing.T) {
+	onEach(t, func(r *rig) {
+		if r.kind != engineSQLite && !r.isMySQL() {
+			return
+		}
+		r.Options.Mode = ledger.Replace
+		r.Put("a.csv", "v\n1\n2\n")
+		r.Put("b.csv", "v\n3\n")
+		r.Load("a.csv", "b.csv")
+		// A scan would take this row for one of no file.
+		r.exec("UPDATE t SET _file = 'unread' WHERE v = 3")
+		for v := 4; v < 7; v++ {
+			r.Put("a.csv", fmt.Sprintf("v\n%d\n", v))
+			r.Load("a.csv")
+			r.Want("v", "3", fmt.Sprint(v))
+		}
+		r.exec("INSERT INTO t (v) VALUES (9)")
+		r.Put("a.csv", "v\n7\n")
+		r.Load("a.csv")
+		r.Want("v", "7")
+	})
+}
+
 // Between loads the user deletes, copies, moves and renumbers rows.
 func TestAChangedFileLeavesNoRowWhateverTheUserHasDone(t *testing.T) {
 	onEach(t, func(r *rig) {

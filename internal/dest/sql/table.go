@@ -52,7 +52,7 @@ func Open(ctx context.Context, config Config) (*load.Loader, error) {
 		return nil, err
 	}
 	config.RunID = cmp.Or(config.RunID, rand.Text())
-	t := &Table{name: dialect.Name{Table: config.Table}, mode: cmp.Or(config.Options.Mode, ledger.Append)}
+	t := &Table{name: dialect.Name{Table: config.Table}, mode: config.Options.Mode}
 	var err error
 	if t.db, err = share(ctx, config); config.ReadOnly && errors.Is(err, fs.ErrNotExist) {
 		return load.New(ctx, t, config.Config)

@@ -24,6 +24,10 @@ func Describe(w *parquetfile.Writer, layout Layout, location string, partition m
 	if err != nil {
 		return nil, err
 	}
+	return describe(footer, w.Size(), layout, location, partition)
+}
+
+func describe(footer *metadata.FileMetaData, size int64, layout Layout, location string, partition map[int]any) (iceberg.DataFile, error) {
 	var rows int64
 	var offsets []int64
 	for group := range footer.NumRowGroups() {
@@ -51,7 +55,7 @@ func Describe(w *parquetfile.Writer, layout Layout, location string, partition m
 			upper[f.ID] = m.greatest
 		}
 	}
-	b, err := iceberg.NewDataFileBuilder(layout.Spec, iceberg.EntryContentData, location, iceberg.ParquetFile, partition, nil, nil, rows, w.Size())
+	b, err := iceberg.NewDataFileBuilder(layout.Spec, iceberg.EntryContentData, location, iceberg.ParquetFile, partition, nil, nil, rows, size)
 	if err != nil {
 		return nil, err
 	}

@@ -112,9 +112,10 @@ func (r *Reader) Groups() int { return r.footer.NumRowGroups() }
 // GroupRows returns the number of rows in a row group.
 func (r *Reader) GroupRows(group int) int64 { return r.footer.RowGroup(group).NumRows() }
 
-// Bounds returns the least and the greatest text of a column in a row group, if the file says.
+// Bounds returns the least and the greatest value of a column in a row group, if the
+// file says. Text and whole numbers are spelled as in a manifest.
 func (r *Reader) Bounds(group int, c Column) (least, greatest []byte, known bool) {
-	if at := c.in(r.fields); at >= 0 {
+	if at := c.in(r.fields); at >= 0 && r.fields[at].Type.Kind == c.Type.Kind {
 		if _, stats := statisticsOf(r.footer, group, at); stats != nil && stats.HasMinMax() {
 			least, greatest = stats.EncodeMin(), stats.EncodeMax()
 		}

@@ -235,7 +235,7 @@ func (w *Writer) endFile(p *partition) error {
 	if p.file = nil; file == nil {
 		return nil
 	}
-	location, fields := w.folder+"/"+NamePrefix+uuid.NewString()+".parquet", Fields(layout.Columns)
+	location, fields := newLocation(w.folder), Fields(layout.Columns)
 	var described iceberg.DataFile
 	err := file.Close()
 	if err == nil {
@@ -256,6 +256,10 @@ func (w *Writer) endFile(p *partition) error {
 		return nil
 	})
 	return nil
+}
+
+func newLocation(folder string) string {
+	return folder + "/" + NamePrefix + uuid.NewString() + ".parquet"
 }
 
 // Discard stops the writer. It returns the files that were stored but never returned.
