@@ -25,7 +25,7 @@ func fullEntry(t *testing.T) (e Entry) {
 			to.SetInt(int64(i + 1))
 		case field.Type == reflect.TypeFor[time.Time]():
 			to.Set(reflect.ValueOf(time.UnixMicro(int64(i + 1)).UTC()))
-		case field.Name != "Remedies":
+		case field.Name != "Remedies" && field.Name != "Span": // only a database's own ledger has spans
 			t.Fatalf("give %s a value", field.Name)
 		}
 	}

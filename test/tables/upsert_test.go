@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/sluice/internal/dest/iceberg/icebergtest"
 	"example.com/sluice/internal/testkit/s3sim"
 	"example.com/sluice/internal/testkit/servers"
 )
@@ -185,6 +186,26 @@ func onEachDatabase(b *testing.B, benchmark func(b *testing.B, fresh func() clie
 	}
 }
 
+// onEachTable is onEachDatabase, and Iceberg too.
+func onEachTable(b *testing.B, benchmark func(b *testing.B, fresh func() client)) {
+	onEachDatabase(b, benchmark)
+	b.Run("iceberg", func(b *testing.B) {
+		benchmark(b, func() client { return newClient(b, "iceberg", "iceberg:"+b.TempDir()) })
+	})
+}
+
+func (c client) wantQuantity(want int) {
+	var got string
+	if c.name == "iceberg" {
+		got = icebergtest.PyIceberg(c.B, c.url, "default.t", `print(sum(catalog.load_table(name).scan(selected_fields=["quantity"]).to_arrow()["quantity"].to_pylist()))`)
+	} else {
+		got = c.sql("SELECT sum(quantity) FROM t")
+	}
+	if strings.TrimSpace(got) != fmt.Sprint(want) {
+		c.Fatalf("the quantities sum to %s, want %d", got, want)
+	}
+}
+
 func (c client) load(folder string, args ...string) {
 	run(c.B, append([]string{servers.Sluice(c.B), "load", folder, "--to", c.url, "--table", "t"}, args...)...)
 }
@@ -222,57 +243,59 @@ func tenfold(b *testing.B, names []string, steps func(rows int) (client, []cost)
 // rounds is how often a small step is repeated. The costs are those of them all.
 const rounds = 5
 
-// Each upsert has 1,000 keys from all over the table. A late one is older than its rows.
+// Each upsert has 1,000 keys: from all over the table, or next to each other. A late one is older than its rows.
 func BenchmarkSmallUpsert(b *testing.B) {
-	onEachDatabase(b, func(b *testing.B, fresh func() client) {
-		tenfold(b, []string{"new", "late"}, func(rows int) (c client, costs []cost) {
+	onEachTable(b, func(b *testing.B, fresh func() client) {
+		tenfold(b, []string{"near", "scattered", "late"}, func(rows int) (c client, costs []cost) {
 			c, folder := fresh(), b.TempDir()
 			manyOrders(b, folder, 0, 0, rows, 1)
 			c.upsert(folder)
-			for _, sign := range []int{1, -1} {
+			quantities := map[int]int{}
+			for n, delta := range []struct{ sign, apart, step int }{{1, rows / rounds, 1}, {1, 1, rows / 1000}, {-1, 1, rows / 1000}} {
 				costs = append(costs, c.cost(func() {
 					for i := range rounds {
-						orders(b, filepath.Join(folder, fmt.Sprintf("delta_%d.csv", sign*(i+1))), sign*(i+1), i, rows/1000, 1000)
+						orders(b, filepath.Join(folder, fmt.Sprintf("delta_%d_%d.csv", n, i)), delta.sign*(n+1), i*delta.apart, delta.step, 1000)
 						c.upsert(folder)
+						for row := 0; row < 1000 && delta.sign > 0; row++ {
+							quantities[i*delta.apart+row*delta.step] = n + 1
+						}
 					}
 				}))
 			}
-			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*rounds*(rounds+1)/2); got != want {
-				b.Fatalf("the quantities sum to %s, want %s", got, want)
+			total := 0
+			for _, quantity := range quantities {
+				total += quantity
 			}
+			c.wantQuantity(total)
 			return c, costs
 		})
 	})
 }
 
-// A file of 1,000 rows changes. The first three changes count apart, since one makes an
-// index. The append at the end doubles the table, and is compared with the one that filled it.
+// A file of 1,000 rows changes, in each mode. The first three changes count apart, since
+// they may have to make tables or an index.
 func BenchmarkChangedFile(b *testing.B) {
-	onEachDatabase(b, func(b *testing.B, fresh func() client) {
-		tenfold(b, []string{"first", "later"}, func(rows int) (c client, costs []cost) {
-			c, folder := fresh(), b.TempDir()
-			manyOrders(b, folder, 0, 0, rows, 10)
-			change := func(version int) {
-				orders(b, filepath.Join(folder, "small.csv"), version, rows, 1, 1000)
-				c.load(folder)
-			}
-			before := c.cost(func() { change(0) })
-			version := 0
-			for _, changes := range []int{3, rounds} {
-				costs = append(costs, c.cost(func() {
-					for range changes {
-						version++
-						change(version)
+	onEachTable(b, func(b *testing.B, fresh func() client) {
+		for _, mode := range [][]string{{"append"}, {"replace"}, {"upsert", "--key", "id"}} {
+			b.Run(mode[0], func(b *testing.B) {
+				tenfold(b, []string{"first", "later"}, func(rows int) (c client, costs []cost) {
+					c, folder, version := fresh(), b.TempDir(), 0
+					c.B = b
+					manyOrders(b, folder, 0, 0, rows, 10)
+					change := func(times int) {
+						for range times {
+							orders(b, filepath.Join(folder, "small.csv"), version, rows, 1, 1000)
+							c.load(folder, append([]string{"--mode"}, mode...)...)
+							version++
+						}
 					}
-				}))
-			}
-			if got, want := c.sql("SELECT sum(quantity) FROM t"), fmt.Sprint(1000*version); got != want {
-				b.Fatalf("the quantities sum to %s, want %s", got, want)
-			}
-			manyOrders(b, folder, 1, 2*rows, rows, 10)
-			c.compare("append", c.cost(func() { c.load(folder) }), before)
-			return c, costs
-		})
+					change(1)
+					costs = []cost{c.cost(func() { change(3) }), c.cost(func() { change(rounds) })}
+					c.wantQuantity(1000 * (version - 1))
+					return c, costs
+				})
+			})
+		}
 	})
 }
 

@@ -17,6 +17,7 @@ func fill(v reflect.Value, next *int64) {
 		v.Set(reflect.ValueOf(time.Unix(*next<<30, *next).UTC()))
 	case []remedy.Remedy:
 		v.Set(reflect.ValueOf([]remedy.Remedy{remedy.Set("a", "b")}))
+	case ledger.Span: // only a database has them
 	case bool:
 		v.SetBool(true)
 	case int64:
