@@ -91,6 +91,8 @@ type Entry struct {
 	Since int64 `json:"-"`
 	// Span bounds where those rows lie, if the table can tell.
 	Span Span `json:"-"`
+	// KeySum adds up the hashes of its rows' keys, if a database upserted them.
+	KeySum int64 `json:"-"`
 	// Rank orders it among other files: the time at which it first had the held
 	// bytes, in nanoseconds since 1970.
 	Rank int64 `json:"-"`

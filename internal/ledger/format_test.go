@@ -16,7 +16,7 @@ func fullEntry(t *testing.T) (e Entry) {
 	value := reflect.ValueOf(&e).Elem()
 	for i, field := range reflect.VisibleFields(value.Type()) {
 		switch to := value.FieldByIndex(field.Index); {
-		case field.Anonymous:
+		case field.Anonymous, field.Name == "Span", field.Name == "KeySum": // those two are for a database's own ledger
 		case to.Kind() == reflect.String:
 			to.SetString(field.Name)
 		case to.Kind() == reflect.Bool:
@@ -25,7 +25,7 @@ func fullEntry(t *testing.T) (e Entry) {
 			to.SetInt(int64(i + 1))
 		case field.Type == reflect.TypeFor[time.Time]():
 			to.Set(reflect.ValueOf(time.UnixMicro(int64(i + 1)).UTC()))
-		case field.Name != "Remedies" && field.Name != "Span": // only a database's own ledger has spans
+		case field.Name != "Remedies":
 			t.Fatalf("give %s a value", field.Name)
 		}
 	}

@@ -22,6 +22,8 @@ type verdict struct {
 	// rank and original are for that entry.
 	rank     int64
 	original bool
+	// keepsKeys says that its first rows have just the keys that its earlier version had.
+	keepsKeys bool
 	// positions has the index in the schema of each of the file's columns.
 	positions []int
 	// result has no Outcome while the file is still to be loaded.
@@ -286,6 +288,6 @@ func (t *txn) recordJobs(to *target, jobs []*job, regrouping *regrouping) error 
 // withoutRows returns an entry of which the table holds nothing.
 func withoutRows(e ledger.Entry, state ledger.State) ledger.Entry {
 	e.State, e.Held, e.Rows, e.LoadedAt, e.Original, e.Moved, e.ReadWith, e.Copy = state, "", 0, 0, false, false, "", ""
-	e.Span = ledger.Span{}
+	e.Span, e.KeySum = ledger.Span{}, 0
 	return e
 }

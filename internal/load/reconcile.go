@@ -114,7 +114,8 @@ func (h holding) entry(e ledger.Entry) ledger.Entry {
 		h.rows = 0 // they are all of earlier files of this name
 	}
 	e.State, e.At, e.Error, e.Remedies = ledger.Forgotten, time.Now(), "", nil
-	e.Held, e.Hash, e.Original, e.Rows, e.LoadedAt, e.Span = "", "", false, h.rows, max(e.LoadedAt, h.latest, 1), ledger.Span{}
+	e.Held, e.Hash, e.Original, e.Rows, e.LoadedAt = "", "", false, h.rows, max(e.LoadedAt, h.latest, 1)
+	e.Span, e.KeySum = ledger.Span{}, 0
 	return e
 }
 

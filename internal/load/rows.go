@@ -139,9 +139,15 @@ func (f *FileRows) Next() (Batch, bool) {
 	}
 	if f.ranker != nil && batch.Len > 0 {
 		f.ranker.rank(&batch)
+		if !j.restoring {
+			j.sumKeys(batch.Keys)
+		}
 	}
 	return batch, true
 }
+
+// InMemory counts the rows that have been read ahead, which are all unless the file is alone in its [Write].
+func (f *FileRows) InMemory() int { return f.job.rowCount() }
 
 // Count returns how many rows Next has returned.
 func (f *FileRows) Count() int64 { return f.job.result.Rows }

@@ -174,7 +174,7 @@ type Write struct {
 	MayReject bool
 	// Finder is set in a table that sluice made. Write may change it.
 	Finder *Finder
-	// Searches says that the rows of earlier loads are to be found by _file.
+	// Searches says that the rows of earlier loads may have to be found by _file.
 	Searches bool
 	// Ends says that a run is over. It comes alone, and only if [Finder.Unindexed] is a [LargeTable].
 	Ends bool

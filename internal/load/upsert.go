@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/zeebo/xxh3"
 
 	"example.com/sluice/internal/column"
 	"example.com/sluice/internal/ledger"
@@ -140,20 +141,30 @@ func (t *target) keyColumns(o Options) (indexes []int) {
 	return indexes
 }
 
+// sumKeys takes the keys of the file's next rows.
+func (j *job) sumKeys(keys []xxh3.Uint128) {
+	for _, key := range keys {
+		j.entry.KeySum += int64(key.Lo)
+		j.keepsKeys = j.keepsKeys || j.entry.KeySum == j.earlier.KeySum
+	}
+}
+
 // tellOfLeftovers counts the rows that files brought before and no longer give,
-// because they have changed or are read under other options.
+// because they have changed or are read under other options. That takes a search, so it
+// passes over the usual change, which corrects values or adds rows at the end.
 func (t *txn) tellOfLeftovers(to *target, taken []*job) error {
 	changed := map[string]*job{}
 	var ids []string
 	for _, j := range taken {
 		differs := j.hash != j.earlier.Hash || j.entry.ReadWith != j.earlier.ReadWith
-		if j.fate == ledger.Merge && differs && t.Options.OnChange != ledger.Keep {
+		if j.fate == ledger.Merge && differs && !j.keepsKeys && t.Options.OnChange != ledger.Keep {
 			changed[j.id], ids = j, append(ids, j.id)
 		}
 	}
 	if len(ids) == 0 || !to.has(schema.FileColumn) || !to.has(schema.LoadedAtColumn) {
 		return nil
 	}
+	to.Scans++
 	counts, err := to.tx.Census(ids)
 	left := map[string]int{}
 	for _, c := range counts {

@@ -17,7 +17,6 @@ func fill(v reflect.Value, next *int64) {
 		v.Set(reflect.ValueOf(time.Unix(*next<<30, *next).UTC()))
 	case []remedy.Remedy:
 		v.Set(reflect.ValueOf([]remedy.Remedy{remedy.Set("a", "b")}))
-	case ledger.Span: // only a database has them
 	case bool:
 		v.SetBool(true)
 	case int64:
@@ -34,6 +33,7 @@ func fill(v reflect.Value, next *int64) {
 func TestAnEntryIsStoredWhole(t *testing.T) {
 	var full ledger.Entry
 	fill(reflect.ValueOf(&full).Elem(), new(int64))
+	full.Span, full.KeySum = ledger.Span{}, 0 // only a database has a use for them
 	for _, want := range []ledger.Entry{full, {ID: "a", Status: ledger.Status{State: ledger.Failed}}} {
 		if got, err := parseEntry(entries{}.record(want)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v: %v", got, want, err)

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -27,11 +28,11 @@ func (p *part) prepareIndexes(w load.Write) error {
 	if w.Finder == nil || p.live != nil || p.bySpans || !w.Searches && !w.Ends {
 		return nil
 	}
-	if w.Searches {
-		w.Finder.Scans++
-	}
 	// A B-tree slows every later load, so it waits until it will pay for that.
-	if !p.traits.IndexesAhead && w.Finder.Scans <= scansBeforeIndex {
+	if !p.traits.IndexesAhead && w.Finder.Scans < scansBeforeIndex {
+		if w.Searches && slices.ContainsFunc(w.Remove, func(r *load.Removal) bool { return r.Rows }) {
+			w.Finder.Scans++
+		}
 		return nil
 	}
 	w.Finder.Unindexed = 0

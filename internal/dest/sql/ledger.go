@@ -29,7 +29,7 @@ type row struct {
 	hashKey, heldSize, rows, loadedAt int64
 	// kept is the entry's Since. Format 1 wrote 1 where that is loadedAt.
 	kept, archived, revision int64
-	rank                     int64
+	rank, keySum             int64
 	remedies, readWith       string
 	span                     ledger.Span
 }
@@ -43,7 +43,8 @@ func (db *database) ledgerColumns() []dialect.Column {
 	for name := range strings.FieldsSeq("size modified recorded_at hash_key held_size row_count loaded_at kept archived revision file_rank") {
 		columns = append(columns, db.define(name, integerType))
 	}
-	return append(columns, db.define("remedies", textType), db.define("read_with", textType), db.define("first_row", integerType), db.define("last_row", integerType))
+	columns = append(columns, db.define("remedies", textType), db.define("read_with", textType))
+	return append(columns, db.define("first_row", integerType), db.define("last_row", integerType), db.define("key_sum", integerType))
 }
 
 // storedColumns are all those of _sluice_files.
@@ -57,7 +58,7 @@ func (r *row) fields() []any {
 		&r.table, &r.file,
 		&r.path, &r.state, &r.version, &r.problem, &r.held, &r.hash, &r.run,
 		&r.size, &r.modified, &r.recordedAt, &r.hashKey, &r.heldSize, &r.rows, &r.loadedAt, &r.kept, &r.archived, &r.revision,
-		&r.rank, &r.remedies, &r.readWith, &r.span.First, &r.span.Last,
+		&r.rank, &r.remedies, &r.readWith, &r.span.First, &r.span.Last, &r.keySum,
 	}
 }
 
@@ -67,7 +68,7 @@ func rowOf(table string, e ledger.Entry) row {
 		table: table, file: escape(e.ID), path: escape(e.Path), state: string(e.State), version: escape(e.Version), problem: escape(e.Error),
 		held: escape(e.Held), hash: e.Hash, run: e.Run, size: e.Size, modified: e.ModTime.UnixMicro(), recordedAt: e.At.UnixMicro(),
 		hashKey: hashKey(e.Hash, e.Original), heldSize: e.HeldSize, rows: e.Rows, loadedAt: e.LoadedAt, kept: e.Since, revision: e.Revision,
-		rank: e.Rank, readWith: e.ReadWith, span: e.Span,
+		rank: e.Rank, readWith: e.ReadWith, span: e.Span, keySum: e.KeySum,
 	}
 	if e.Moved {
 		r.archived = 1
@@ -89,7 +90,7 @@ func (r *row) entry() ledger.Entry {
 		ID: unescape(r.file), Path: unescape(r.path), Status: r.status(), Size: r.size, ModTime: time.UnixMicro(r.modified).UTC(),
 		Error: unescape(r.problem), At: time.UnixMicro(r.recordedAt).UTC(),
 		Held: unescape(r.held), HeldSize: r.heldSize, Hash: r.hash, Rows: r.rows, Moved: r.archived == 1,
-		LoadedAt: r.loadedAt, Since: r.kept, Rank: r.rank, Original: r.hashKey > 0, Revision: r.revision, Run: r.run, Span: r.span,
+		LoadedAt: r.loadedAt, Since: r.kept, Rank: r.rank, Original: r.hashKey > 0, Revision: r.revision, Run: r.run, Span: r.span, KeySum: r.keySum,
 	}
 	if e.Since == 1 {
 		e.Since = cmp.Or(r.loadedAt, r.recordedAt)

@@ -37,9 +37,10 @@ func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
 		}
 		r.Put("a.csv", "v\n1\n2\n")
 		r.Put("b.csv", "")
-		r.Put("c.csv", "v\n"+strings.Repeat("0\n", 5000)) // MySQL takes it in two statements
+		r.Put("c.csv", "v\n"+strings.Repeat("0\n", dialect.LargeFileRows+1000)) // MySQL takes it in two statements
 		r.Put("d.csv", "v\n3\n")
 		r.Load("a.csv", "b.csv", "c.csv", "d.csv")
+		r.WantIn(ledgerTable+" WHERE row_count < 9 AND last_row - first_row >= row_count AND last_row > first_row", "count(*)", "0")
 		r.exec("UPDATE t SET v = -v WHERE v > 0")
 		r.Put("a.csv", "v\n4\n")
 		r.Put("b.csv", "v\n5\n")
@@ -62,6 +63,23 @@ func TestAChangedFileIsFoundByItsSpan(t *testing.T) {
 		})
 		if !regexp.MustCompile(`^ "_sluice_row"|USING INTEGER PRIMARY KEY`).MatchString(plan) {
 			r.Errorf("the plan is %s", plan)
+		}
+	})
+}
+
+func TestAnUpsertSearchesOnlyForAFileThatMayHaveLostKeys(t *testing.T) {
+	bothWays(t, func(r *rig) {
+		r.Options = upsertByID()
+		r.Put("a.csv", "id,v\n1,a\n2,a\n")
+		r.Put("b.csv", "id,v\n2,b\n")
+		r.Load("a.csv", "b.csv")
+		for _, body := range []string{"2,c\n1,c\n", "1,d\n2,d\n3,d\n", "1,e\n3,e\n4,e\n"} {
+			r.Put("a.csv", "id,v\n"+body)
+			notes := fmt.Sprint(r.Load("a.csv").Notes)
+			searched := strings.Contains(rowsOf(r, r.URL, stateTable, []string{"state"})[0], `"searches"`)
+			if lostKey := !strings.Contains(body, "2,"); searched != lostKey || strings.Contains(notes, "1 row of the earlier version") != lostKey {
+				r.Errorf("for %q, that it searched is %t, and the notes are %s", body, searched, notes)
+			}
 		}
 	})
 }

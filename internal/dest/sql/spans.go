@@ -100,17 +100,32 @@ func (p *part) within(span ledger.Span) string {
 }
 
 // appendInSpans is [part.copyRows] for a table that spans cover. It gives each file its own.
-func (p *part) appendInSpans(columns []dialect.Column, from *rowSource) error {
-	files := from.files
+func (p *part) appendInSpans(insert load.Insert) error {
 	if p.traits.Columnar {
-		for _, f := range files {
+		for _, f := range insert.Files {
 			f.Entry.Span = ledger.Span{First: f.Entry.LoadedAt, Last: f.Entry.LoadedAt}
 		}
-		return p.copyRows(p.name, columns, from)
+		return p.copyRows(p.name, insert.Columns, &rowSource{files: insert.Files})
 	}
+	// MySQL leaves numbers out after each statement, which would widen the spans of a large file's neighbours.
+	isLarge := func(f *load.FileRows) bool { return f.InMemory() >= dialect.LargeFileRows }
+	for files := insert.Files; len(files) > 0; {
+		n := slices.IndexFunc(files, isLarge)
+		if n < 0 {
+			n = len(files)
+		}
+		if err := p.appendAndNumber(insert.Columns, files[:max(n, 1)]); err != nil {
+			return err
+		}
+		files = files[max(n, 1):]
+	}
+	return nil
+}
+
+func (p *part) appendAndNumber(columns []dialect.Column, files []*load.FileRows) error {
 	before, err := p.lastRow()
 	if err == nil {
-		err = p.copyRows(p.name, columns, from)
+		err = p.copyRows(p.name, columns, &rowSource{files: files})
 	}
 	if err != nil {
 		return err
@@ -121,7 +136,7 @@ func (p *part) appendInSpans(columns []dialect.Column, from *rowSource) error {
 	if err := p.each(query, nil, []any{&first, &last}, func() {}); err != nil {
 		return err
 	}
-	unused := last + 1 - first // MySQL leaves some numbers out between statements
+	unused := last + 1 - first
 	for _, f := range files {
 		unused -= f.Count()
 	}

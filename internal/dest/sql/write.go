@@ -35,7 +35,7 @@ func (p *part) Write(w load.Write) error {
 	for _, insert := range w.Insert {
 		switch source := (&rowSource{files: insert.Files}); {
 		case spanned:
-			err = p.appendInSpans(insert.Columns, source)
+			err = p.appendInSpans(insert)
 		case w.Merge != nil && len(insert.Columns) > 0:
 			err = p.merge(w.Merge, insert.Columns, source)
 		default:

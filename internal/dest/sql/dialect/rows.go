@@ -8,6 +8,9 @@ import (
 	"example.com/sluice/internal/column"
 )
 
+// LargeFileRows is the number of rows from which a file is worth a statement of its own.
+const LargeFileRows = 4 * column.MaxRows
+
 // Rows are a batch for [Database.Copy], with a vector for each of its columns.
 type Rows = load.Batch
 

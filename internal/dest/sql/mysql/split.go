@@ -9,9 +9,6 @@ import (
 	"example.com/sluice/internal/load/schema"
 )
 
-// largeFileRows is the number of rows from which a file is worth a statement of its own.
-const largeFileRows = 4 * column.MaxRows
-
 // A part is what one LOAD DATA statement takes.
 type part struct {
 	columns []dialect.Column
@@ -84,7 +81,7 @@ func (s *splitter) clause() string {
 
 // wanted returns the clause with which the batch is best sent.
 func (s *splitter) wanted() string {
-	if s.set == "" || s.repeats < largeFileRows {
+	if s.set == "" || s.repeats < dialect.LargeFileRows {
 		return ""
 	}
 	return " SET " + s.set
