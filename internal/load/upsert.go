@@ -157,7 +157,8 @@ func (t *txn) tellOfLeftovers(to *target, taken []*job) error {
 	var ids []string
 	for _, j := range taken {
 		differs := j.hash != j.earlier.Hash || j.entry.ReadWith != j.earlier.ReadWith
-		if j.fate == ledger.Merge && differs && !j.keepsKeys && t.Options.OnChange != ledger.Keep {
+		overwrites := j.keepsKeys && t.Options.Sequence == "" // or an earlier row may outrank its successor
+		if j.fate == ledger.Merge && differs && !overwrites && t.Options.OnChange != ledger.Keep {
 			changed[j.id], ids = j, append(ids, j.id)
 		}
 	}
