@@ -185,8 +185,10 @@ const LargeTable = 50_000
 
 // A Finder is what a table remembers in order to find a file's rows without a scan.
 type Finder struct {
-	// LastRow is the number of its last row, as the latest Write left it.
-	LastRow int64 `json:"lastRow,omitempty"`
+	// LastRow is the number of its last row, as the latest Write left it, and LastStamps
+	// a hash of that row's _file and _loaded_at.
+	LastRow    int64  `json:"lastRow,omitempty"`
+	LastStamps uint32 `json:"lastStamps,omitempty"`
 	// Scans counts the searches that could not go by [ledger.Entry.Span].
 	Scans int64 `json:"searches,omitempty"`
 	// Unindexed counts the rows that are to be indexed when a run ends.

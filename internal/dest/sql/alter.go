@@ -66,11 +66,7 @@ func (p *part) createTable(a load.Alteration) error {
 		columns = append(columns, defined)
 	}
 	columns = append(columns, p.define(schema.FileColumn, textType), p.define(schema.LoadedAtColumn, instantType))
-	var numbered []string
-	if p.traits.RowNumber != "" && p.of.mode != ledger.Upsert {
-		numbered = append(numbered, p.traits.RowNumber)
-	}
-	if err := p.create(p.name, columns, numbered...); err != nil {
+	if err := p.create(p.name, columns, p.numbered(p.of.mode != ledger.Upsert)...); err != nil {
 		return p.cannotAlter(err)
 	}
 	return fault.At("sql.altered")

@@ -120,8 +120,12 @@ func (a *applying) withIncoming(at []int, picks func(place int) bool, work func(
 }
 
 func (a *applying) copyIn(at []int, wanted func(place int) bool) error {
+	keys := strings.Join(append(a.numbered(false), a.plan.Indexes...), ", ")
+	if keys != "" {
+		keys = " (" + keys + ")"
+	}
 	err := a.exec(fmt.Sprintf("CREATE TEMPORARY TABLE %s%s%s AS SELECT %s, k.page AS place FROM %s t, %s k LIMIT 0", a.traits.Table(incoming),
-		a.plan.Index, a.traits.TableOptions, a.pairs(at, "t.%s AS %s", ", "), a.traits.Table(a.name), a.own(winnersTable)))
+		keys, a.traits.TableOptions, a.pairs(at, "t.%s AS %s", ", "), a.traits.Table(a.name), a.own(winnersTable)))
 	if err != nil {
 		return err
 	}

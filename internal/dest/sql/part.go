@@ -34,6 +34,8 @@ type part struct {
 	// which the current Write removes all lie in their spans.
 	byFile  dialect.Hint
 	bySpans bool
+	// tailChecked says that this transaction has looked for rows that others have added.
+	tailChecked bool
 }
 
 var _ interface {

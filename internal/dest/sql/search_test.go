@@ -11,6 +11,7 @@ import (
 	"example.com/sluice/internal/dest/sql/dialect"
 	"example.com/sluice/internal/ledger"
 	"example.com/sluice/internal/load"
+	"example.com/sluice/internal/testkit/servers"
 )
 
 // indexes counts those of sluice's on the table t that are for a purpose.
@@ -93,18 +94,92 @@ func TestAReplaceGoesBySpansUntilTheUserAddsARow(t *testing.T) {
 		r.Put("a.csv", "v\n1\n2\n")
 		r.Put("b.csv", "v\n3\n")
 		r.Load("a.csv", "b.csv")
-		// A scan would take this row for one of no file.
-		r.exec("UPDATE t SET _file = 'unread' WHERE v = 3")
 		for v := 4; v < 7; v++ {
 			r.Put("a.csv", fmt.Sprintf("v\n%d\n", v))
 			r.Load("a.csv")
 			r.Want("v", "3", fmt.Sprint(v))
 		}
+		use(r, r.URL, func(c *session, _ func(string) string) error {
+			name, err := c.resolve("t")
+			r.Must(err)
+			p := &part{session: c, name: name, key: "t"}
+			_, err = p.Snapshot()
+			r.Must(err)
+			entries, spanned, err := p.outgoing(load.Swap{Stage: "none"})
+			if len(entries) != 2 || !spanned || r.hasScanned() {
+				r.Errorf("the spans do not cover the table: %+v", entries)
+			}
+			return err
+		})
 		r.exec("INSERT INTO t (v) VALUES (9)")
 		r.Put("a.csv", "v\n7\n")
 		r.Load("a.csv")
-		r.Want("v", "7")
+		r.Want("v", "3", "7")
 	})
+}
+
+// The count of rows and the last row's number stay as they were.
+func TestRowsThatTakeThePlaceOfDeletedOnesAreFound(t *testing.T) {
+	onEach(t, func(r *rig) {
+		load := func(name, body string) {
+			r.Put(name, "id,v\n"+body)
+			r.Load(name)
+		}
+		load("a.csv", "1,old\n")
+		load("a.csv", "1,new\n")
+		load("b.csv", "2,b\n")
+		r.exec("DELETE FROM t WHERE id = 2", "INSERT INTO t SELECT id, v, _file, _loaded_at FROM t_superseded")
+		load("c.csv", "3,c\n")
+		load("a.csv", "1,newest\n")
+		r.Want("id,v", "1|newest", "3|c")
+
+		r.reset()
+		r.Options.Mode = ledger.Replace
+		load("a.csv", "1,a\n")
+		load("b.csv", "2,b\n3,b\n")
+		r.exec("DELETE FROM t WHERE id = 3", "INSERT INTO t (id, v) VALUES (9, 'mine')")
+		load("a.csv", "1,new\n")
+		r.Want("id,v", "1|new", "2|b")
+	})
+}
+
+func TestAReplaceLeavesSQLiteItsOwnRowNumbersWhereTheyMatter(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineSQLite)
+	for statements, want := range map[string][]string{
+		"CREATE TABLE k (id INTEGER PRIMARY KEY, _file TEXT, _loaded_at TIMESTAMPTZ); INSERT INTO k SELECT * FROM t; DROP TABLE t; ALTER TABLE k RENAME TO t": {"100", "300"},
+		"CREATE TRIGGER x AFTER INSERT ON t WHEN new.id > 0 BEGIN INSERT INTO t (id) VALUES (-new.id); END":                                                   {"100", "300", "-100", "-300"},
+	} {
+		r.reset()
+		r.Options.Mode = ledger.Replace
+		r.Put("a.csv", "id\n100\n200\n")
+		r.Load("a.csv")
+		r.exec(statements)
+		r.Put("a.csv", "id\n100\n300\n")
+		r.Load("a.csv")
+		r.Want("id", want...)
+	}
+}
+
+func TestMySQLSettingsAboutKeys(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, engineMySQL)
+	r.URL = servers.OwnMySQL(t)
+	for _, setting := range []string{"sql_generate_invisible_primary_key", "sql_require_primary_key", "sql_safe_updates"} {
+		r.exec("SET GLOBAL " + setting + " = 1")
+		for _, options := range []load.Options{{MaxBadRows: 1}, {Mode: ledger.Replace}, upsertByID()} {
+			r.reset()
+			r.Options = options
+			for _, body := range []string{"1,a\n2,a\n", "1,b\n2,c\n"} {
+				r.Put("a.csv", "id,v\n"+body+strings.Repeat("3,too,long\n", int(options.MaxBadRows)))
+				r.Load("a.csv")
+			}
+			if r.Want("id,v", "1|b", "2|c"); options.Mode == "" && r.hasScanned() {
+				t.Errorf("under %s the table was scanned", setting)
+			}
+		}
+		r.exec("SET GLOBAL " + setting + " = 0")
+	}
 }
 
 // Between loads the user deletes, copies, moves and renumbers rows.
@@ -193,7 +268,7 @@ func TestTheUserCanGiveAMySQLTableAPrimaryKey(t *testing.T) {
 		}
 		r.Put("a.csv", "id,_sluice_row\n1,a\n")
 		r.Load("a.csv")
-		for i, change := range []string{"ADD PRIMARY KEY (id)", "DROP COLUMN _sluice_row"} {
+		for i, change := range []string{"ADD PRIMARY KEY (id)", "MODIFY _sluice_row BIGINT NOT NULL AUTO_INCREMENT", "DROP COLUMN _sluice_row"} {
 			r.exec("ALTER TABLE t " + change)
 			r.Put("a.csv", fmt.Sprintf("id,_sluice_row\n1,b%d\n", i))
 			r.Load("a.csv")

@@ -115,6 +115,9 @@ func (c *session) describe(name dialect.Name) (*dialect.Table, error) {
 }
 
 func (c *session) create(name dialect.Name, columns []dialect.Column, constraints ...string) error {
+	if len(constraints) == 0 {
+		constraints = c.numbered(false)
+	}
 	var parts []string
 	for _, col := range columns {
 		parts = append(parts, c.traits.Name(col.Name)+" "+col.Declared)
@@ -131,6 +134,14 @@ func (c *session) ensure(name dialect.Name, columns []dialect.Column, key string
 		return c.create(name, columns)
 	}
 	return c.create(name, columns, "PRIMARY KEY ("+key+")")
+}
+
+// numbered returns the definition of a row number, where one is wanted and can be had, or the server insists.
+func (c *session) numbered(wanted bool) []string {
+	if c.traits.RowNumber == "" || !wanted && !c.traits.NeedsKey {
+		return nil
+	}
+	return []string{c.traits.RowNumber}
 }
 
 func (c *session) addColumn(table dialect.Name, col dialect.Column) error {

@@ -17,45 +17,8 @@ import (
 // down loads. DuckDB renumbers rows, but skips row groups by _loaded_at, so there that
 // time serves as the number. A span is used only if counting shows that it still has all of them.
 
-// spansLost is the [load.Finder.LastRow] of a table that may have rows which no span
-// covers, since someone else added them or an upsert changed them in place.
-const spansLost = -1
-
 // spansPerQuery keeps a condition within SQLite's limit on the depth of expressions.
 const spansPerQuery = 200
-
-// checkSpans reports whether spans cover the table's rows, and notes it if they no longer do.
-func (p *part) checkSpans(w load.Write) (bool, error) {
-	if w.Finder == nil || p.table.RowNumber == "" && !p.traits.Columnar {
-		return false, nil
-	}
-	if p.recounts(w) {
-		last, err := p.lastRow()
-		if err != nil {
-			return false, err
-		} else if last == 0 {
-			w.Finder.LastRow = 0
-		} else if last != w.Finder.LastRow {
-			w.Finder.LastRow = spansLost
-		}
-	}
-	if w.Merge != nil {
-		w.Finder.LastRow = spansLost
-	}
-	return w.Finder.LastRow != spansLost, nil
-}
-
-// recounts reports whether a Write asks for the last row. DuckDB has to count them, so it adds up appends instead.
-func (p *part) recounts(w load.Write) bool { return !p.traits.Columnar || len(w.Remove) > 0 }
-
-func (p *part) lastRow() (last int64, err error) {
-	query := fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM ", p.table.RowNumber)
-	if p.traits.Columnar {
-		query = "SELECT count(*) FROM "
-	}
-	err = p.each(query+p.traits.Table(p.name), nil, []any{&last}, func() {})
-	return last, err
-}
 
 // spansHold reports whether the spans of these files have all the rows that they brought.
 func (p *part) spansHold(entries []ledger.Entry) (bool, error) {
@@ -122,8 +85,13 @@ func (p *part) appendInSpans(insert load.Insert) error {
 	return nil
 }
 
+func (p *part) lastNumber() (last int64, err error) {
+	err = p.each(fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM %s", p.table.RowNumber, p.traits.Table(p.name)), nil, []any{&last}, func() {})
+	return last, err
+}
+
 func (p *part) appendAndNumber(columns []dialect.Column, files []*load.FileRows) error {
-	before, err := p.lastRow()
+	before, err := p.lastNumber()
 	if err == nil {
 		err = p.copyRows(p.name, columns, &rowSource{files: files})
 	}

@@ -38,7 +38,7 @@ func (p *part) Swap(s load.Swap) (deleted int64, err error) {
 func (p *part) swapRows(s load.Swap) (deleted int64, err error) {
 	var spanned bool
 	if p.table.RowNumber != "" {
-		spanned, err = p.checkSpans(load.Write{Finder: s.Finder})
+		spanned, err = p.checkTail(load.Write{Finder: s.Finder})
 	}
 	if err == nil {
 		deleted, err = p.deleteUncarried(s, spanned)
@@ -47,7 +47,7 @@ func (p *part) swapRows(s load.Swap) (deleted int64, err error) {
 		err = p.addStaged(s)
 	}
 	if err == nil && p.table.RowNumber != "" && s.Finder != nil && (spanned || !s.Carries) {
-		s.Finder.LastRow, err = p.lastRow()
+		err = p.saveTail(load.Write{Finder: s.Finder})
 	}
 	return deleted, err
 }
@@ -113,7 +113,7 @@ func (p *part) addStaged(s load.Swap) error {
 	stage, err := p.describe(p.beside(s.Stage))
 	if err == nil && s.Finder != nil && p.table.RowNumber != "" && stage != nil && stage.RowNumber != "" {
 		var last int64
-		if last, err = p.lastRow(); err == nil {
+		if last, err = p.lastNumber(); err == nil {
 			names, values = names+", "+p.table.RowNumber, fmt.Sprintf("%s, %s + %d", values, stage.RowNumber, last)
 			err = p.exec(fmt.Sprintf("UPDATE %s SET first_row = first_row + %d, last_row = last_row + %[2]d WHERE table_name = ? AND revision > ? AND first_row > 0",
 				p.own(ledgerTable), last), s.Stage, s.Base)

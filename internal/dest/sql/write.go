@@ -15,7 +15,7 @@ func (p *part) Write(w load.Write) error {
 			return err
 		}
 	}
-	spanned, err := p.checkSpans(w)
+	spanned, err := p.checkTail(w)
 	if p.bySpans = false; spanned && err == nil {
 		p.bySpans, err = p.spansHold(entriesOf(w.Remove, func(r *load.Removal) bool { return r.Rows }))
 	}
@@ -31,7 +31,6 @@ func (p *part) Write(w load.Write) error {
 	if err := p.vacate(w.Vacate); err != nil {
 		return err
 	}
-	var added int64
 	for _, insert := range w.Insert {
 		switch source := (&rowSource{files: insert.Files}); {
 		case spanned:
@@ -44,19 +43,14 @@ func (p *part) Write(w load.Write) error {
 		if err != nil {
 			return err
 		}
-		for _, f := range insert.Files {
-			added += f.Count()
+		for i := 0; i < len(insert.Files) && p.traits.IndexesAhead && w.Finder != nil; i++ {
+			w.Finder.Unindexed += insert.Files[i].Count()
 		}
 	}
-	switch {
-	case spanned && p.recounts(w):
-		w.Finder.LastRow, err = p.lastRow()
-	case spanned:
-		w.Finder.LastRow += added
-	case p.traits.IndexesAhead && w.Finder != nil:
-		w.Finder.Unindexed += added
+	if !spanned {
+		return nil
 	}
-	return err
+	return p.saveTail(w)
 }
 
 // copyRows drains a source into a table, and pauses to store its rejects.

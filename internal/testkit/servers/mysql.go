@@ -31,6 +31,13 @@ func MySQL(t testing.TB) string {
 	return newMySQLDatabase(t, mySQL.get(t, func() (string, error) { return startMySQL(server) }))
 }
 
+// OwnMySQL is [MySQL] on a server of its own, whose settings the test may change.
+func OwnMySQL(t testing.TB) string {
+	t.Helper()
+	server := Program(t, "mysqld-8.4")
+	return newMySQLDatabase(t, new(shared[string]).get(t, func() (string, error) { return startMySQL(server) }))
+}
+
 // OpenMySQL connects to a URL from [MySQL] or [MariaDB], until the test ends. One
 // call may hold several statements.
 func OpenMySQL(t testing.TB, address string) *sql.DB {

@@ -82,6 +82,8 @@ type Traits struct {
 	IndexesAhead bool
 	// RowNumber, if set, is what CREATE TABLE needs after the columns for a [Table.RowNumber].
 	RowNumber string
+	// NeedsKey says that the server refuses any table without a primary key, which RowNumber then is.
+	NeedsKey bool
 	// KeyType formats, given a most length, a text type that sorts by bytes.
 	KeyType func(length int) string
 	// Exact formats a text expression so that it compares by bytes.
@@ -211,8 +213,10 @@ type Join struct {
 // A JoinPlan says how to make a Join. Any field may be empty.
 type JoinPlan struct {
 	Hint
-	// Index follows the temporary table's name in CREATE TABLE, and From goes before ON.
-	Index, From string
+	// Indexes defines those of the temporary table, in CREATE TABLE.
+	Indexes []string
+	// From goes before ON.
+	From string
 }
 
 // A Fault says what to do about an error.

@@ -28,8 +28,8 @@ func (d *database) PlanJoins(ctx context.Context, conn *sql.Conn, join dialect.J
 		return dialect.JoinPlan{}, nil // no index takes it
 	}
 	return dialect.JoinPlan{
-		Index: " (INDEX by_key (" + d.indexParts(key) + "))",
-		From:  fmt.Sprintf("%s t STRAIGHT_JOIN %s w FORCE INDEX (by_key)", table, temporary),
+		Indexes: []string{"INDEX by_key (" + d.indexParts(key) + ")"},
+		From:    fmt.Sprintf("%s t STRAIGHT_JOIN %s w FORCE INDEX (by_key)", table, temporary),
 	}, nil
 }
 

@@ -31,9 +31,9 @@ type database struct {
 	localFiles bool
 }
 
-// rowNumber is an invisible column, since InnoDB's own row numbers cannot be read. It is
-// unique and not the primary key, so that the user can still add one.
-const rowNumber = "_sluice_row"
+// rowNumber is an invisible column, since InnoDB's own row numbers cannot be read.
+// generatedKey is the one that MySQL can be set to add to each table itself.
+const rowNumber, generatedKey = "_sluice_row", "my_row_id"
 
 // Open connects to mysql://USER:PASSWORD@HOST:PORT/DATABASE. A password beats the URL's.
 func Open(ctx context.Context, address, password string) (dialect.Database, error) {
@@ -55,18 +55,22 @@ func Open(ctx context.Context, address, password string) (dialect.Database, erro
 		DDLCommits: true, JoinsToUpdate: true, LockRows: " FOR UPDATE", Reserved: []string{rowNumber},
 	}}
 	var version string
-	var needsNumber bool // invisible columns came with these versions, and MySQL can be set to add such a key itself
+	var needsNumber bool // invisible columns came with these versions
 	err = d.pool.QueryRowContext(ctx, `SELECT version(), @@local_infile, @@lower_case_table_names > 0,
-		0 /*M!100303 + 1 */ /*!80023 + 1 */ /*!80030 - @@sql_generate_invisible_primary_key */`).
-		Scan(&version, &d.localFiles, &d.traits.FoldsCase, &needsNumber)
+		0 /*M!100303 + 1 */ /*!80023 + 1 */ /*!80030 - @@sql_generate_invisible_primary_key */, 0 /*!80023 + @@sql_require_primary_key */`).
+		Scan(&version, &d.localFiles, &d.traits.FoldsCase, &needsNumber, &d.traits.NeedsKey)
 	if err != nil {
 		return nil, errors.Join(dialect.Explain(d, err), d.pool.Close())
 	}
 	if strings.Contains(version, "MariaDB") {
 		d.collation = "utf8mb4_nopad_bin"
 	}
+	key := "UNIQUE" // so that the user can still add a primary key
+	if d.traits.NeedsKey {
+		key = "PRIMARY KEY"
+	}
 	if needsNumber {
-		d.traits.RowNumber = rowNumber + " BIGINT NOT NULL AUTO_INCREMENT INVISIBLE UNIQUE"
+		d.traits.RowNumber = rowNumber + " BIGINT NOT NULL AUTO_INCREMENT INVISIBLE " + key
 	}
 	d.traits.TableOptions = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 COLLATE=" + d.collation
 	return d, nil
@@ -102,7 +106,7 @@ func parse(address, password string) (*driver.Config, error) {
 	}
 	config.Passwd = cmp.Or(password, inURL, os.Getenv("MYSQL_PWD"))
 	config.Timeout, config.InterpolateParams, config.Logger = 15*time.Second, true, &driver.NopLogger{}
-	config.Params = map[string]string{"time_zone": "'+00:00'", "sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO'"}
+	config.Params = map[string]string{"time_zone": "'+00:00'", "sql_safe_updates": "0", "sql_mode": "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO'"}
 	return config, nil
 }
 
@@ -134,15 +138,14 @@ func (d *database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Na
 	err = dialect.Each(ctx, conn, `
 		SELECT column_name, column_type, is_nullable = 'NO',
 			coalesce(column_default, 'NULL') <> 'NULL' OR extra LIKE '%auto_increment%', coalesce(collation_name, '') = ?,
-			extra LIKE '%auto_increment%INVISIBLE%'
+			extra LIKE '%auto_increment%' AND (column_name = ? OR column_name = ? AND extra LIKE '%INVISIBLE%')
 		FROM information_schema.columns
 		WHERE table_schema = ? AND table_name = ? AND coalesce(generation_expression, '') = ''
 		ORDER BY ordinal_position`,
-		append([]any{d.collation}, args...), []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &c.Bytewise, &numbers}, func() {
+		append([]any{d.collation, rowNumber, generatedKey}, args...), []any{&c.Name, &c.Declared, &c.NotNull, &c.HasDefault, &c.Bytewise, &numbers}, func() {
 			if numbers {
 				table.RowNumber = d.traits.Name(c.Name)
-			}
-			if c.Name != rowNumber || !numbers {
+			} else {
 				table.Columns = append(table.Columns, parseType(c))
 			}
 		})

@@ -83,10 +83,12 @@ func (database) Describe(ctx context.Context, conn *sql.Conn, name dialect.Name)
 	if table == nil || err != nil {
 		return nil, err
 	}
-	// A view or a table WITHOUT ROWID has none, and a column can hide it.
+	// A column can hide the number, a primary key can be it or replace it, and a trigger can add rows in between.
 	if !slices.ContainsFunc(table.Columns, func(c dialect.Column) bool { return strings.EqualFold(c.Name, rowNumber) }) {
-		query := "SELECT ? FROM pragma_table_list(?) WHERE schema = 'main' AND type = 'table' AND NOT wr"
-		if err := dialect.Each(ctx, conn, query, []any{rowNumber, name.Table}, []any{&table.RowNumber}, func() {}); err != nil {
+		const query = `SELECT ?1 FROM pragma_table_list(?2) WHERE schema = 'main' AND type = 'table'
+			AND NOT EXISTS (SELECT 1 FROM pragma_table_info(?2, 'main') WHERE pk)
+			AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ?2 COLLATE NOCASE AND name NOT GLOB ?3)`
+		if err := dialect.Each(ctx, conn, query, []any{rowNumber, name.Table, markPrefix + "*"}, []any{&table.RowNumber}, func() {}); err != nil {
 			return nil, err
 		}
 	}
