@@ -112,6 +112,7 @@ func (r *Run) Finish(ctx context.Context, total Summary) (again bool, err error)
 				t.table, Count(n, "file"), remedy.Command("forget")))
 		}
 	}
+	r.keepHints(ctx, total)
 	if err := r.announce(ctx, total); err != nil {
 		return false, err
 	}

@@ -41,14 +41,61 @@ func (r *Run) withHints(ctx context.Context, p *part, opts discover.Options) dis
 	}
 	selection, _ := json.Marshal([]any{r.source.Store.ID(""), p.options.Paths, p.options.Globs, p.Selection, p.polled == p.whole}) // it holds nothing that could fail
 	name := fmt.Sprintf("%016x", xxh3.Hash(selection))
-	if opts.Hints = cache.load(ctx, name); !r.opts.DryRun {
+	cached := cache.load(ctx, name)
+	if opts.Hints = cached; cached == nil && p.hintKeeper() != nil {
+		opts.Hints, _ = p.hintKeeper().Hints(ctx, name)
+	}
+	if !r.opts.DryRun {
 		opts.Remember = func(hints []byte) {
-			if !bytes.Equal(hints, opts.Hints) {
+			r.mu.Lock()
+			r.hints = append(r.hints, partHints{p, name, hints})
+			r.mu.Unlock()
+			if !bytes.Equal(hints, cached) {
 				cache.save(ctx, name, hints)
 			}
 		}
 	}
 	return opts
+}
+
+// partHints are those that a listing has left.
+type partHints struct {
+	of   *part
+	name string
+	data []byte
+}
+
+// A hintKeeper is a table whose own ledger keeps hints, for runs that begin with an empty state folder.
+type hintKeeper interface {
+	Hints(ctx context.Context, name string) ([]byte, error)
+	KeepHints(ctx context.Context, name string, hints []byte) error
+}
+
+// hintKeeper returns nil unless the part has one such table. A folder's ledger is in the state folder too.
+func (p *part) hintKeeper() hintKeeper {
+	if p.target == nil || p.target.place != nil {
+		return nil
+	}
+	keeper, _ := p.target.Sink.(hintKeeper)
+	return keeper
+}
+
+// minKeptHints is the size of the hints for five to twenty pages. Fewer are not worth a commit.
+const minKeptHints = 256
+
+// keepHints writes only to tables that the run has written to anyway.
+func (r *Run) keepHints(ctx context.Context, total Summary) {
+	r.mu.Lock()
+	left := r.hints
+	r.hints = nil
+	r.mu.Unlock()
+	for _, hints := range left {
+		if keeper := hints.of.hintKeeper(); keeper != nil && len(hints.data) >= minKeptHints {
+			if tally := total.Of(hints.of.target.table); tally.Delivered+tally.Marked > 0 {
+				_ = keeper.KeepHints(ctx, hints.name, hints.data)
+			}
+		}
+	}
 }
 
 // A hintFolder has a file for each selection.

@@ -39,6 +39,28 @@ func TestARunListsFromThePagesOfTheLast(t *testing.T) {
 	}
 }
 
+func TestATableKeepsHintsForARunWithoutState(t *testing.T) {
+	for _, to := range []struct{ scheme, mode string }{{"sqlite:", "append"}, {"sqlite:", "replace"}, {"iceberg:", "append"}} {
+		f := newFixture(t)
+		_, bucket := f.onS3()
+		const days, perDay, pages = 30, 1100, 33
+		bucket.Generate(days*perDay, func(i int) string { return fmt.Sprintf("%02d/%04d.csv", i/perDay, i%perDay) }, s3sim.File{Body: []byte("n\n1\n")})
+		e := globs("**/*000.csv")
+		e.Table, e.Mode, f.out = "t", to.mode, to.scheme+f.out
+		first := f.run(e)
+		for i, delivered := range []int64{0, 1, 0} {
+			if f.opts.State = t.TempDir(); delivered > 0 {
+				bucket.Put("07/late000.csv", "n\n2\n")
+			}
+			// A replace may list twice.
+			most := int64(pages+4) * map[bool]int64{false: 1, true: 2}[to.mode == "replace" && delivered > 0]
+			if s := f.run(e); s.Delivered != delivered || s.Requests > most || first.Requests <= pages+4 {
+				t.Errorf("%v, run %d: %d files in %d requests, after %d at first", to, i, s.Delivered, s.Requests, first.Requests)
+			}
+		}
+	}
+}
+
 func TestHintsAreKeptWithLedgersInPostgres(t *testing.T) {
 	for name, opts := range map[string]Options{
 		"state":   {State: servers.Postgres(t)},

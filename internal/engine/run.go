@@ -80,6 +80,7 @@ type Run struct {
 	callbacks   sync.Mutex // makes OnFile and OnNote take turns
 	mu          sync.Mutex
 	summary     Summary
+	hints       []partHints
 }
 
 // opened is what a Run shares with its forks.
