@@ -72,11 +72,12 @@ func (s *site) dump(url string) {
 		var text strings.Builder
 		for _, table := range s.query(url, "SHOW TABLES") {
 			fmt.Fprintf(&text, "%s;\n", strings.TrimPrefix(s.query(url, "SHOW CREATE TABLE "+table)[0], table+" "))
+			columns := "FROM information_schema.columns WHERE table_schema = database() AND table_name = '" + table + "' ORDER BY ordinal_position"
+			names := s.query(url, "SELECT concat('`', column_name, '`') "+columns) // an invisible column must be named
 			quoted := s.query(url, "SELECT replace(if(data_type LIKE '%blob' OR data_type LIKE '%binary', "+
-				"'ifnull(concat(\"x''\", hex(`?`), \"''\"), \"NULL\")', 'quote(`?`)'), '?', column_name) FROM information_schema.columns "+
-				"WHERE table_schema = database() AND table_name = '"+table+"' ORDER BY ordinal_position")
+				"'ifnull(concat(\"x''\", hex(`?`), \"''\"), \"NULL\")', 'quote(`?`)'), '?', column_name) "+columns)
 			for _, row := range s.query(url, "SELECT concat_ws(', ', "+strings.Join(quoted, ", ")+") FROM "+table) {
-				fmt.Fprintf(&text, "INSERT INTO %s VALUES (%s);\n", table, row)
+				fmt.Fprintf(&text, "INSERT INTO %s (%s) VALUES (%s);\n", table, strings.Join(names, ", "), row)
 			}
 		}
 		s.check(os.WriteFile(dumpFile, []byte(text.String()), 0o666))
