@@ -35,7 +35,7 @@ func readFailure(err error) error {
 }
 
 func (t *target) hasEntries(ctx context.Context, prefix string) (bool, error) {
-	for _, err := range t.Entries(ctx, ledger.Query{Prefix: prefix}) {
+	for _, err := range t.Entries(ctx, ledger.Query{Prefix: prefix, Unordered: true}) {
 		return err == nil, err
 	}
 	return false, nil

@@ -10,7 +10,7 @@ import (
 const formatVersion = 2
 
 // firstFormat serves both databases. Names are bytes, since they need not be UTF-8,
-// and both indexes follow the order in which files are listed, so that writing
+// and its indexes follow the order in which files are listed, so that writing
 // touches the same few pages however large the ledger grows.
 const firstFormat = `
 create table sluice_ledger_format (version bigint not null);
@@ -69,6 +69,7 @@ create table sluice_ledger_items (
 	value       bytea  not null,
 	primary key (destination, queue, batch, name)
 ) {clustered};
+create index sluice_ledger_failures on sluice_ledger_files (state, destination, id) where state = 'failed';
 update sluice_ledger_format set version = 2`
 
 // The first format cleared what was held when a file was archived.

@@ -7,12 +7,14 @@ import (
 	"iter"
 )
 
-// A Query picks entries. Its zero value picks all.
+// A Query picks entries. Its zero value picks all. Ledgers find the [Failed] ones without a scan, since polls ask for them.
 type Query struct {
 	Prefix   string // the ID begins with this
 	After    string // the ID sorts after this, for paging
 	Contains string // the ID holds this text
 	State    State
+	// Unordered lets the entries come in any order. It is for a caller that stops at the first.
+	Unordered bool
 }
 
 // A Ledger belongs to one destination. It is safe for concurrent use.

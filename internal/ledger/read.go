@@ -125,7 +125,10 @@ func (s scope) Page(q Query, size int) ([]Entry, error) {
 	if q.Contains != "" {
 		condition, args = condition+" and {id holds ?}", append(args, []byte(q.Contains))
 	}
-	if q.State != "" {
+	if q.State == Failed { // SQLite uses their index only for a literal, and where it has all the columns
+		condition = "id in (select id from sluice_ledger_files where state = 'failed' and destination = ? and " + condition + " order by id limit " + strconv.Itoa(size) + ")"
+		args = slices.Insert(args, 0, any(s.destination))
+	} else if q.State != "" {
 		condition, args = condition+" and state = ?", append(args, string(q.State))
 	}
 	return s.entriesWhere(condition+" order by id limit "+strconv.Itoa(size), args...)

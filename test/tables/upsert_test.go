@@ -301,7 +301,7 @@ func BenchmarkChangedFile(b *testing.B) {
 
 // One new file is looked up and loaded, beside as many others in the ledger as -upsert.rows says.
 func BenchmarkLedgerLookup(b *testing.B) {
-	onEachDatabase(b, func(b *testing.B, fresh func() client) {
+	onEachTable(b, func(b *testing.B, fresh func() client) {
 		tenfold(b, []string{"new-file"}, func(files int) (client, []cost) {
 			c := fresh()
 			bucket(b, s3sim.Options{}, files+rounds)
@@ -311,10 +311,29 @@ func BenchmarkLedgerLookup(b *testing.B) {
 					c.load("s3://b/trips/", "--type", "postcode=text", "-g", fmt.Sprintf("%04d/%03d.csv", files/1000, i))
 				}
 			})
-			if got := c.sql("SELECT count(DISTINCT _file) FROM t"); got != fmt.Sprint(rounds) {
-				b.Fatalf("%s files were loaded, want %d", got, rounds)
+			loaded := run(b, servers.Sluice(b), "history", c.url, "--table", "t", "--source", "s3://b/trips/", "-g", fmt.Sprintf("%04d/*", files/1000)).output
+			if strings.Count(loaded, ".csv") != rounds {
+				b.Fatalf("want %d files loaded:\n%s", rounds, loaded)
 			}
 			return c, []cost{spent}
+		})
+	})
+}
+
+// The history asks for the failed files just as each poll does that date tokens narrow.
+func BenchmarkOlderFailures(b *testing.B) {
+	onEachTable(b, func(b *testing.B, fresh func() client) {
+		tenfold(b, []string{"failures"}, func(files int) (client, []cost) {
+			c := fresh()
+			bucket(b, s3sim.Options{}, files)
+			c.load("s3://b/trips/", "--mark-delivered")
+			return c, []cost{c.cost(func() {
+				for range rounds {
+					if got := run(b, servers.Sluice(b), "history", c.url, "--table", "t", "--failed").output; strings.Contains(got, "trips") {
+						b.Fatal(got)
+					}
+				}
+			})}
 		})
 	})
 }

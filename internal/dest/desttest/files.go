@@ -156,6 +156,9 @@ func markSkipAndForget(r *Rig) {
 		r.Fatalf("failed entries: %+v", got)
 	}
 	r.Record("bad.csv", ledger.Skipped)
+	if got := r.Entries(ledger.Query{State: ledger.Failed}); len(got) != 0 {
+		r.Fatalf("failed entries after a skip: %+v", got)
+	}
 	r.Load()
 	r.Want("v", "2")
 

@@ -23,6 +23,7 @@ type space uint32
 // What follows the space in a key.
 const (
 	entryKind  = 'f' // and an ID
+	failedKind = 'x' // and the ID of an entry in that state
 	hashKind   = 'h' // and whether the file is the original, and hashes of its hash and its ID
 	winnerKind = 'k' // and a row's key
 	spanKind   = 's' // and an escaped ID
@@ -77,7 +78,11 @@ func (l entries) get(ids []string) (map[string]ledger.Entry, error) {
 
 func (l entries) page(q ledger.Query, size int) ([]ledger.Entry, error) {
 	var ids []string
-	within := kv.Range{Prefix: l.space.key(entryKind, q.Prefix), From: l.space.key(entryKind, q.After+"\x00")}
+	kind := byte(entryKind)
+	if q.State == ledger.Failed {
+		kind, q.State = failedKind, ""
+	}
+	within := kv.Range{Prefix: l.space.key(kind, q.Prefix), From: l.space.key(kind, q.After+"\x00")}
 	err := l.Scan(l.ctx, []kv.Range{within}, false, func(r kv.Record) bool {
 		if id := r.Key[spaceBytes+1:]; strings.Contains(id, q.Contains) && (q.State == "" || strings.HasPrefix(r.Status, string(q.State)+"\x00")) {
 			ids = append(ids, strings.Clone(id))
@@ -148,6 +153,11 @@ func (l entries) replace(ids []string, next []ledger.Entry) error {
 			record = l.record(e)
 		}
 		records = append(records, record)
+		if e.State == ledger.Failed {
+			records = append(records, kv.Record{Key: l.space.key(failedKind, id), Status: present})
+		} else if was.State == ledger.Failed {
+			records = append(records, kv.Record{Key: l.space.key(failedKind, id)})
+		}
 		from, to := l.hashKey(was), l.hashKey(e)
 		if from != to && from != "" {
 			records = append(records, kv.Record{Key: from})

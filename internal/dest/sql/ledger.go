@@ -237,6 +237,9 @@ func (p *part) Get(ids []string) (map[string]ledger.Entry, error) {
 // maxUnknown bounds what a transaction that reads the whole ledger remembers.
 const maxUnknown = 1 << 16
 
+// isFailed is spelled as in the index of such entries.
+const isFailed = "state = '" + string(ledger.Failed) + "'"
+
 // Page has IDs that are not UTF-8 in the order of their escaped form.
 func (p *part) Page(q ledger.Query, size int) (page []ledger.Entry, err error) {
 	query, err := p.selectAll()
@@ -252,11 +255,17 @@ func (p *part) Page(q ledger.Query, size int) (page []ledger.Entry, err error) {
 		like := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(q.Contains)
 		where, args = where+" AND file LIKE ? ESCAPE '!'", append(args, "%"+like+"%")
 	}
-	if q.State != "" {
+	if q.State == ledger.Failed {
+		where += " AND " + isFailed
+	} else if q.State != "" {
 		where, args = where+" AND state = ?", append(args, string(q.State))
 	}
+	// DuckDB reads all the entries to sort them. Where the condition picks too many, the caller pages on by their order.
+	if !q.Unordered || q.Contains != "" || ledger.Escape(q.Prefix) != q.Prefix {
+		where += " ORDER BY file"
+	}
 	var r row
-	err = p.each(fmt.Sprintf("%s WHERE %s ORDER BY file LIMIT %d", query, where, size), args, r.fields(), func() { page = append(page, r.entry()) })
+	err = p.each(fmt.Sprintf("%s WHERE %s LIMIT %d", query, where, size), args, r.fields(), func() { page = append(page, r.entry()) })
 	return page, err
 }
 

@@ -102,13 +102,31 @@ func (p *part) prepareLedger() error {
 		if err := p.Index(p.ctx, p.conn, p.beside(ledgerTable), ledgerTable+"_by_hash", []dialect.Column{{Name: "hash_key"}}); err != nil {
 			return err
 		}
+		if err := p.indexFailures(); err != nil {
+			return err
+		}
 		// This one comes last, since it stands for the ledger too.
 		columns := []dialect.Column{p.keyColumn("table_name", maxTableKey), p.define("format", integerType), p.define("state", textType)}
 		return p.ensure(p.beside(stateTable), columns, "table_name")
 	})
 }
 
+// indexFailures indexes only the failed entries, where the database can.
+func (p *part) indexFailures() error {
+	name, table := ledgerTable+"_failed", p.own(ledgerTable)
+	if !p.traits.PartialIndexes {
+		return p.Index(p.ctx, p.conn, p.beside(ledgerTable), name, []dialect.Column{p.define("state", textType)})
+	}
+	if p.traits.NoSchemas {
+		table = ledgerTable
+	}
+	return p.exec(fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (state, table_name, file) WHERE %s", name, table, isFailed))
+}
+
 func (p *part) upgradeLedger() error {
+	if err := p.indexFailures(); err != nil {
+		return fmt.Errorf("upgrade %s, which takes the right to alter it once: %w", ledgerTable, err)
+	}
 	if err := p.extend(ledgerTable, p.storedColumns()); err != nil {
 		return err
 	}

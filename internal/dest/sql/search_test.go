@@ -171,7 +171,7 @@ func TestMySQLSettingsAboutKeys(t *testing.T) {
 			r.reset()
 			r.Options = options
 			for _, body := range []string{"1,a\n2,a\n", "1,b\n2,c\n"} {
-				r.Put("a.csv", "id,v\n"+body+strings.Repeat("3,too,long\n", int(options.MaxBadRows)))
+				r.Put("a.csv", "id,v\n"+body+strings.Repeat("3,too,long\n", options.MaxBadRows))
 				r.Load("a.csv")
 			}
 			if r.Want("id,v", "1|b", "2|c"); options.Mode == "" && r.hasScanned() {

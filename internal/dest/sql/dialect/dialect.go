@@ -112,6 +112,8 @@ type Traits struct {
 	NoSchemas bool
 	// NoIndexes says that scans serve better than indexes.
 	NoIndexes bool
+	// PartialIndexes says that CREATE INDEX takes a WHERE.
+	PartialIndexes bool
 	// Columnar says that an UPDATE rewrites the columns of every row group that it touches.
 	Columnar bool
 	// NoNUL says that text cannot hold a zero byte.

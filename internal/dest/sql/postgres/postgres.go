@@ -27,7 +27,7 @@ var traits = dialect.Traits{
 	Ledgers:      "SELECT table_schema FROM information_schema.tables WHERE table_name = ? ORDER BY 1",
 	Version:      "SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)",
 	Reserved:     []string{"xmin", "xmax", "cmin", "cmax", "ctid", "tableoid"},
-	ExactColumns: true, NoNUL: true, IndexesAhead: true, LockRows: " FOR NO KEY UPDATE OF t",
+	ExactColumns: true, NoNUL: true, IndexesAhead: true, PartialIndexes: true, LockRows: " FOR NO KEY UPDATE OF t",
 }
 
 type database struct{ pool *sql.DB }

@@ -25,7 +25,7 @@ var traits = dialect.Traits{
 	KeyType:   func(int) string { return "TEXT" },
 	Ledgers:   "SELECT 'main' FROM sqlite_schema WHERE name = ?",
 	Version:   "SELECT 'SQLite ' || sqlite_version()",
-	FoldsCase: true, NoSchemas: true,
+	FoldsCase: true, NoSchemas: true, PartialIndexes: true,
 }
 
 // exactDecimal is declared for decimals. The word TEXT in it keeps SQLite from
@@ -43,7 +43,7 @@ func Open(path string, readOnly bool) (dialect.Database, error) {
 		return nil, err
 	}
 	// The page size is for a new file. SQLite makes a system call for each page that it writes.
-	query := "mode=rwc&_pragma=busy_timeout(200)&_pragma=page_size(16384)&_pragma=cache_size(-32000)"
+	query := "mode=rwc&_pragma=busy_timeout(200)&_pragma=page_size(16384)"
 	if readOnly {
 		// Even a reader must be able to roll back what a killed writer left.
 		query = "mode=rw&_pragma=busy_timeout(200)&_pragma=query_only(1)"
@@ -144,8 +144,9 @@ func (database) Mark(ctx context.Context, conn *sql.Conn, table dialect.Name, re
 }
 
 // Begin has the transaction wait longer for readers, since failing would waste its work.
+// The cache is sized here, since SQLite counts it in pages of the size that they had at the time.
 func (database) Begin(ctx context.Context, conn *sql.Conn, _ dialect.Name) (func() error, error) {
-	_, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE; PRAGMA busy_timeout = 2000")
+	_, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE; PRAGMA busy_timeout = 2000; PRAGMA cache_size = -32000")
 	return func() error {
 		_, err := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA busy_timeout = 200")
 		return err
