@@ -261,7 +261,7 @@ func (p *part) Page(q ledger.Query, size int) (page []ledger.Entry, err error) {
 		where, args = where+" AND state = ?", append(args, string(q.State))
 	}
 	// DuckDB reads all the entries to sort them. Where the condition picks too many, the caller pages on by their order.
-	if !q.Unordered || q.Contains != "" || ledger.Escape(q.Prefix) != q.Prefix {
+	if !q.Unordered || !p.traits.NoIndexes || q.Contains != "" || ledger.Escape(q.Prefix) != q.Prefix {
 		where += " ORDER BY file"
 	}
 	var r row

@@ -40,7 +40,9 @@ func startPostgres(initdb, server string, durable bool) (string, error) {
 		return "", err
 	}
 	setup := exec.Command(initdb, "-A", "trust", "-U", "sluice", "-E", "UTF8", "--no-locale", "-N", "-D", dir)
-	serve := exec.Command(server, "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", dir, "-c", fmt.Sprint("fsync=", durable), "-N", "300")
+	serve := exec.Command(server, "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", dir, "-c", fmt.Sprint("fsync=", durable),
+		"-c", fmt.Sprint("autovacuum=", durable), // in a test, its locks would decide by chance whether an index is made
+		"-N", "300")
 	setup.Dir, serve.Dir = dir, dir
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
 		const nobody = 65534
