@@ -90,7 +90,8 @@ func (l *Loader) Finish(ctx context.Context, run dest.Run, observer dest.Observe
 	}
 	if err == nil && !again && live.Unindexed >= LargeTable {
 		err = l.write(ctx, func(t *txn) error {
-			if !t.live.seen.Exists {
+			// Also where the table is no longer sluice's to index, or every run would try again.
+			if t.live.Unindexed = 0; !t.live.seen.Exists {
 				return nil
 			}
 			return t.live.write(Write{Ends: true})

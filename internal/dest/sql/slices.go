@@ -36,8 +36,10 @@ func (db *database) sliceColumns() (columns []dialect.Column) {
 
 // withinSlices returns a further condition that the entries of these files meet.
 func (p *part) withinSlices(files []string) (string, error) {
-	found, err := p.findLedger()
-	if found == nil || !p.traits.NoIndexes || !p.isCurrent(found) {
+	if !p.traits.NoIndexes {
+		return "", nil
+	}
+	if found, err := p.findLedger(); found == nil || !p.isCurrent(found) {
 		return "", err
 	}
 	var least, greatest fileSlices
